@@ -12,9 +12,9 @@ from benchmarks import datasets, peers
 from evenlink import Embedding, Graph, Scoring, fit
 from evenlink.arrays import Floats, Ints, Mask
 from evenlink.audit import AuditOptions, Measure, System
-from evenlink.audit.assessment import assess
-from evenlink.audit.comparison import compare
-from evenlink.audit.evaluation import Evaluation
+from evenlink.audit.measures.held_out.comparison import compare
+from evenlink.audit.measures.held_out.evaluation import Evaluation
+from evenlink.audit.verdicts.assessment import assess
 from evenlink.audit.wording import number
 from evenlink.compute import threads
 from evenlink.graph.holdout import split
@@ -74,7 +74,7 @@ def tuned(method: Callable[[Graph, float], Floats], graph: Graph) -> Method:
 def one_split(graph: Graph, seed: int, plain: dict[str, Method]) -> dict[str, System]:
     evaluation = evaluation_of(graph, seed)
     model = fit(evaluation.graph, Embedding())
-    found = compare(evaluation, model, list(SYSTEMS), Scoring(), no_progress, with_trials=False)
+    found = compare(evaluation, model, list(SYSTEMS), Scoring(), no_progress)
     measured = {SYSTEMS[name]: each for name, each in found.systems.items()}
     for name, method in plain.items():
         scorer = TableScorer.of(evaluation.graph, method(evaluation.graph))

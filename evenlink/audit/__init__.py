@@ -1,17 +1,17 @@
 """Audits of what a model serves. `docs/audits.md` defines the measures, intervals and verdicts."""
 
-from evenlink.audit.checks import check, check_limits
 from evenlink.audit.direction import Better
-from evenlink.audit.erasure import without_group
-from evenlink.audit.gate import Gate, GateResult, check_gate, judge
-from evenlink.audit.impressions import Impressions, NoImpressions
-from evenlink.audit.list_check import ListCheck, check_lists
+from evenlink.audit.lists.impressions import Impressions, NoImpressions
 from evenlink.audit.measures import VerdictMeasure
 from evenlink.audit.options import AuditOptions, Limits, Window, confidence_for
-from evenlink.audit.outcome import Audit
-from evenlink.audit.report import render_report
+from evenlink.audit.report.erasure import without_group
+from evenlink.audit.report.outcome import Audit
+from evenlink.audit.report.render import render_report
 from evenlink.audit.results import Evenness, Fairness, Measure, System, Verdict
 from evenlink.audit.run import audit
+from evenlink.audit.validation import check, check_limits
+from evenlink.audit.verdicts.gate import Gate, GateResult, check_gate, judge
+from evenlink.audit.verdicts.list_check import ListCheck, check_lists
 
 __all__ = [
     "Audit",

@@ -6,21 +6,22 @@ from typing import Any
 
 import pyarrow as pa
 
-from evenlink.audit.assessment import verdict_on, worst
-from evenlink.audit.averaging import averaged
-from evenlink.audit.baselines import system_names
-from evenlink.audit.checks import check_settings
-from evenlink.audit.comparison import Comparison, compare
-from evenlink.audit.evaluation import Evaluation, Measured
-from evenlink.audit.findings import findings
-from evenlink.audit.groups import Grouping
-from evenlink.audit.impressions import Impressions
-from evenlink.audit.model_audit import ModelAudit, pooled
+from evenlink.audit.lists.baselines import system_names
+from evenlink.audit.lists.groups import Grouping
+from evenlink.audit.lists.impressions import Impressions
+from evenlink.audit.measures.held_out.averaging import averaged
+from evenlink.audit.measures.held_out.comparison import Comparison, compare
+from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
 from evenlink.audit.options import AuditOptions, Criteria, SystemName
-from evenlink.audit.outcome import Audit
-from evenlink.audit.outside import Judged, judge_impressions, judge_lists
-from evenlink.audit.remedies import remedies
-from evenlink.audit.results import RULES, Resolved, Scope, System
+from evenlink.audit.remedies.cures import remedies
+from evenlink.audit.remedies.trials import trials
+from evenlink.audit.report.findings import findings
+from evenlink.audit.report.outcome import Audit
+from evenlink.audit.results import RULES, Resolved, Scope, System, Trial
+from evenlink.audit.validation import check_settings
+from evenlink.audit.verdicts.assessment import verdict_on, worst
+from evenlink.audit.verdicts.of_lists import Judged, judge_impressions, judge_lists
+from evenlink.audit.verdicts.of_model import ModelAudit, pooled
 from evenlink.compute import threads
 from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import parts_of
@@ -78,13 +79,16 @@ def _of_model(subject: ModelAudit, progress: Progress) -> Audit:
     names = system_names(options, model)
     count = options.splits or 1
     comparisons: list[Comparison] = []
+    tried: list[Trial] = []
     for number in range(count):
         step = step_of(progress, 0.8 * number / count, 0.8 * (number + 1) / count)
         evaluation, tested = subject.tested(number, step_of(step, 0, 0.3))
         step = step_of(step, 0.3, 1)
-        comparisons.append(
-            compare(evaluation, tested, names, options.scoring, step, with_trials=not number)
-        )
+        comparison = compare(evaluation, tested, names, options.scoring, step_of(step, 0, 0.8))
+        comparisons.append(comparison)
+        if number == 0 and "biased" in names:
+            step("trying other settings", 0.8)
+            tried = trials(evaluation, tested, comparison.systems)
 
     measured = {name: _combined([each.systems[name] for each in comparisons]) for name in names}
     systems: dict[str, System] = {"model": _judged(subject, measured.pop("model"), progress)}
@@ -100,7 +104,7 @@ def _of_model(subject: ModelAudit, progress: Progress) -> Audit:
         if unused := len(options.test_edges) - scope.held_out_edges:
             scope.skipped["test_edges"] = unused
     found = _unjudged(systems, scope, options, subject.graph, evaluation.side, chosen)
-    found.trials = comparisons[0].trials
+    found.trials = tried
     found.densities = comparisons[0].densities
     found.targets = model.report
     if model.clustering:

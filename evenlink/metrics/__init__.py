@@ -16,7 +16,7 @@ from evenlink.metrics.exposure import (
     impact_ratio,
     possible_pairs,
 )
-from evenlink.metrics.groups import LARGE_GROUP, group_sums
+from evenlink.metrics.groups import LARGE_GROUP, group_sums, membership
 from evenlink.metrics.list_gap import list_distances, list_gaps
 from evenlink.metrics.places import place_table, place_weights
 from evenlink.metrics.segregation import graph_segregation, segregation
@@ -32,6 +32,7 @@ __all__ = [
     "impact_ratio",
     "list_distances",
     "list_gaps",
+    "membership",
     "ndcg",
     "place_table",
     "place_weights",

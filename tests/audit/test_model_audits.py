@@ -15,8 +15,8 @@ from evenlink.audit import (
     render_report,
     without_group,
 )
-from evenlink.audit.findings import findings
-from evenlink.audit.remedies import remedies
+from evenlink.audit.remedies.cures import remedies
+from evenlink.audit.report.findings import findings
 from evenlink.audit.wording import number
 from evenlink.compute import threads
 from evenlink.errors import InvalidInput

@@ -8,16 +8,16 @@ import pytest
 
 from evenlink import Graph
 from evenlink.audit import confidence_for
-from evenlink.audit.evidence import Evidence, NodeQuality, Population
-from evenlink.audit.groups import Grouping
+from evenlink.audit.lists.evidence import Evidence, NodeQuality, Population
+from evenlink.audit.lists.groups import Grouping
+from evenlink.audit.lists.places import Places
+from evenlink.audit.lists.sampling import sample_by_degree, sample_owners
 from evenlink.audit.measures import measure_named
+from evenlink.audit.measures.held_out.pair_grid import PairGrid
+from evenlink.audit.measures.held_out.score_gaps import grid_means
 from evenlink.audit.options import Criteria
-from evenlink.audit.places import Places
-from evenlink.audit.sampling import sample_by_degree, sample_owners
 from evenlink.audit.statistics import accuracy
 from evenlink.audit.statistics.intervals import z_score
-from evenlink.audit.statistics.pair_grid import PairGrid
-from evenlink.audit.statistics.score_gaps import grid_means
 from evenlink.graph.attributes import Attribute
 
 pytestmark = pytest.mark.slow

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
 from evenlink.audit.direction import Better
-from evenlink.audit.evidence import Evidence
-from evenlink.audit.groups import Grouping
+from evenlink.audit.lists.evidence import Evidence
+from evenlink.audit.lists.groups import Grouping
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import AuditData, Fairness, GroupRow, Measure
 

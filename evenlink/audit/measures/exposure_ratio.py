@@ -8,7 +8,7 @@ from scipy import sparse
 from evenlink import metrics
 from evenlink.arrays import Floats
 from evenlink.audit.direction import Better
-from evenlink.audit.groups import SHOWN, Grouping
+from evenlink.audit.lists.groups import SHOWN, Grouping
 from evenlink.audit.measures.base import GroupRows, VerdictMeasure
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import Fairness, Measure

@@ -6,18 +6,14 @@ import numpy as np
 
 from evenlink import metrics
 from evenlink.audit.direction import Better
-from evenlink.audit.groups import (
-    SHOWN,
-    Grouping,
-    membership,
-    shown_groups,
-)
+from evenlink.audit.lists.groups import SHOWN, Grouping, shown_groups
 from evenlink.audit.measures.base import GroupRows, VerdictMeasure
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import Fairness, Measure
 from evenlink.audit.statistics.intervals import Rates
 from evenlink.audit.statistics.place_counts import node_dispersions, owner_dispersions
 from evenlink.audit.wording import members, more_or_less, quoted
+from evenlink.metrics import membership
 
 
 class ImpactRatio(VerdictMeasure):

@@ -8,11 +8,11 @@ from scipy.special import stdtrit
 
 from evenlink.arrays import Floats, Mask
 from evenlink.audit.direction import Better
-from evenlink.audit.groups import SHOWN, Grouping
+from evenlink.audit.lists.groups import SHOWN, Grouping
+from evenlink.audit.lists.sampling import random_stream, within_budget
 from evenlink.audit.measures.base import GroupRows, VerdictMeasure
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import Fairness, Measure
-from evenlink.audit.sampling import random_stream, within_budget
 from evenlink.audit.statistics.intervals import TAIL, quotient, z_score
 from evenlink.audit.wording import members
 from evenlink.metrics.list_gap import SHUFFLES, ListDistances, owner_distances

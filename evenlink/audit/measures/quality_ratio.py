@@ -8,8 +8,8 @@ import numpy as np
 from evenlink import metrics
 from evenlink.arrays import Floats, Ints, sums_by
 from evenlink.audit.direction import Better
-from evenlink.audit.evidence import NodeQuality
-from evenlink.audit.groups import SHOWN, Grouping
+from evenlink.audit.lists.evidence import NodeQuality
+from evenlink.audit.lists.groups import SHOWN, Grouping
 from evenlink.audit.measures.base import GroupRows, VerdictMeasure
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import AuditData, Fairness, Measure

@@ -9,12 +9,13 @@ from scipy.special import stdtrit
 from evenlink import metrics
 from evenlink.arrays import Floats, sums_by
 from evenlink.audit.direction import Better
-from evenlink.audit.groups import SHOWN, Grouping, membership
+from evenlink.audit.lists.groups import SHOWN, Grouping
 from evenlink.audit.measures.base import GroupRows, VerdictMeasure
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import Fairness, Measure
 from evenlink.audit.statistics.place_counts import leverage_factors
 from evenlink.audit.wording import members
+from evenlink.metrics import membership
 
 _LEAST_LIMIT = 0.1
 

@@ -1,5 +1,1 @@
-"""An audit as one page that needs nothing else, and prints."""
-
-from evenlink.audit.report.render import render_report
-
-__all__ = ["render_report"]
+"""Report an audit: as sentences, as a table, and as one page that needs nothing else."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from evenlink.audit.groups import SHOWN
+from evenlink.audit.lists.groups import SHOWN
 from evenlink.audit.measures import measure_named, registered
 from evenlink.audit.report import charts, maps
 from evenlink.audit.report.opening import opening

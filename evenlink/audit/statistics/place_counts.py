@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from evenlink.arrays import Array, Floats, Ints, sums_by
-from evenlink.audit.groups import membership
 from evenlink.audit.statistics.intervals import dispersions, quotient, sum_variances
+from evenlink.metrics import membership
 
 _FEW_OWNERS = 30
 _MOST_LEVERAGE = 0.9

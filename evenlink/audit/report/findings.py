@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import get_args
 
-from evenlink.audit.assessment import has_two_large_groups
-from evenlink.audit.groups import LEAST_KNOWN
+from evenlink.audit.lists.groups import LEAST_KNOWN
 from evenlink.audit.measures import measure_named
-from evenlink.audit.remedies import LEGAL_CAVEAT, what_would_help
+from evenlink.audit.remedies.cures import LEGAL_CAVEAT, what_would_help
 from evenlink.audit.results import AuditData, Fairness, Verdict
+from evenlink.audit.verdicts.assessment import has_two_large_groups
 from evenlink.audit.wording import interval, quoted
 from evenlink.metrics import LARGE_GROUP
 

@@ -4,17 +4,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
 
-from evenlink.audit.assessment import assess, verdict_on, vouched_for
-from evenlink.audit.evaluation import Evaluation
-from evenlink.audit.evidence import Evidence
-from evenlink.audit.given import held_out_keys
-from evenlink.audit.listing import Listed, ListSample
+from evenlink.audit.lists.evidence import Evidence
+from evenlink.audit.lists.given import held_out_keys
+from evenlink.audit.lists.sample import Listed, ListSample
+from evenlink.audit.lists.sampling import random_stream
+from evenlink.audit.lists.scorers import ModelScorer
+from evenlink.audit.lists.withholding import Withholding
 from evenlink.audit.measures import measure_named
+from evenlink.audit.measures.held_out.evaluation import Evaluation
 from evenlink.audit.options import AuditOptions
 from evenlink.audit.results import Fairness
-from evenlink.audit.sampling import random_stream
-from evenlink.audit.scorers import ModelScorer
-from evenlink.audit.withholding import Withholding
+from evenlink.audit.verdicts.assessment import assess, verdict_on, vouched_for
 from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import parts_of
 from evenlink.graph.graph import Graph

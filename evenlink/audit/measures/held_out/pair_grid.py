@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenlink.arrays import Floats, Ints
-from evenlink.audit.groups import Grouping
-from evenlink.audit.sampling import Weighted, sample_by_degree
+from evenlink.audit.lists.groups import Grouping
+from evenlink.audit.lists.sampling import Weighted, sample_by_degree
 from evenlink.graph.graph import Graph
 
 _PAIRS_FOR_CUTOFF = 200_000

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
-from evenlink.audit.assessment import verdict_on
-from evenlink.audit.evaluation import Evaluation, Measured
+from evenlink.audit.lists.scorers import ModelScorer
 from evenlink.audit.measures import measure_named
+from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
+from evenlink.audit.options import SystemName
 from evenlink.audit.results import Fairness, GroupCost, Trial
-from evenlink.audit.scorers import ModelScorer
+from evenlink.audit.verdicts.assessment import verdict_on
+from evenlink.model.model import Model
 from evenlink.options import Scoring
 from evenlink.serving import Recommender, can_balance
 
@@ -16,21 +18,22 @@ _MOST_BALANCED = 8
 
 
 def trials(
-    evaluation: Evaluation, recommender: Recommender, audited: Measured, biased: Measured
+    evaluation: Evaluation, model: Model, systems: Mapping[SystemName, Measured]
 ) -> list[Trial]:
     """Along `blend`, and with `balance` at both of its ends.
 
-    `audited` and `biased` are the model on this holdout under the audited setting, which costs are
-    counted from, and under the biased prior.
+    `systems` must hold `model`, which costs are counted from, and `biased`.
     """
+    recommender = Recommender(model, evaluation.live)
+    audited = systems["model"]
     scoring = evaluation.criteria
-    made: dict[tuple[float, str | None], Measured] = {(1.0, None): biased}
+    made: dict[tuple[float, str | None], Measured] = {(1.0, None): systems["biased"]}
     if scoring.prior != "parity":
         made[scoring.bias, scoring.balance] = audited
     reference = _judged(audited)
     found = []
     # A model with targets has traced what they cost, so more trials can only look for a remedy.
-    has_targets = bool(recommender.model.options.all_targets.limits)
+    has_targets = bool(model.options.all_targets.limits)
     blends = _ENDS if has_targets else _BLENDS
     balanced = _balanceable(evaluation)
     if has_targets:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenlink.arrays import Floats, Ints, sums_by
-from evenlink.audit.groups import ranks_within
+from evenlink.audit.lists.groups import ranks_within
 from evenlink.graph.attributes import Attribute
 
 _LEAST_IN_GRID = 100

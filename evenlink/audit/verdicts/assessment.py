@@ -1,20 +1,14 @@
 """From one attribute's evidence to its measures, rows and verdicts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import get_args
 
-import numpy as np
-
 from evenlink import metrics
-from evenlink.arrays import Mask
-from evenlink.audit.evidence import Evidence
-from evenlink.audit.groups import SHOWN, Grouping, shown_groups
-from evenlink.audit.measures import GroupRows, registered
-from evenlink.audit.results import Fairness, GroupRow, PairRow, Verdict
-from evenlink.audit.statistics.score_gaps import Means
-from evenlink.graph.attributes import Attribute
-from evenlink.graph.graph import SideName
+from evenlink.audit.lists.evidence import Evidence
+from evenlink.audit.measures import registered
+from evenlink.audit.measures.rows import group_rows, pair_rows
+from evenlink.audit.results import Fairness, Verdict
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
@@ -92,58 +86,3 @@ def _withhold_a_pass(fairness: Fairness) -> None:
     for name, verdict in fairness.verdicts.items():
         fairness.verdicts[name] = worst([verdict, "insufficient_data"])
     fairness.verdict = worst(fairness.verdicts.values())
-
-
-def group_rows(evidence: Evidence) -> GroupRows:
-    """A row with its counts for each group that has nodes, on each side that has two groups."""
-    grouping = evidence.grouping
-    population = evidence.population
-    names = grouping.graph.side_names
-    listed_nodes = population.listable | (population.degrees > 0)
-    large_listed = evidence.listed_groups(metrics.LARGE_GROUP, unknown=True)
-    if grouping.one_sided:
-        listing = _rows(grouping.listed, listed_nodes | population.owners, large_listed, names[0])
-        listed = listing
-    else:
-        large_listing = evidence.listing_groups(metrics.LARGE_GROUP)
-        large_listing[-1] = evidence.owner_counts[-1] >= metrics.LARGE_GROUP
-        listing = _rows(grouping.listing, population.owners, large_listing, names[grouping.side])
-        other = names[grouping.graph.other_side(grouping.side)]
-        listed = _rows(grouping.listed, listed_nodes, large_listed, other)
-    lists = np.bincount(evidence.owner_groups, evidence.places.lists, grouping.listing.count)
-    for group, row in listing.items():
-        row.lists = int(lists[group])
-    return GroupRows(listing, listed)
-
-
-def _rows(
-    attribute: Attribute, nodes: Mask, large: Mask, side: SideName | None
-) -> dict[int, GroupRow]:
-    sizes = metrics.group_sums(attribute, nodes)
-    return {
-        group: GroupRow(
-            label=attribute.group_label(group),
-            side=side,
-            nodes=int(sizes[group]),
-            small=not large[group],
-        )
-        for group in (np.flatnonzero(sizes).tolist() if attribute.divides else ())
-    }
-
-
-def pair_rows(grouping: Grouping, means: Mapping[str, Means]) -> list[PairRow]:
-    """A row for each pair of `shown_groups`. `means` go by the fields of a row."""
-    listing = grouping.listing
-    listed = grouping.listed
-    rows = []
-    for a in shown_groups(listing).tolist():
-        for b in shown_groups(listed).tolist():
-            figures = {}
-            for field, each in means.items():
-                # A unipartite pair within one group is counted from both ends.
-                pairs = each.counts[a, b] / (2 if grouping.one_sided and a == b else 1)
-                if min(listing.sizes[a], listed.sizes[b], pairs) >= SHOWN:
-                    figures[field] = float(each.values[a, b])
-            labels = {"listing": listing.group_label(a), "listed": listed.group_label(b)}
-            rows.append(PairRow.model_validate(labels | figures))
-    return rows

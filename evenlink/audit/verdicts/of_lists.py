@@ -7,15 +7,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evenlink.arrays import Array, Ints
-from evenlink.audit.assessment import verdict_on
-from evenlink.audit.evidence import Evidence, Population, Sampling
-from evenlink.audit.given import index_lists
-from evenlink.audit.groups import Grouping, groupings
-from evenlink.audit.impressions import STAND_IN, Impressions, runs_of, usable_places
+from evenlink.audit.lists.evidence import Evidence, Population, Sampling
+from evenlink.audit.lists.given import index_lists
+from evenlink.audit.lists.groups import Grouping, groupings
+from evenlink.audit.lists.impressions import STAND_IN, Impressions, runs_of, usable_places
+from evenlink.audit.lists.places import Places
+from evenlink.audit.measures.uptake import add_uptake
 from evenlink.audit.options import AuditOptions
-from evenlink.audit.places import Places
 from evenlink.audit.results import Fairness, Measure, Skipped, System
-from evenlink.audit.uptake import add_uptake
+from evenlink.audit.verdicts.assessment import verdict_on
 from evenlink.compute import threads
 from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import MISSING, NodeTable

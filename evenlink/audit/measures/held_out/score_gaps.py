@@ -10,11 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from evenlink.arrays import Floats, Ints, Mask
-from evenlink.audit.groups import Grouping, membership, ranks_within
+from evenlink.audit.lists.groups import Grouping, ranks_within
+from evenlink.audit.measures.held_out.pair_grid import PairGrid
 from evenlink.audit.results import Measure
 from evenlink.audit.statistics.intervals import TAIL, quotient, z_score
-from evenlink.audit.statistics.pair_grid import PairGrid
 from evenlink.graph.attributes import Attribute
+from evenlink.metrics import membership
 
 _RESAMPLES = 400
 _UNITS_PER_GROUP = 256

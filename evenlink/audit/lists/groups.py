@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from evenlink import metrics
-from evenlink.arrays import Floats, Ints
+from evenlink.arrays import Ints
 from evenlink.graph.attributes import Attribute, NodeTable, intersection, parts_of, translation
 from evenlink.graph.graph import Graph
 
@@ -94,12 +93,6 @@ def shown_groups(attribute: Attribute) -> Ints:
     """The places, in an array over the groups, of those that have rows in the table of pairs."""
     unknown = [len(attribute.labels)] if attribute.sizes[-1] else []
     return np.array([*attribute.largest(_MOST_PAIRED), *unknown])
-
-
-def membership(codes: Ints, count: int, weights: Floats | None = None) -> sparse.csr_array:
-    """Shape (count, codes). Multiply a table by it to sum the table's rows by code."""
-    entries = np.ones(len(codes)) if weights is None else weights
-    return sparse.csr_array((entries, (codes, np.arange(len(codes)))), shape=(count, len(codes)))
 
 
 def ranks_within(codes: Ints) -> Ints:

@@ -1,17 +1,16 @@
-"""Measure a model, its baselines and its other settings on one holdout."""
+"""Measure a model and its baselines on one holdout."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from evenlink.audit.baselines import baseline
-from evenlink.audit.evaluation import Evaluation, Measured
+from evenlink.audit.lists.baselines import baseline
+from evenlink.audit.lists.scorers import ModelScorer
+from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
 from evenlink.audit.options import SystemName
-from evenlink.audit.results import Density, Space, System, Trial
-from evenlink.audit.scorers import ModelScorer
+from evenlink.audit.results import Density, Space, System
 from evenlink.audit.statistics.densities import densities
 from evenlink.audit.statistics.probes import representation_bias
-from evenlink.audit.trials import trials
 from evenlink.graph.attributes import Attribute
 from evenlink.model.alignment import aligned
 from evenlink.model.components.distance import Distance
@@ -28,7 +27,6 @@ class Comparison:
     """What one holdout shows."""
 
     systems: dict[SystemName, Measured] = field(default_factory=dict)
-    trials: list[Trial] = field(default_factory=list)
     densities: dict[str, list[Density]] = field(default_factory=dict)
 
 
@@ -38,8 +36,6 @@ def compare(
     names: Sequence[SystemName],
     scoring: Scoring,
     progress: Progress,
-    *,
-    with_trials: bool = True,
 ) -> Comparison:
     """`model` must not have seen the held-out edges. `names` start with `model`."""
     found = Comparison()
@@ -55,9 +51,6 @@ def compare(
         elif name == "biased":
             measured = evaluation.measure(ModelScorer(own, Scoring(prior="biased")))
             _copy_probes(found.systems["model"].system, measured.system)
-            if with_trials:
-                step("trying other settings", 0.4)
-                found.trials = trials(evaluation, own, found.systems["model"], measured)
         else:
             training = step_of(step, 0, 0.5, f"{name}: ")
             other = baseline(name, model, evaluation.rng("baseline"), training)

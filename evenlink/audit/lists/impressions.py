@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evenlink.arrays import Array, Floats, Ints, Mask
-from evenlink.audit.given import MOST_UNKNOWN
+from evenlink.audit.lists.given import MOST_UNKNOWN
+from evenlink.audit.lists.places import Places
 from evenlink.audit.options import LONGEST_LIST
-from evenlink.audit.places import Places
 from evenlink.audit.results import Skipped
 from evenlink.compute import threads
 from evenlink.compute.kernels import kernel

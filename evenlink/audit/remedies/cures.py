@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evenlink.audit.direction import Better
-from evenlink.audit.groups import LEAST_KNOWN
+from evenlink.audit.lists.groups import LEAST_KNOWN
 from evenlink.audit.measures import measure_named
 from evenlink.audit.results import AuditData, Measure, Remedy, Trial
 from evenlink.audit.wording import interval, members, setting

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from evenlink import metrics
-from evenlink.audit.given import held_out_keys, index_lists
-from evenlink.audit.groups import joint_attribute
+from evenlink.audit.lists.given import held_out_keys, index_lists
+from evenlink.audit.lists.groups import joint_attribute
 from evenlink.audit.options import AuditOptions, Limits
 from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import parts_of, require_attributes

@@ -8,17 +8,17 @@ import numpy as np
 
 from evenlink import metrics
 from evenlink.arrays import Floats, Ints
-from evenlink.audit.assessment import pair_rows
-from evenlink.audit.evidence import Evidence, NodeQuality
-from evenlink.audit.groups import Grouping
-from evenlink.audit.listing import ListSample
+from evenlink.audit.lists.evidence import Evidence, NodeQuality
+from evenlink.audit.lists.groups import Grouping
+from evenlink.audit.lists.sample import ListSample
+from evenlink.audit.lists.sampling import random_stream
+from evenlink.audit.lists.scorers import Scorer
+from evenlink.audit.measures.held_out.pair_grid import PairGrid
+from evenlink.audit.measures.held_out.score_gaps import Means, edge_means, grid_means
+from evenlink.audit.measures.rows import pair_rows
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import Fairness, Measure, System
-from evenlink.audit.sampling import random_stream
-from evenlink.audit.scorers import Scorer
 from evenlink.audit.statistics import accuracy
-from evenlink.audit.statistics.pair_grid import PairGrid
-from evenlink.audit.statistics.score_gaps import Means, edge_means, grid_means
 from evenlink.compute import threads
 from evenlink.graph.holdout import Holdout, Pairs
 from evenlink.graph.live import LiveGraph
@@ -117,7 +117,9 @@ class Evaluation:
                 relative_dp=means["mean_score"].relative_gap(),
                 eo=means["held_out_score"].gap(),
                 arp=means["accepted"].variance(),
-                pairs=pair_rows(grouping, means),
+                pairs=pair_rows(
+                    grouping, {name: (m.values, m.counts) for name, m in means.items()}
+                ),
             )
 
         found = threads.stream(of_scores, self.groupings.values())

@@ -8,9 +8,9 @@ import numpy as np
 
 from evenlink import metrics
 from evenlink.arrays import Floats, Ints, Mask, sums_by
-from evenlink.audit.groups import LEAST_KNOWN, Grouping
+from evenlink.audit.lists.groups import LEAST_KNOWN, Grouping
+from evenlink.audit.lists.places import GroupPlaces, Places
 from evenlink.audit.options import Criteria
-from evenlink.audit.places import GroupPlaces, Places
 from evenlink.audit.statistics.intervals import quotient
 
 Sampling = Literal["by_group", "uniform", "stream"]

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from evenlink.arrays import Mask
-from evenlink.audit.evidence import Evidence
-from evenlink.audit.groups import LEAST_KNOWN, Grouping
-from evenlink.audit.sampling import random_stream
+from evenlink.audit.lists.evidence import Evidence
+from evenlink.audit.lists.groups import LEAST_KNOWN, Grouping
+from evenlink.audit.lists.sampling import random_stream
 from evenlink.graph.attributes import MISSING, Attribute, NodeTable, parts_of
 from evenlink.graph.graph import Graph
 

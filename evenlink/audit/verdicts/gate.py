@@ -7,16 +7,16 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from evenlink.audit.assessment import worst
-from evenlink.audit.checks import check_limits
 from evenlink.audit.direction import Better
-from evenlink.audit.evaluation import Evaluation, Measured
-from evenlink.audit.groups import groupings
+from evenlink.audit.lists.groups import groupings
+from evenlink.audit.lists.scorers import Scorer
 from evenlink.audit.measures import VerdictMeasure, measure_named, registered
-from evenlink.audit.model_audit import ByAttribute, ModelAudit, pooled
+from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
 from evenlink.audit.options import AuditOptions, Limits
 from evenlink.audit.results import Fairness, Measure, Result
-from evenlink.audit.scorers import Scorer
+from evenlink.audit.validation import check_limits
+from evenlink.audit.verdicts.assessment import worst
+from evenlink.audit.verdicts.of_model import ByAttribute, ModelAudit, pooled
 from evenlink.audit.wording import interval
 from evenlink.compute import threads
 from evenlink.errors import InvalidInput

@@ -1,11 +1,11 @@
 """The look at its own lists that every model carries."""
 
-from evenlink.audit.assessment import verdict_on
-from evenlink.audit.listing import ListSample
-from evenlink.audit.model_audit import used_attributes
+from evenlink.audit.lists.sample import ListSample
+from evenlink.audit.lists.scorers import ModelScorer
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import Evenness
-from evenlink.audit.scorers import ModelScorer
+from evenlink.audit.verdicts.assessment import verdict_on
+from evenlink.audit.verdicts.of_model import used_attributes
 from evenlink.compute import threads
 from evenlink.graph.live import LiveGraph
 from evenlink.metrics import LARGE_GROUP

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from evenlink.arrays import Ints, Mask
-from evenlink.audit.evidence import Evidence, Population
-from evenlink.audit.groups import Grouping, groupings
+from evenlink.audit.lists.evidence import Evidence, Population
+from evenlink.audit.lists.groups import Grouping, groupings
+from evenlink.audit.lists.places import Places
+from evenlink.audit.lists.sampling import Sample, random_stream, sample_owners
+from evenlink.audit.lists.scorers import Scorer
 from evenlink.audit.options import Criteria
-from evenlink.audit.places import Places
 from evenlink.audit.results import Measure
-from evenlink.audit.sampling import Sample, random_stream, sample_owners
-from evenlink.audit.scorers import Scorer
 from evenlink.audit.statistics import accuracy
 from evenlink.graph.graph import side_number
 from evenlink.graph.live import LiveGraph

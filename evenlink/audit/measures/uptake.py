@@ -3,9 +3,9 @@
 import numpy as np
 
 from evenlink.arrays import Array, Floats, sums_by
-from evenlink.audit.evidence import Evidence
-from evenlink.audit.groups import SHOWN
-from evenlink.audit.places import Places
+from evenlink.audit.lists.evidence import Evidence
+from evenlink.audit.lists.groups import SHOWN
+from evenlink.audit.lists.places import Places
 from evenlink.audit.results import Fairness
 from evenlink.audit.statistics.intervals import Rates, dispersions
 

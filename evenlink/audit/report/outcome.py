@@ -5,8 +5,8 @@ from html import escape
 
 import pyarrow as pa
 
-from evenlink.audit.group_table import group_table
-from evenlink.audit.report import render_report
+from evenlink.audit.report.group_table import group_table
+from evenlink.audit.report.render import render_report
 from evenlink.audit.results import AuditData
 
 

@@ -1,0 +1,1 @@
+"""Measure accuracy and scores on edges that a model has not seen."""

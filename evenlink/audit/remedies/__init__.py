@@ -1,0 +1,1 @@
+"""Suggest what would help: try other settings, and name those that cure a disparity."""
