@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from evenlink.arrays import Ints, Mask
 from evenlink.errors import InvalidInput
 from evenlink.graph.ids import Ids, text_array
+from evenlink.limits import MAX_GROUPS
 
 MISSING = -1
-MAX_GROUPS = 256
 JOINT = " + "
 """Joins the labels of an intersection's group."""
 

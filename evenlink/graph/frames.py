@@ -14,10 +14,11 @@ from scipy import sparse
 
 from evenlink.arrays import Floats
 from evenlink.errors import InvalidInput
-from evenlink.graph.attributes import MAX_GROUPS, NodeTable
+from evenlink.graph.attributes import NodeTable
 from evenlink.graph.catalog import Catalog
 from evenlink.graph.ids import Ids, clean_id
 from evenlink.graph.properties import canonical_column, canonical_value, type_of_values
+from evenlink.limits import MAX_GROUPS
 
 Frame = Any
 """A pandas or Polars data frame, or an Arrow table."""

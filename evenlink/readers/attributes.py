@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from evenlink.errors import InvalidInput
-from evenlink.graph.attributes import MAX_GROUPS
+from evenlink.limits import MAX_GROUPS
 from evenlink.readers.cells import trim
 from evenlink.readers.formats import MAX_BYTES, open_table
 from evenlink.readers.labelling import Labelling, bin_edges, bin_labels

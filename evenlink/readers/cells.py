@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from evenlink.arrays import Ints, Mask
 from evenlink.errors import InvalidInput
-from evenlink.graph.ids import MAX_ID_BYTES
+from evenlink.limits import MAX_ID_BYTES
 
 # What str.strip removes. U+3000 is the last such character.
 WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))

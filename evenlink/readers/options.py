@@ -19,7 +19,7 @@ from pydantic import (
     model_validator,
 )
 
-from evenlink.graph.attributes import MAX_GROUPS
+from evenlink.limits import MAX_GROUPS
 
 FileFormat = Literal[
     "csv", "adjlist", "xlsx", "parquet", "jsonl", "json", "mtx", "gml", "graphml", "gexf"

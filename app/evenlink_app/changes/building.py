@@ -3,11 +3,12 @@
 import time
 
 from evenlink.errors import InvalidInput
-from evenlink.graph.attributes import MAX_GROUPS, require_attributes
+from evenlink.graph.attributes import require_attributes
 from evenlink.graph.edges import EdgeRules, Values
 from evenlink.graph.graph import catalog_side, side_number
 from evenlink.graph.ids import clean_id
 from evenlink.graph.live import Change
+from evenlink.limits import MAX_GROUPS
 from evenlink.readers import Labelling, clean_name
 from evenlink.readers.names import fold
 from evenlink_app.changes.schemas import (
