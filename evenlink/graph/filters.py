@@ -1,5 +1,6 @@
 """Filters on the catalogue. A filter is data, checked here, and nothing in it is ever run."""
 
+import hashlib
 import json
 from functools import cached_property
 from typing import Annotated, Any, Self
@@ -70,9 +71,9 @@ class Condition(BaseModel):
         return self.model_dump(exclude_none=True)
 
     @cached_property
-    def key(self) -> str:
-        """The same for equal conditions. Unlike a hash, it tells `true` from 1."""
-        return repr(self.tests)
+    def key(self) -> bytes:
+        """Short, and the same for equal conditions. Unlike `hash`, it tells `true` from 1."""
+        return hashlib.sha256(repr(self.tests).encode()).digest()
 
 
 class Filter(RootModel[dict[str, Condition]]):

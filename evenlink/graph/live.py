@@ -1,8 +1,10 @@
 """A graph and the changes made to it."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
@@ -185,9 +187,7 @@ class LiveGraph:
     def apply(self, changes: Iterable[Change]) -> list[set[int]]:
         """Gives each side's indices of the nodes whose pairs, groups or properties changed."""
         touched: list[set[int]] = [set() for _ in self.sides]
-        for change in changes:
-            if not self.holds(change):
-                self._apply(change, touched)
+        self._apply_all(changes, touched)
         return touched
 
     def facts(self, s: int, node: str) -> list[Change]:
@@ -253,7 +253,26 @@ class LiveGraph:
 
     def _property_value(self, change: Change) -> Value:
         kind = self.sides[change.side].catalog.types[change.other]
-        return canonical_value(change.other, kind, json.loads(change.value or "null"))
+        value = canonical_value(change.other, kind, json.loads(change.value or "null"))
+        return None if value == [] else value
+
+    def _apply_all(self, changes: Iterable[Change], touched: list[set[int]]) -> None:
+        for (kind, s), run in groupby(changes, lambda change: (change.kind, change.side)):
+            if kind == "property":
+                touched[s] |= self._describe(self.sides[s], run)
+                continue
+            for change in run:
+                if not self.holds(change):
+                    self._apply(change, touched)
+
+    def _describe(self, side: LiveSide, changes: Iterable[Change]) -> set[int]:
+        """Set properties all at once, so that no list shows half of a request."""
+        latest = {(change.node, change.other): change for change in changes}
+        values: defaultdict[str, dict[int, Value]] = defaultdict(dict)
+        for change in latest.values():
+            if not self.holds(change):
+                values[change.other][side.admit(change.node)] = self._property_value(change)
+        return side.describe(values)
 
     def _apply(self, change: Change, touched: list[set[int]]) -> None:
         kind, s, node, other, value = change
@@ -276,11 +295,8 @@ class LiveGraph:
             case "label":
                 side.relabel(u := side.admit(node), other, value)
                 touched[s].add(u)
-            case "property":
-                side.describe(u := side.admit(node), other, self._property_value(change))
-                touched[s].add(u)
             case "property_type":
-                side.catalog.declare(other, cast(PropertyType, value))
+                side.catalog = side.catalog.with_property(other, cast(PropertyType, value))
             case "hidden":
                 side.hide(node, value is not None)
             case "block":
@@ -288,8 +304,8 @@ class LiveGraph:
                     (blocked.discard if value is None else blocked.add)(one)
             case "erase":
                 # Its being hidden goes last, so that it is not listed on the way.
-                for fact in sorted(self.facts(s, node), key=lambda fact: fact.kind == "hidden"):
-                    self._apply(fact._replace(value=None), touched)
+                facts = sorted(self.facts(s, node), key=lambda fact: fact.kind == "hidden")
+                self._apply_all((fact._replace(value=None) for fact in facts), touched)
 
     def _see(self, s: int, u: int, v: int, values: Values | None) -> None:
         self.seen_count += (values is not None) - self.sides[s].seen.set(u, v, values)

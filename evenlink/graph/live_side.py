@@ -49,7 +49,8 @@ class LiveSide:
         """The number of nodes that have an index."""
         self.edges = LiveEdges(base)
         self.seen = LiveEdges(seen)
-        self.catalog = LiveCatalog(catalog, ids)
+        self.catalog = LiveCatalog.of(catalog, ids)
+        """Each change replaces it, so take it once for all that must agree."""
         self.degrees = np.pad(base.degrees.astype(np.int32), (0, len(ids) - len(base)))
         self.listable = self.degrees > 0
         """The nodes that have an edge and are not hidden."""
@@ -147,7 +148,7 @@ class LiveSide:
         self.tie_order = with_room(self.tie_order, index + 1)
         # By id, since replicas may meet new nodes in different orders.
         self.tie_order[index] = 2**31 + zlib.crc32(node.encode())
-        self.catalog.grow(index + 1)
+        self.catalog = self.catalog.with_count(index + 1)
         for name, label in self.labels(node).items():
             self._codes[name] = with_room(self._codes[name], index + 1)
             self._set_label(index, name, label)
@@ -172,10 +173,13 @@ class LiveSide:
         self._set_label(index, name, label)
         self._sizes[name][int(self._codes[name][index])] += counted
 
-    def describe(self, index: int, name: str, value: Value) -> None:
-        """Give a node a canonical value of the property `name`."""
-        self.catalog.set(index, name, value)
-        self._update_listable(index)
+    def describe(self, values: Mapping[str, Mapping[int, Value]]) -> set[int]:
+        """Set canonical values, as `{property: {index: value}}`, at once. Gives the indices."""
+        self.catalog = self.catalog.with_values(values)
+        indices = {index for of_property in values.values() for index in of_property}
+        for index in indices:
+            self._update_listable(index)
+        return indices
 
     def hide(self, node: str, hidden: bool) -> None:
         """Keep a node out of all lists, or let it back in."""

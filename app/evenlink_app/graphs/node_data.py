@@ -114,7 +114,7 @@ def _properties_in(catalog: Catalog | None, node: str) -> dict[str, Value]:
     if catalog is None or (rows := catalog.ids.find([node]))[0] < 0:
         return {}
     own = catalog.take(rows)
-    return LiveCatalog(own, own.ids).properties(0)
+    return LiveCatalog.of(own, own.ids).properties(0)
 
 
 def _pairings(
