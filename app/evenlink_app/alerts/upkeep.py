@@ -4,7 +4,6 @@ import asyncio
 import time
 from datetime import UTC, datetime
 
-import httpx
 import orjson
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
@@ -79,10 +78,9 @@ async def _send_all(settings: Settings, letters: list[Letter]) -> list[str]:
             return str(error)
         at = datetime.fromtimestamp(alert.at, UTC)
         body = orjson.dumps({"type": alert.type, "timestamp": at, "graph": graph} | alert.details)
-        return await webhooks.send(client, url, webhook["secret"], alert.id, body)
+        return await webhooks.send(url, webhook["secret"], alert.id, body)
 
-    async with httpx.AsyncClient(timeout=None) as client:
-        return await asyncio.gather(*(send(*letter) for letter in letters))
+    return await asyncio.gather(*(send(*letter) for letter in letters))
 
 
 def _after(alert: AlertRecord, outcome: str) -> Json:

@@ -40,8 +40,11 @@ def allowed_url(settings: Settings, text: str) -> httpx.URL:
     return url
 
 
-async def send(client: httpx.AsyncClient, url: httpx.URL, secret: str, id: str, body: bytes) -> str:
-    """Gives `DELIVERED`, or else what went wrong. The answer's body is never read."""
+async def send(url: httpx.URL, secret: str, id: str, body: bytes) -> str:
+    """Gives `DELIVERED`, or else what went wrong. It raises nothing, and reads no answer's body.
+
+    Only an error's type is told, since its text can hold a proxy's password.
+    """
     now = datetime.now(UTC)
     headers = {
         "content-type": "application/json",
@@ -49,9 +52,14 @@ async def send(client: httpx.AsyncClient, url: httpx.URL, secret: str, id: str, 
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": Webhook(secret).sign(id, now, body.decode()),
     }
-    request = client.stream("POST", url, content=body, headers=headers, follow_redirects=False)
     try:
-        async with asyncio.timeout(TIMEOUT_SECONDS), request as response:
+        client = httpx.AsyncClient(timeout=None, follow_redirects=False)
+    except Exception as error:
+        return f"not sent: {type(error).__name__} from the worker's proxy or certificate variables"
+    request = client.stream("POST", url, content=body, headers=headers)
+    try:
+        async with asyncio.timeout(TIMEOUT_SECONDS), client, request as response:
             return DELIVERED if response.is_success else f"answered {response.status_code}"
-    except (httpx.HTTPError, TimeoutError) as error:
+    except Exception as error:
+        # httpx lets some errors through unwrapped, such as those of TLS after the handshake.
         return f"no answer: {type(error).__name__}"
