@@ -79,11 +79,13 @@ class AuditSummary(TypedDict):
 class AuditedWindow(TypedDict):
     attributes: dict[str, AttributeHeadline]
     audit: str | None
+    error: str | None
     id: str
     lists: int
+    notes: list[str]
     since: str
     until: str
-    verdict: Literal["disparity", "insufficient_data", "no_disparity_found"]
+    verdict: Literal["disparity", "insufficient_data", "no_disparity_found", "failed"]
 
 
 class Balance(TypedDict):
@@ -598,7 +600,7 @@ class MonitorState(TypedDict):
     shares: Literal["members", "edges"] | dict[str, dict[str, float]]
     side: Literal["user", "item"] | None
     threshold: float
-    verdict: Literal["disparity", "insufficient_data", "no_disparity_found"] | None
+    verdict: Literal["disparity", "insufficient_data", "no_disparity_found", "failed"] | None
     webhook: str | None
     webhook_secret: str | None
     window_seconds: float | None

@@ -9,7 +9,7 @@ from evenlink.audit.report.outcome import Audit
 from evenlink.audit.report.render import render_report
 from evenlink.audit.results import Evenness, Fairness, Measure, System, Verdict
 from evenlink.audit.run import audit
-from evenlink.audit.validation import check, check_limits
+from evenlink.audit.validation import check, check_limits, narrow_limits
 from evenlink.audit.verdicts.gate import Gate, GateResult, check_gate, judge
 from evenlink.audit.verdicts.list_check import ListCheck, check_lists
 
@@ -37,6 +37,7 @@ __all__ = [
     "check_lists",
     "confidence_for",
     "judge",
+    "narrow_limits",
     "render_report",
     "without_group",
 ]

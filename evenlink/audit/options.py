@@ -25,12 +25,16 @@ LONGEST_LIST = 1000
 _DEFAULT_K = 10
 _MOST_K_OF_A_MODEL = 100
 _MONTH_SECONDS = 31 * 86_400
+_YEAR_10000 = 253_402_300_800
 _MOMENT = TypeAdapter(datetime)
 
 GivenList = Annotated[list[NodeId], Field(max_length=LONGEST_LIST)]
 
 
 def _unix_seconds(value: object) -> float:
+    # Pydantic would take the seconds of a time after the year 2603 for milliseconds.
+    if isinstance(value, int | float) and 0 <= value < _YEAR_10000:
+        return value
     moment = _MOMENT.validate_python(value)
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 

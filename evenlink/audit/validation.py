@@ -1,6 +1,7 @@
 """Refuse an audit that cannot give an honest answer, before any of its work."""
 
 from collections.abc import Mapping
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,11 +10,13 @@ from evenlink.audit.lists.given import held_out_keys, index_lists
 from evenlink.audit.lists.groups import joint_attribute
 from evenlink.audit.options import AuditOptions, Limits
 from evenlink.errors import InvalidInput
-from evenlink.graph.attributes import parts_of, require_attributes
+from evenlink.graph.attributes import NodeTable, parts_of, require_attributes
 from evenlink.graph.graph import side_number
 from evenlink.graph.live import LiveGraph
 from evenlink.model.model import Model
 from evenlink.serving.listing import balanced_attribute
+
+AnyLimits = TypeVar("AnyLimits", bound=Limits)
 
 
 def check(options: AuditOptions, graph: LiveGraph, model: Model | None) -> None:
@@ -47,17 +50,9 @@ def check_limits(limits: Limits, graph: LiveGraph) -> int:
     stated = limits.shares if isinstance(limits.shares, Mapping) else {}
     if not limits.attributes and not stated:
         return side
-    tables = [
-        each.node_table().take(np.flatnonzero(each.degrees[: each.count])) for each in graph.sides
-    ]
+    tables = _nodes_with_edges(graph)
     for name in limits.attributes or ():
-        parts = parts_of(name, graph.attribute_names)
-        if not any(joint_attribute(table, parts).divides for table in tables):
-            raise InvalidInput(
-                f"{name!r} has fewer than two groups among the nodes with an edge, so there is "
-                "nothing to compare: upload more values, or leave it out",
-                "attributes",
-            )
+        _require_two_groups(name, graph, tables)
     for name in stated:
         if name not in (limits.attributes or graph.attribute_names):
             raise InvalidInput(f"`shares` names {name!r}, which is not audited", "shares")
@@ -66,3 +61,52 @@ def check_limits(limits: Limits, graph: LiveGraph) -> int:
         everyone = np.ones(len(listed.codes), np.int64)
         metrics.due_shares(stated, name, listed, everyone > 0, everyone)
     return side
+
+
+def narrow_limits(limits: AnyLimits, graph: LiveGraph) -> tuple[AnyLimits, list[str]]:
+    """Take the attributes and groups that the graph has lost out of limits that once fitted it.
+
+    Also gives a sentence for each loss, which names no group. If every named attribute is lost,
+    `attributes` is empty.
+    """
+    if not limits.attributes and not isinstance(limits.shares, Mapping):
+        return limits, []
+    tables = _nodes_with_edges(graph)
+    attributes = limits.attributes
+    shares = limits.shares
+    notes = []
+    for name in limits.attributes or ():
+        try:
+            _require_two_groups(name, graph, tables)
+        except InvalidInput as error:
+            attributes = [each for each in attributes or () if each != name]
+            notes.append(f"{name!r} was not judged, so there can be no pass, since {error}.")
+    if isinstance(limits.shares, Mapping):
+        audited = graph.attribute_names if attributes is None else attributes
+        table = tables[graph.other_side(side_number(graph.kind, limits.side))]
+        shares = {}
+        for name, stated in limits.shares.items():
+            if name not in audited:
+                notes.append(f"The `shares` of {name!r} were left out, since it was not judged.")
+                continue
+            labels = joint_attribute(table, parts_of(name, graph.attribute_names)).labels
+            shares[name] = {label: share for label, share in stated.items() if label in labels}
+            if lost := len(stated.keys() - labels):
+                notes.append(f"Groups left out of the `shares` of {name!r}, being gone: {lost}.")
+    return limits.model_copy(update={"attributes": attributes, "shares": shares}), notes
+
+
+def _nodes_with_edges(graph: LiveGraph) -> list[NodeTable]:
+    return [
+        side.node_table().take(np.flatnonzero(side.degrees[: side.count])) for side in graph.sides
+    ]
+
+
+def _require_two_groups(name: str, graph: LiveGraph, tables: list[NodeTable]) -> None:
+    parts = parts_of(name, graph.attribute_names)
+    if not any(joint_attribute(table, parts).divides for table in tables):
+        raise InvalidInput(
+            f"{name!r} has fewer than two groups among the nodes with an edge, so there is "
+            "nothing to compare: upload more values, or leave it out",
+            "attributes",
+        )

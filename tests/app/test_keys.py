@@ -44,6 +44,14 @@ def test_every_route_against_every_scope(service, operations):
             assert (call(key, method, path).status_code != 403) == allowed, (method, path, scope)
 
 
+def test_only_write_or_admin_changes_what_exists(operations):
+    """The other routes that are no GET answer a question, or start a job that only adds a file."""
+    harmless = {"recommendations", "similar", "scores", "rerank", "exports", "audits"}
+    for method, path, needed in operations:
+        if method != "get" and not {"write", "admin"} & set(needed.split()):
+            assert method == "post" and path.rpartition("/")[2] in harmless, path
+
+
 def test_no_route_reaches_a_graph_outside_the_key(service, operations, trained):
     outsider = service.key("admin", graphs=["elsewhere"])
     for method, path, _ in operations:

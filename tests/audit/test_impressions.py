@@ -139,6 +139,27 @@ def test_strangers_lists_count_and_so_do_shown_nodes_with_only_a_label(graph):
     assert [row.nodes for row in found.judged.attributes["maker"].groups] == [50, 51]
 
 
+@pytest.mark.parametrize("lean, verdict", [(1, "no_disparity_found"), (2, "disparity")])
+def test_a_flood_of_unknown_ids_changes_no_figure(graph, lean, verdict):
+    rows = log(lean=lean)
+    flood = log(30_000, users=10 * USERS).to_pydict()
+    for name in "request", "target":
+        flood[name] = [f"unknown {each}" for each in flood[name]]
+    found = judged(graph, pa.concat_tables([rows, pa.table(flood, rows.schema)]), max_list_gap=0.2)
+    for name, expected in judged(graph, rows, max_list_gap=0.2).judged.attributes.items():
+        fairness = found.judged.attributes[name]
+        fairness.pairs = [pair for pair in fairness.pairs if pair.listing and pair.listed]
+        assert fairness == expected
+    assert (found.verdict, found.scope.lists) == (verdict, 3000)
+    assert any("left out" in text and "150,000" in text for text in found.findings)
+
+
+def test_a_flood_of_strangers_does_not_withhold_a_pass(graph):
+    found = judged(graph, log(9000, users=3 * USERS), max_list_gap=0.2)
+    assert found.judged.attributes["age"].known_share == 1
+    assert found.verdict == "no_disparity_found"
+
+
 def test_anonymous_requests_are_not_one_person(graph):
     rows = log(lean=2)
     found = judged(graph, rows.set_column(1, "node", pa.array([""] * len(rows))))
@@ -174,3 +195,5 @@ def test_no_impressions_are_no_pass(graph):
 def test_a_window_takes_unix_seconds_or_iso_8601():
     window = Window(since="2027-01-15T08:00:00", until=NOON * 1000 + 1000)
     assert (window.since, window.until) == (NOON, NOON + 1)
+    for_ever = Window(until="9999-12-31")
+    assert Window(**for_ever.model_dump()) == for_ever

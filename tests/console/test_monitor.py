@@ -2,8 +2,10 @@ import time
 
 import pytest
 
+from evenlink_app.jobs.states import fail_job
+from evenlink_app.tables.jobs import JobRecord
 from tests.console.visitor import page_of
-from tests.support.service import answer, until
+from tests.support.service import answer, backends_of, until
 
 pytestmark = pytest.mark.browser
 
@@ -42,3 +44,17 @@ def test_from_a_log_of_shown_lists_to_the_series(visit, expect, service):
     expect(visitor.card("Alerts")).to_contain_text("The monitor found a disparity")
     visitor.button("Stop the monitor").click()
     expect(visitor.page.locator("main")).to_contain_text("Nothing is monitored")
+
+
+def test_a_failed_window_shows_with_its_cause(visit, expect, service):
+    remote = service.upload([("a", "b")])
+    answer(remote.put("monitor"))
+    until(lambda: answer(remote.get("monitor"))["verdict"], 180)
+    visitor = visit(page_of(remote, "monitor"))
+    expect(visitor.card("Over time")).to_contain_text("there are no impressions")
+    (job,) = answer(remote.get("jobs"))["items"]
+    with backends_of(service.settings) as backends, backends.db.write() as session:
+        fail_job(session, session.get(JobRecord, job["id"]), "it ran out of memory")
+    visitor.page.reload()
+    expect(visitor.card("Over time")).to_contain_text("did not finish: it ran out of memory")
+    expect(visitor.card("The monitor")).to_contain_text("Failed")

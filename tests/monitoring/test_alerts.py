@@ -1,8 +1,10 @@
 """Webhooks go only where they may, signed, until they arrive."""
 
 import json
+import ssl
 import time
 
+import httpx
 import pytest
 from sqlalchemy import update
 from standardwebhooks import Webhook
@@ -122,6 +124,42 @@ def test_a_failed_job_is_retried_until_it_arrives_and_no_redirect_is_followed(
     assert metric in remote.http.get("/metrics").text
 
 
+def test_one_receivers_tls_error_costs_no_other_alert(api, remote, backends, hook, monkeypatch):
+    handle = httpx.AsyncHTTPTransport.handle_async_request
+
+    async def break_one(transport, request):
+        # httpx lets this through when a record goes bad after the handshake.
+        if request.url.path == "/broken":
+            raise ssl.SSLError("bad record mac")
+        return await handle(transport, request)
+
+    monkeypatch.setattr(httpx.AsyncHTTPTransport, "handle_async_request", break_one)
+    other = api.upload([("a", "b")], {"a": "x", "b": "y"})
+    for graph, path in (other, "broken"), (remote, "sound"):
+        answer(graph.put("monitor", webhook=f"{hook.url}/{path}"))
+        fail_a_job(graph, backends)
+    deliver(backends)
+    assert last_alert(remote)["delivery"] == "delivered"
+    assert last_alert(other)["delivery"] == "no answer: SSLError"
+    answer(other.delete(), 204)
+
+
+@pytest.mark.parametrize(
+    "variable, value",
+    [("ALL_PROXY", "socks4://me:hush@127.0.0.1:1"), ("SSL_CERT_FILE", "/nowhere.pem")],
+)
+def test_a_bad_variable_is_an_outcome_that_is_given_up(
+    remote, backends, hook, monkeypatch, variable, value
+):
+    answer(remote.put("monitor", webhook=hook.url))
+    fail_a_job(remote, backends)
+    monkeypatch.setenv(variable, value)
+    monkeypatch.setattr("evenlink_app.alerts.upkeep._GIVE_UP_SECONDS", 0)
+    deliver(backends)
+    delivery = last_alert(remote)["delivery"]
+    assert delivery.startswith("given up") and "variables" in delivery and "hush" not in delivery
+
+
 def test_a_failed_gate_is_sent(remote, backends, hook):
     answer(remote.put("monitor", webhook=hook.url))
     options = {"method": "debayes", "dimensions": 4, "gate": {"min_auc": 1}}
@@ -142,7 +180,7 @@ def test_nothing_goes_to_a_host_that_is_no_longer_allowed(remote, backends, hook
 def test_a_webhook_is_the_admins_and_ends_with_its_key(api, remote, backends, hook):
     key = answer(api.http.post("/v1/keys", json={"scopes": ["admin"]}), 201)
     answer(remote.using(api.client(key["key"])).put("monitor", webhook=hook.url))
-    auditor = remote.using(api.key("sensitive"))
+    auditor = remote.using(api.key("write", "sensitive"))
     seen = answer(auditor.put("monitor", threshold=0.9))
     assert (seen["webhook"], seen["webhook_secret"]) == (None, None)
     refusal(auditor.delete("monitor"), 403)

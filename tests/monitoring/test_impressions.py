@@ -145,10 +145,19 @@ def test_they_expire(remote, stepper):
     send(remote, place("r", "ana", "bo", 1, DAY))
     upkeep.expire(stepper.backends)
     assert answer(remote.get("impressions"))["rows"] == 1
-    answer(remote.put("monitor", keep_seconds=1))
+    answer(remote.put("monitor", every_seconds=1, keep_seconds=1))
     until(lambda: not stored(stepper.backends, remote))
     upkeep.expire(stepper.backends)
     assert not files(remote.service.settings)
+
+
+def test_a_time_far_ahead_that_is_stored_shows_as_it_is(remote, stepper):
+    rows = ImpressionBatch(rows=[place("r", "ana", "bo", 1, DAY)]).table()
+    rows = rows.set_column(4, "time", pa.array([253_370_764_800.0]))
+    storing.add_sent(stepper.backends, record_of(stepper.backends, remote), "admin", 0, rows)
+    assert answer(remote.get("impressions"))["last"] == "9999-01-01T00:00:00Z"
+    (file,) = answer(remote.get("node", node="ana"))["impressions"]
+    assert file["was_shown"][0]["time"] == "9999-01-01T00:00:00Z"
 
 
 def test_they_can_be_deleted(remote):

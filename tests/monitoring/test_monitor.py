@@ -6,17 +6,28 @@ from datetime import datetime
 from itertools import pairwise
 
 import pytest
-from sqlalchemy import update
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import MetaData, update
 
 from evenlink_app.impressions.files import ANONYMOUS
 from evenlink_app.impressions.reading import read_impressions
 from evenlink_app.monitoring.upkeep import start_windows
 from evenlink_app.records.graphs import find_graph
-from evenlink_app.tables.monitoring import MonitorRecord
-from tests.support.impressions import shown
-from tests.support.service import answer, refusal, until
+from evenlink_app.tables.monitoring import MonitorRecord, WindowRecord
+from evenlink_worker import leases
+from tests.support.impressions import place, shown
+from tests.support.service import answer, backends_of, refusal, until
 
 HOUR = 3600
+EVEN, UNEVEN, QUIET = "no_disparity_found", "disparity", "insufficient_data"
+# Wide limits, which so few people can be shown to meet.
+HOURLY = {"every_seconds": HOUR, "threshold": 0.6, "max_segregation": 0.3, "max_list_gap": 0.3}
+
+
+@pytest.fixture(autouse=True)
+def no_rest(monkeypatch):
+    monkeypatch.setattr("evenlink_app.monitoring.upkeep._REST_PER_SECOND_OF_WORK", 0)
 
 
 def series(remote):
@@ -35,6 +46,20 @@ def audit_next(stepper):
     assert not stepper.claim()
 
 
+def send_log(remote, people, lean, hours_ago=0.5):
+    rows = shown(people, f"{time.time()}-", time.time() - hours_ago * HOUR, lean, 1500)
+    answer(remote.post("impressions", rows=rows))
+
+
+def verdicts(remote):
+    return [window["verdict"] for window in series(remote)]
+
+
+def alerted(remote):
+    alerts = answer(remote.get("alerts"))["items"][::-1]
+    return [alert["details"]["verdict"] for alert in alerts if alert["type"] == "verdict.changed"]
+
+
 def gauge(remote):
     lines = remote.http.get("/metrics").text.splitlines()
     prefix = f'evenlink_disparity{{graph="{remote.name}"}} '
@@ -45,13 +70,8 @@ def test_missed_windows_are_audited_once_and_only_a_clear_turn_alerts(remote, st
     leans = [1, 3, None, 3, 1]
     for hours_ago, lean in enumerate(reversed(leans)):
         if lean:
-            rows = shown(
-                people, f"{hours_ago}-", time.time() - (hours_ago + 0.5) * HOUR, lean, 1500
-            )
-            answer(remote.post("impressions", rows=rows))
-    # Wide limits, which so few people can be shown to meet.
-    limits = {"threshold": 0.6, "max_segregation": 0.3, "max_list_gap": 0.3}
-    assert answer(remote.put("monitor", every_seconds=HOUR, **limits))["verdict"] is None
+            send_log(remote, people, lean, hours_ago + 0.5)
+    assert answer(remote.put("monitor", **HOURLY))["verdict"] is None
     fall_behind(stepper.backends, 4)
     gauges = []
     for _ in leans:
@@ -61,8 +81,7 @@ def test_missed_windows_are_audited_once_and_only_a_clear_turn_alerts(remote, st
     assert not stepper.claim()
 
     windows = series(remote)
-    even, uneven = "no_disparity_found", "disparity"
-    assert [w["verdict"] for w in windows] == [even, uneven, "insufficient_data", uneven, even]
+    assert verdicts(remote) == [EVEN, UNEVEN, QUIET, UNEVEN, EVEN]
     assert [w["lists"] for w in windows] == [1500, 1500, 0, 1500, 1500]
     for earlier, later in pairwise(windows):
         gap = datetime.fromisoformat(later["since"]) - datetime.fromisoformat(earlier["until"])
@@ -112,8 +131,8 @@ def test_setting_it_again_keeps_its_rhythm(remote, stepper):
 @pytest.mark.parametrize(
     "body, status",
     [
-        ({"record": 1}, 403),
-        ({"keep_seconds": 1}, 403),
+        ({"keep_seconds": HOUR}, 422),
+        ({"keep_seconds": HOUR, "window_seconds": HOUR, "delay_seconds": 1}, 422),
         ({"webhook": None}, 403),
         ({"attributes": ["nothing"]}, 422),
         ({"side": "item"}, 422),
@@ -122,8 +141,149 @@ def test_setting_it_again_keeps_its_rhythm(remote, stepper):
     ids=str,
 )
 def test_refusals(remote, body, status):
-    refusal(remote.using(remote.service.key("sensitive")).put("monitor", **body), status)
+    refusal(remote.using(remote.service.key("write", "sensitive")).put("monitor", **body), status)
     refusal(remote.get("monitor"), 404)
+
+
+@pytest.mark.parametrize("scopes", [("read", "sensitive"), ("read", "write")], ids=str)
+def test_changing_it_needs_both_write_and_sensitive(remote, scopes):
+    before = answer(remote.put("monitor", record=1, keep_seconds=10**8))
+    other = remote.using(remote.service.key(*scopes))
+    refusal(other.put("monitor"), 403)
+    refusal(other.delete("monitor"), 403)
+    assert answer(remote.get("monitor")) == before
+
+
+@pytest.mark.parametrize("how", ["out of memory", "cancelled"])
+def test_a_failed_window_is_in_the_series_and_replaces_a_pass(remote, stepper, people, how):
+    send_log(remote, people, 1, hours_ago=1.5)
+    answer(remote.put("monitor", **HOURLY))
+    fall_behind(stepper.backends, 1)
+    audit_next(stepper)
+    start_windows(stepper.backends)
+    lease = stepper.claim()
+    assert verdicts(remote) == [EVEN]
+    if how == "cancelled":
+        answer(remote.http.delete(f"/v1/jobs/{lease.job_id}"))
+    else:
+        leases.fail(stepper.backends, lease, how)
+    assert verdicts(remote) == [EVEN, "failed"]
+    assert series(remote)[-1]["error"] == how
+    state = answer(remote.get("monitor"))
+    assert (state["verdict"], state["audit"]) == ("failed", None)
+
+
+@pytest.mark.parametrize("lean, verdict", [(1, EVEN), (3, UNEVEN)])
+def test_unknown_ids_are_left_out_and_counted(remote, stepper, people, person, lean, verdict):
+    flood = [place(n // 1000, person, f"unknown{n}", n % 1000 + 1) for n in range(30_000)]
+    answer(remote.post("impressions", rows=flood))
+    answer(remote.put("monitor", **HOURLY))
+    audit_next(stepper)
+    assert verdicts(remote) == [QUIET] and "30,000" in series(remote)[0]["notes"][0]
+    send_log(remote, people, lean)
+    audit_next(stepper)
+    assert verdicts(remote) == [verdict] and "30,000" in series(remote)[0]["notes"][0]
+
+
+def test_a_group_that_has_gone_is_left_out_of_the_shares(remote, stepper, people, person):
+    labels = {node: "ab"[i % 2] for i, node in enumerate(people.sides[0].ids.names)}
+    answer(remote.upload("attributes", [("id", "group"), *(labels | {person: "rare"}).items()]))
+    send_log(remote, people, 3)
+    answer(remote.put("monitor", **HOURLY, shares={"group": {"a": 0.75, "b": 0.24, "rare": 0.01}}))
+    answer(remote.upload("attributes", [("id", "group"), *labels.items()]))
+    audit_next(stepper)
+    (window,) = series(remote)
+    assert window["attributes"]["group"]["verdicts"]["exposure_ratio"] == EVEN
+    assert "`shares`" in window["notes"][0] and "rare" not in str(window)
+
+
+@pytest.mark.parametrize(
+    "kept, lean, verdict", [("group", 3, UNEVEN), ("group", 1, QUIET), ("another", 3, QUIET)]
+)
+def test_an_attribute_that_has_gone_is_left_out_and_allows_no_pass(
+    remote, stepper, people, kept, lean, verdict
+):
+    rows = [(node, "ab"[i % 2], "xy"[i % 2]) for i, node in enumerate(people.sides[0].ids.names)]
+    answer(remote.upload("attributes", [("id", "group", "age"), *rows]))
+    send_log(remote, people, lean)
+    named = {"attributes": ["group", "age"], "shares": {"age": {"x": 0.5}}}
+    answer(remote.put("monitor", **HOURLY, **named))
+    answer(remote.upload("attributes", [("id", kept), *(row[:2] for row in rows)]))
+    audit_next(stepper)
+    (window,) = series(remote)
+    assert (window["verdict"], set(window["attributes"])) == (verdict, {kept} & {"group"})
+    assert any("'age'" in note for note in window["notes"])
+
+
+def test_an_alarm_outlasts_a_stop_and_its_end_is_sent(remote, stepper, people):
+    send_log(remote, people, 3, hours_ago=1.5)
+    answer(remote.put("monitor", **HOURLY, delay_seconds=HOUR))
+    audit_next(stepper)
+    answer(remote.delete("monitor"), 204)
+    send_log(remote, people, 1)
+    assert answer(remote.put("monitor", **HOURLY))["disparity"]
+    audit_next(stepper)
+    assert alerted(remote) == [UNEVEN, EVEN]
+    answer(remote.delete("monitor"), 204)
+    assert not answer(remote.put("monitor", **HOURLY))["disparity"]
+
+
+def test_a_late_log_is_judged_in_its_own_window(remote, stepper, people):
+    answer(remote.put("monitor", **HOURLY))
+    fall_behind(stepper.backends, 2)
+    for _ in range(3):
+        audit_next(stepper)
+    spans = [(window["id"], window["since"], window["until"]) for window in series(remote)]
+
+    send_log(remote, people, 3, hours_ago=1.5)
+    audit_next(stepper)
+    assert (verdicts(remote), alerted(remote)) == ([QUIET, UNEVEN, QUIET], [UNEVEN])
+    audit = series(remote)[1]["audit"]
+
+    # The alarm follows the latest window with a verdict, so an older pass does not end it.
+    send_log(remote, people, 1, hours_ago=2.5)
+    audit_next(stepper)
+    assert (verdicts(remote), alerted(remote)) == ([EVEN, UNEVEN, QUIET], [UNEVEN])
+
+    send_log(remote, people, 3, hours_ago=1.5)
+    audit_next(stepper)
+    assert answer(remote.get(f"audits/{audit}"))["scope"]["lists"] == 3000
+    assert [(window["id"], window["since"], window["until"]) for window in series(remote)] == spans
+    assert len(answer(remote.get("audits"))["items"]) == 2
+    assert len(answer(remote.get("jobs"))["items"]) == 3
+    start_windows(stepper.backends)
+    assert not stepper.claim()
+
+
+def test_a_log_that_arrives_during_the_audit_is_judged_too(remote, stepper, people):
+    send_log(remote, people, 1)
+    answer(remote.put("monitor", **HOURLY))
+    start_windows(stepper.backends)
+    stepper.finish(at="measuring", do=lambda: send_log(remote, people, 1))
+    assert series(remote)[0]["lists"] == 1500
+    audit_next(stepper)
+    assert [window["lists"] for window in series(remote)] == [3000]
+
+
+def test_late_logs_leave_alone_a_window_that_rests_or_whose_impressions_have_expired(
+    remote, stepper, people, monkeypatch
+):
+    def is_audited_again():
+        send_log(remote, people, 1, hours_ago=2.5)
+        start_windows(stepper.backends)
+        return bool(stepper.claim())
+
+    send_log(remote, people, 3, hours_ago=2.5)
+    answer(remote.put("monitor", **HOURLY, keep_seconds=2 * HOUR))
+    fall_behind(stepper.backends, 2)
+    for _ in range(3):
+        audit_next(stepper)
+    assert not is_audited_again()
+    answer(remote.put("monitor", **HOURLY))
+    with monkeypatch.context() as patch:
+        patch.setattr("evenlink_app.monitoring.upkeep._REST_PER_SECOND_OF_WORK", 1e9)
+        assert not is_audited_again()
+    assert is_audited_again()
 
 
 def test_answers_are_recorded_only_when_asked_for(remote, stepper, people, person):
@@ -147,3 +307,25 @@ def test_answers_are_recorded_only_when_asked_for(remote, stepper, people, perso
     ]
     assert [row["target"] for row in rows[:2]] == second_page
     assert len({row["request"] for row in rows}) == 4
+
+
+def test_an_audit_that_was_queued_before_the_upgrade_gets_its_window(installation):
+    setup = Config()
+    setup.set_main_option("script_location", "evenlink_migrations:.")
+    with backends_of(installation) as backends:
+        with backends.db.engine.begin() as connection:
+            setup.attributes["connection"] = connection
+            command.upgrade(setup, "0004")
+            tables = MetaData()
+            tables.reflect(connection)
+            params = {"request": {"impressions": {"since": 1.0, "until": 2.0}}}
+            job = {"id": "j", "graph_id": "g", "kind": "monitor", "status": "queued"}
+            for name, row in ("graphs", {"id": "g"}), ("jobs", job | {"params": params}):
+                table = tables.tables[name]
+                blank = {each.name: "0" for each in table.c if not each.nullable}
+                connection.execute(table.insert().values(blank | row))
+        backends.db.migrate()
+        with backends.db.read() as session:
+            window = session.get_one(WindowRecord, "j")
+    assert (window.job, window.since, window.until, window.verdict) == ("j", 1, 2, "waiting")
+    assert (window.outdated, window.notes, window.error) == (False, [], None)

@@ -35,7 +35,6 @@ def _completed(document: dict[str, Any]) -> dict[str, Any]:
             if values and "application/json" in operation.get("requestBody", {}).get("content", {}):
                 operation["requestBody"]["description"] = f"At most {values:,} JSON values."
             if scope := operation.get("x-scope"):
-                operation["description"] = (
-                    f"{operation.get('description', '')}\n\nScope: `{scope}`."
-                )
+                scopes = " and ".join(f"`{each}`" for each in scope.split())
+                operation["description"] = f"{operation.get('description', '')}\n\nScope: {scopes}."
     return document

@@ -29,8 +29,10 @@ def router(tag: str, prefix: str = "") -> APIRouter:
     return APIRouter(prefix=prefix, tags=[tag], route_class=GuardedRoute)
 
 
-def needs(scope: Scope | Literal["any"], values: int = FEW_VALUES) -> dict[str, Any]:
-    """A route's `openapi_extra`: its scope, and how many values its JSON body may have.
+def needs(
+    scope: Scope | Literal["any", "write sensitive"], values: int = FEW_VALUES
+) -> dict[str, Any]:
+    """A route's `openapi_extra`: its scopes, and how many values its JSON body may have.
 
     Each string, number, list and object is a value, so a pair of ids is three.
     """
@@ -57,7 +59,7 @@ class GuardedRoute(APIRoute):
         handle = self.endpoint if is_by_hand else super().get_route_handler()
         extra = self.openapi_extra or {}
         body = self.body_field
-        scope = extra["x-scope"]
+        scopes = [each for each in extra["x-scope"].split() if each != "any"]
         headers = {field.alias for field in self.dependant.header_params}
         options = {field.alias for field in get_flat_params(self.dependant)}
         options = options - headers - set(self.param_convertors) | _declared(extra, "query")
@@ -72,7 +74,7 @@ class GuardedRoute(APIRoute):
             name = request.path_params.get("name")
             if name is not None and not (caller.key.sees(name) and _SAFE.fullmatch(name)):
                 raise no_such_graph(name)
-            if scope != "any":
+            for scope in scopes:
                 caller.key.require(scope)
             if not all(map(_SAFE.fullmatch, request.path_params.values())):
                 raise NotFound("nothing has this id")

@@ -1,7 +1,6 @@
 """Impressions are stored as Parquet, beside the sorted hashes of their requests."""
 
 from collections.abc import Callable
-from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +11,7 @@ from pydantic import BaseModel
 from evenlink.arrays import Ints
 from evenlink_app.records.bundles import Bundle, ProductKind, register_bundles
 from evenlink_app.records.erased import Erased
+from evenlink_app.schemas import Moment
 from evenlink_app.storage import Storage
 from evenlink_app.tables.monitoring import ImpressionsRecord
 
@@ -35,7 +35,7 @@ _REQUESTS = "requests.int64"
 class Place(BaseModel):
     target: str
     rank: int
-    time: datetime
+    time: Moment
 
 
 class NodeInImpressions(BaseModel):

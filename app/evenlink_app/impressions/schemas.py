@@ -1,7 +1,5 @@
 """What the routes for impressions take and give."""
 
-from datetime import datetime
-
 import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, Field
@@ -10,7 +8,7 @@ from evenlink.graph.ids import NodeId
 from evenlink.options import Options
 from evenlink.readers import Reading
 from evenlink.readers.times import parse_times
-from evenlink_app.schemas import OnSide, example
+from evenlink_app.schemas import Moment, OnSide, example
 
 MAX_ROWS = 100_000
 
@@ -64,7 +62,7 @@ class StoredImpressions(BaseModel):
     )
     rows: int
     """With those that erasures have since removed."""
-    first: datetime | None
-    last: datetime | None
+    first: Moment | None
+    last: Moment | None
     keep_seconds: float
     """How long after their arrival new ones are deleted. The monitor sets it."""

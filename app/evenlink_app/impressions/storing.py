@@ -20,6 +20,7 @@ from evenlink_app.records.erased import erased_among
 from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import lock_again
 from evenlink_app.records.paths import new_path
+from evenlink_app.records.windows import outdate_windows
 from evenlink_app.records.writers import may_commit, writing
 from evenlink_app.tables.base import Json
 from evenlink_app.tables.graphs import GraphRecord
@@ -58,6 +59,7 @@ def add_sent(
                 duplicates.compare_latest(session)
                 if len(allowed) - duplicates.found.sum() < len(rows):
                     raise Outdated
+                _outdate_windows(session, locked, rows)
                 record_event(session, locked, key_id, "added_impressions", **tally)
             return tally
 
@@ -67,8 +69,8 @@ def add_recorded(backends: Backends, graph: GraphRecord, side: int, rows: pa.Tab
     facts = _facts(graph, side, recorded=True)
     with writing(backends, graph) as seen:
         rows = _without_erased(backends, seen, facts, rows)
-        with committing_files(backends, seen, facts, rows):
-            pass
+        with committing_files(backends, seen, facts, rows) as (session, locked, _):
+            _outdate_windows(session, locked, rows)
 
 
 def keep_seconds(session: Session, graph: GraphRecord) -> float:
@@ -108,6 +110,10 @@ def committing_files(
     except Exception:
         backends.storage.discard(file.path for file in files)
         raise
+
+
+def _outdate_windows(session: Session, graph: GraphRecord, rows: pa.Table) -> None:
+    outdate_windows(session, graph, rows["time"].to_numpy(), keep_seconds(session, graph))
 
 
 def _write(

@@ -1,13 +1,13 @@
 """Routes for a graph's monitor. Workers audit the windows that fall due."""
 
+import math
 import time
-from functools import partial
 
-from sqlalchemy import select, update
+from sqlalchemy import Select, select, update
 from sqlalchemy.orm import Session
 
 from evenlink.audit import check_limits
-from evenlink.errors import NotFound
+from evenlink.errors import InvalidInput, NotFound
 from evenlink_app.alerts.webhooks import allowed_url, new_secret
 from evenlink_app.http.access import Call, GraphName
 from evenlink_app.http.routing import GRAPH, needs, router
@@ -18,31 +18,27 @@ from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import find_graph
 from evenlink_app.records.keys import Key
 from evenlink_app.tables.base import Json
-from evenlink_app.tables.monitoring import ImpressionsRecord, MonitorRecord, WindowRecord
+from evenlink_app.tables.events import EventRecord
+from evenlink_app.tables.graphs import GraphRecord
+from evenlink_app.tables.monitoring import WAITING, ImpressionsRecord, MonitorRecord, WindowRecord
 
 routes = router("Monitoring", GRAPH)
 _STORING = {"record", "keep_seconds"}
 
 
-@routes.put("/monitor", openapi_extra=needs("sensitive"))
+@routes.put("/monitor", openapi_extra=needs("write sensitive"))
 def set_monitor(call: Call, name: GraphName, body: Monitor) -> MonitorState:
-    """The first window is audited at once. `record` and `keep_seconds` also need `write`."""
-    if body.model_fields_set & _STORING:
-        call.key.require("write", "`record` or `keep_seconds`")
+    """The first window is audited at once."""
     if "webhook" in body.model_fields_set:
         call.key.require("admin", "`webhook`")
     if body.webhook is not None:
         allowed_url(call.backends.settings, body.webhook)
     with call.replica.current(name) as cached:
         check_limits(body, cached.contents.graph)
-    settings = body.model_dump(mode="json", exclude={"webhook"})
-    settings["window_seconds"] = body.window_seconds or body.every_seconds
-    if "keep_seconds" not in body.model_fields_set:
-        reach = settings["window_seconds"] + body.delay_seconds + body.every_seconds
-        settings["keep_seconds"] = max(body.keep_seconds, reach)
+    settings = _settings(body)
     with call.backends.db.write() as session:
         graph = find_graph(session, name, lock=True)
-        monitor = session.get(MonitorRecord, graph.id) or MonitorRecord(graph_id=graph.id)
+        monitor = session.get(MonitorRecord, graph.id) or _new_monitor(session, graph)
         if _auditing(monitor.settings or {}) != _auditing(settings):
             monitor.due_at = time.time()
         monitor.settings = settings
@@ -67,9 +63,9 @@ def get_monitor(call: Call, name: GraphName) -> MonitorState:
         return _state(session, call.key, monitor)
 
 
-@routes.delete("/monitor", status_code=204, openapi_extra=needs("sensitive"))
+@routes.delete("/monitor", status_code=204, openapi_extra=needs("write sensitive"))
 def delete_monitor(call: Call, name: GraphName) -> None:
-    """Its series and the impressions stay. With a webhook, this needs `admin`."""
+    """Its series, its alarm and the impressions stay. With a webhook, this needs `admin`."""
     with call.backends.db.write() as session:
         graph = find_graph(session, name, lock=True)
         if monitor := session.get(MonitorRecord, graph.id):
@@ -83,10 +79,38 @@ def delete_monitor(call: Call, name: GraphName) -> None:
 @routes.get("/monitor/windows", openapi_extra=needs("sensitive"))
 def list_windows(call: Call, name: GraphName, paging: Paging) -> Page[AuditedWindow]:
     """The series: the last 1,000 windows that were audited."""
-    show = partial(AuditedWindow.model_validate, from_attributes=True)
     with call.backends.db.read() as session:
-        query = select(WindowRecord).filter_by(graph_id=find_graph(session, name).id)
-        return page(session, query, WindowRecord.id, paging, show)
+        series = _series(find_graph(session, name).id)
+        return page(session, series, WindowRecord.id, paging, AuditedWindow.of)
+
+
+def _series(graph_id: str) -> Select[WindowRecord]:
+    has_ended = (WindowRecord.verdict != WAITING) | WindowRecord.error.is_not(None)
+    return select(WindowRecord).filter_by(graph_id=graph_id).where(has_ended)
+
+
+def _settings(body: Monitor) -> Json:
+    """What is stored of the request, with the defaults that depend on other fields filled in."""
+    window_seconds = body.window_seconds or body.every_seconds
+    needed = window_seconds + body.delay_seconds
+    keep_seconds = body.keep_seconds
+    if "keep_seconds" not in body.model_fields_set:
+        keep_seconds = max(keep_seconds, needed + body.every_seconds)
+    elif keep_seconds < needed:
+        raise InvalidInput(
+            "impressions would expire before their window is audited: raise `keep_seconds` to at "
+            f"least {math.ceil(needed)}, or shorten the window or its delay",
+            "keep_seconds",
+        )
+    settings = body.model_dump(mode="json", exclude={"webhook"})
+    return settings | {"window_seconds": window_seconds, "keep_seconds": keep_seconds}
+
+
+def _new_monitor(session: Session, graph: GraphRecord) -> MonitorRecord:
+    """It takes over the alarm that an earlier monitor left open, so that its end is sent."""
+    turns = select(EventRecord.details).filter_by(graph_id=graph.id, action="verdict_changed")
+    last = session.scalar(turns.order_by(EventRecord.id.desc()).limit(1)) or {}
+    return MonitorRecord(graph_id=graph.id, disparity=last.get("verdict") == "disparity")
 
 
 def _auditing(settings: Json) -> Json:
@@ -102,8 +126,8 @@ def _webhook(url: str | None, key: Key, former: Json | None) -> Json | None:
 
 
 def _state(session: Session, key: Key, monitor: MonitorRecord) -> MonitorState:
-    windows = select(WindowRecord).filter_by(graph_id=monitor.graph_id)
-    last = session.scalar(windows.order_by(WindowRecord.id.desc()).limit(1))
+    window = session.scalar(_series(monitor.graph_id).order_by(WindowRecord.id.desc()).limit(1))
+    last = AuditedWindow.of(window) if window else None
     webhook = monitor.webhook if monitor.webhook and key.has("admin") else {}
     return MonitorState(
         **monitor.settings,

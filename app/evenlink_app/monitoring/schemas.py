@@ -1,6 +1,7 @@
 """What the monitor's routes take and give."""
 
 from datetime import datetime
+from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
@@ -8,6 +9,9 @@ from evenlink.audit import Limits, Verdict
 from evenlink_app.audits.schemas import AttributeHeadline
 from evenlink_app.impressions.storing import KEEP_SECONDS
 from evenlink_app.schemas import example
+from evenlink_app.tables.monitoring import WindowRecord
+
+WindowVerdict = Literal[Verdict, "failed"]
 
 _YEAR = 366 * 86_400
 _AUDIT = "6463f1a2b3c4d3a3b3c3d3e"
@@ -24,8 +28,8 @@ class Monitor(Limits):
     record: float = Field(0, ge=0, le=1)
     """The share of evenlink's own lists that is stored as impressions."""
     keep_seconds: float = Field(KEEP_SECONDS, ge=1, le=10 * _YEAR)
-    """How long after their arrival impressions are deleted. If it is given, it also applies to
-    those that are already stored."""
+    """How long after their arrival impressions are deleted: at least the window and its delay. If
+    it is given, it also applies to those that are already stored."""
     webhook: str | None = Field(None, max_length=2000)
     """Where alerts are posted. It needs `admin`. Left out, it stays; null removes it."""
 
@@ -41,7 +45,7 @@ class MonitorState(Monitor):
     webhook_secret: str | None = None
     """What verifies the webhook's signature. It and `webhook` are shown only to `admin`."""
     due_at: datetime
-    verdict: Verdict | None
+    verdict: WindowVerdict | None
     audit: str | None
     """Of the last window."""
     disparity: bool
@@ -57,12 +61,24 @@ class AuditedWindow(BaseModel):
         verdict="disparity",
         audit=_AUDIT,
         attributes={"gender": {"exposure_ratio": {"value": 0.61, "low": 0.57, "high": 0.66}}},
+        notes=[],
     )
     id: str
     since: datetime
     until: datetime
     lists: int
-    verdict: Verdict
+    verdict: WindowVerdict
     audit: str | None
-    """Null if the window had no impressions."""
+    """Null if nothing could be judged."""
     attributes: dict[str, AttributeHeadline]
+    notes: list[str]
+    """What was left out, and why."""
+    error: str | None = None
+    """Why its audit failed."""
+
+    @classmethod
+    def of(cls, window: WindowRecord) -> Self:
+        fields = {name: getattr(window, name) for name in cls.model_fields}
+        if window.error:
+            fields.update(verdict="failed", lists=0, audit=None, attributes={}, notes=[])
+        return cls(**fields)

@@ -1,8 +1,13 @@
 """Impressions, monitors, their windows, and alerts."""
 
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy import func, select
+from sqlalchemy.orm import Mapped, column_property, mapped_column
 
 from evenlink_app.tables.base import Counter, GraphId, GraphKey, Id, Json, Now, Product, Record
+from evenlink_app.tables.jobs import JobRecord
+
+WAITING = "waiting"
+"""The verdict of a window until an audit of it succeeds."""
 
 
 class ImpressionsRecord(Product):
@@ -32,17 +37,33 @@ class MonitorRecord(Record):
 
 
 class WindowRecord(Record):
-    """One entry of a monitor's series. Its id is that of the job that audited it."""
+    """One entry of a monitor's series, from when its first audit is queued.
+
+    Change it only with its graph's row locked.
+    """
 
     __tablename__ = "windows"
     id: Mapped[Id]
     graph_id: Mapped[GraphId]
     since: Mapped[float]
     until: Mapped[float]
-    lists: Mapped[int]
-    verdict: Mapped[str]
+    job: Mapped[str] = mapped_column(index=True)
+    """The job of its latest audit."""
+    outdated: Mapped[bool] = mapped_column(index=True)
+    """Whether it has gained impressions since that job was queued."""
+    error: Mapped[str | None] = column_property(
+        select(func.coalesce(JobRecord.error, JobRecord.status))
+        .where(JobRecord.id == job, JobRecord.status.in_(["failed", "cancelled"]))
+        .correlate_except(JobRecord)
+        .scalar_subquery()
+    )
+    """Why that job gave no result. It is read from the job, so no way to fail can miss it."""
+    lists: Mapped[Counter]
+    verdict: Mapped[str] = mapped_column(default=WAITING)
     audit: Mapped[str | None]
-    attributes: Mapped[Json]
+    attributes: Mapped[Json] = mapped_column(default=dict)
+    notes: Mapped[list[str]] = mapped_column(default=list)
+    """What was left out. They name no node or group."""
 
 
 class AlertRecord(Record):

@@ -28,6 +28,8 @@ class Population(NamedTuple):
     degrees: Ints
     """Of the listed side."""
     sampling: Sampling
+    strangers: int = 0
+    """How many owners the graph does not know. Like anonymous ones, they cannot lack a label."""
 
 
 class NodeQuality(NamedTuple):
@@ -98,7 +100,9 @@ class Evidence:
     @cached_property
     def known_shares(self) -> tuple[float, float]:
         """The share of the owners that have a value, and that of the listable nodes."""
-        return _known_share(self.owner_counts), _known_share(self.listable_counts)
+        owners = self.owner_counts.copy()
+        owners[-1] = max(owners[-1] - self.population.strangers, 0)
+        return _known_share(owners), _known_share(self.listable_counts)
 
     @property
     def few_labels(self) -> bool:

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evenlink.arrays import Array, Floats, Ints, Mask
-from evenlink.audit.lists.given import MOST_UNKNOWN
 from evenlink.audit.lists.places import Places
 from evenlink.audit.options import LONGEST_LIST
 from evenlink.audit.results import Skipped
@@ -181,9 +180,8 @@ class Shown(NamedTuple):
 def usable_places(runs: Runs, edges: Side, known: Mask, k: int | None, one_sided: bool) -> Shown:
     """Less the places past `k`, and those of a target that is not `known` or of the owner itself.
 
-    `edges` are those of the listing side.
+    A request with no place left is no list. `edges` are those of the listing side.
     """
-    lists = _request_counts(runs)
     timed = runs.times is not None and edges.times is not None
     history = (edges.indptr, edges.indices, edges.times) if timed else _NO_HISTORY
     times = runs.times if runs.times is not None else _NO_HISTORY[2]
@@ -195,24 +193,26 @@ def usable_places(runs: Runs, edges: Side, known: Mask, k: int | None, one_sided
     nodes = np.empty_like(runs.targets)
     ranks = np.empty_like(runs.ranks)
     fates = np.empty(len(ranks), np.int8)
+    usable_runs = np.zeros(len(runs.nodes), bool)
 
     def work(start: int, stop: int) -> Ints:
         rows = slice(row_starts[start], row_starts[stop])
-        gathered = nodes[rows], ranks[rows], fates[rows]
+        gathered = nodes[rows], ranks[rows], fates[rows], usable_runs
         return _gather(start, firsts[start : stop + 1], order, log, history, rules, gathered)
 
     counts = sum(
         threads.each(work, threads.weighted_spans(firsts, _RUNS_AT_ONCE)), np.zeros(5, int)
     )
     past_k, unknown, own = counts[[_PAST_K, _UNKNOWN, _OWN]].tolist()
-    if unknown > MOST_UNKNOWN * (len(runs.ranks) - past_k):
-        raise InvalidInput(
-            f"{unknown:,} of the {len(runs.ranks):,} impressions show nodes that the graph does "
-            "not have: check the ids and `side`, or upload edges or attributes for them",
+    if past_k == len(nodes):
+        raise NoImpressions("no impression has a rank within `k`: raise it", "k")
+    if not usable_runs.any():
+        raise NoImpressions(
+            f"{unknown + own:,} of the {len(nodes):,} impressions show unknown nodes or the list's "
+            "own, which leaves none: check the ids and `side`, or upload edges or attributes",
             "impressions",
         )
-    if past_k + unknown + own == len(nodes):
-        raise NoImpressions("no impression has a rank within `k`: raise it", "k")
+    lists = _request_counts(runs.requests[usable_runs], runs.nodes[usable_runs])
     owners = np.flatnonzero(lists)
     places = Places(owners, lists[owners], np.r_[row_starts[owners], len(nodes)], nodes, ranks)
     return Shown(
@@ -222,14 +222,14 @@ def usable_places(runs: Runs, edges: Side, known: Mask, k: int | None, one_sided
     )
 
 
-def _request_counts(runs: Runs) -> Ints:
+def _request_counts(requests: Ints, nodes: Ints) -> Ints:
     """How many distinct requests each node made."""
-    ascending = np.sort(runs.requests)
+    ascending = np.sort(requests)
     repeats = ascending[1:][ascending[1:] == ascending[:-1]]
-    repeated = np.asarray(pc.is_in(runs.requests, pa.array(repeats)))
-    pairs = pa.table({"request": runs.requests[repeated], "node": runs.nodes[repeated]})
+    repeated = np.asarray(pc.is_in(requests, pa.array(repeats)))
+    pairs = pa.table({"request": requests[repeated], "node": nodes[repeated]})
     once = pairs.group_by(["request", "node"]).aggregate([])["node"].to_numpy()
-    return np.bincount(np.append(runs.nodes[~repeated], once))
+    return np.bincount(np.append(nodes[~repeated], once))
 
 
 @kernel
@@ -253,16 +253,17 @@ def _gather(
     log: tuple[Ints, Floats, Ints, Ints],
     history: tuple[Ints, Ints, Any],
     rules: tuple[Mask, int, bool],
-    gathered: tuple[Ints, Ints, Ints],
+    gathered: tuple[Ints, Ints, Ints, Mask],
 ) -> Ints:
     """Gather the rows of the owners from `first_owner` on, whose runs `firsts` gives.
 
-    Fills in each row's node, rank and fate, and counts the rows of each fate but `_SHOWN`.
+    Fills in each row's node, rank and fate, and marks the runs that have a usable row. Counts the
+    rows of each fate but `_SHOWN`.
     """
     run_starts, run_times, targets, ranks = log
     edge_starts, neighbours, edge_times = history
     known, longest, one_sided = rules
-    nodes, gathered_ranks, fates = gathered
+    nodes, gathered_ranks, fates, usable_runs = gathered
     runs = order[firsts[0] : firsts[-1]]
     # Copied first, in loops so plain that the processor can wait for many runs at once.
     starts = run_starts[runs]
@@ -285,6 +286,7 @@ def _gather(
             for edge in range(first_edge, edge_starts[owner + 1]):
                 edge_of[neighbours[edge]] = edge
         for run in range(firsts[number] - firsts[0], firsts[number + 1] - firsts[0]):
+            is_usable = False
             for _ in range(stops[run] - starts[run]):
                 node = nodes[place]
                 fate = _SHOWN
@@ -302,5 +304,7 @@ def _gather(
                 fates[place] = fate
                 if fate != _SHOWN:
                     counts[fate] += 1
+                is_usable |= fate <= _TAKEN_UP
                 place += 1
+            usable_runs[runs[run]] = is_usable
     return counts

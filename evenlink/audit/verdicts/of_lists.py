@@ -63,10 +63,7 @@ def judge_impressions(
         NodeTable(own, each.groups_of(own.array))
         for own, each in zip(ids, graph.sides, strict=True)
     ]
-    known = _padded(live.sides[listed].degrees > 0, live.sides[listed], len(ids[listed]))
-    known |= _padded(live.sides[listed].catalog.catalogued(), live.sides[listed], len(known))
-    for attribute in tables[listed].attributes.values():
-        known |= attribute.codes != MISSING
+    known = _known(live.sides[listed], tables[listed])
     one_sided = live.kind == "unipartite"
     shown = usable_places(runs, live.base.sides[side], known, options.k, one_sided)
     del runs
@@ -77,6 +74,15 @@ def judge_impressions(
         live, tables, shown.places, shown.taken_up, owners, "stream", options, side
     )
     return Judged(system, live.base, audited, shown.places, int(owners.sum()), shown.skipped)
+
+
+def _known(side: LiveSide, table: NodeTable) -> Array:
+    """Which nodes of the table have an edge, a property or a label."""
+    known = _padded(side.degrees > 0, side, len(table.ids))
+    known |= _padded(side.catalog.catalogued(), side, len(table.ids))
+    for attribute in table.attributes.values():
+        known |= attribute.codes != MISSING
+    return known
 
 
 def _as_table(rows: Impressions, graph: LiveGraph, side: int) -> pa.Table:
@@ -108,7 +114,9 @@ def _measure(
     count = len(tables[live.other_side(side)].ids)
     shown = places.shown_nodes(count)
     listable = shown | _padded(listed.listable_with_new, listed, count)
-    population = Population(owners, listable, _padded(listed.degrees, listed, count), sampling)
+    degrees = _padded(listed.degrees, listed, count)
+    strangers = int((owners & ~_known(live.sides[side], tables[side])).sum())
+    population = Population(owners, listable, degrees, sampling, strangers)
     audited = groupings(live.base, side, options.attributes, tables)
 
     def work(grouping: Grouping) -> Fairness:

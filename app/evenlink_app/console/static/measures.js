@@ -8,6 +8,7 @@ const VERDICTS = {
   disparity: ["✕", "Disparity"],
   insufficient_data: ["?", "Insufficient data"],
   no_disparity_found: ["✓", "No disparity found"],
+  failed: ["!", "Failed"],
 };
 const MOST_GROUPS_UNFOLDED = 8;
 

@@ -74,7 +74,11 @@ function seriesCard(graph, windows, request) {
     [when(window.until), note(`Since ${when(window.since)}`)],
     verdict(window.verdict),
     count(window.lists),
-    window.lists ? evenness(window.attributes) : "No list was shown or recorded.",
+    [
+      window.audit && evenness(window.attributes),
+      window.error && `Its audit did not finish: ${window.error}`,
+      window.notes.map((text) => note(text)),
+    ],
     window.audit && link(pageOf(graph, "audits", window.audit), "Report"),
   ];
   return card("Over time",
@@ -89,10 +93,13 @@ function monitorForm(view, path, monitor) {
   const kept = without(monitor, "verdict", "audit", "due_at", "disparity", "webhook_secret", "webhook");
 
   async function save(data) {
+    const window_seconds = Number(data.get("window_seconds"));
     const json = {
       ...kept,
       every_seconds: Number(data.get("every_seconds")),
-      window_seconds: Number(data.get("window_seconds")),
+      window_seconds,
+      // The form has no field for it, and the service refuses less than a window needs.
+      keep_seconds: kept.keep_seconds && Math.max(kept.keep_seconds, window_seconds + kept.delay_seconds),
       record: data.get("record") / 100,
       ...(view.can("admin") && { webhook: data.get("webhook") || null }),
     };
