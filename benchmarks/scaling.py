@@ -19,7 +19,7 @@ from benchmarks.harness import print_row, timed
 from evenlink import Graph, fit
 from evenlink.compute import engines, threads
 from evenlink.generators import marketplace, social_network
-from evenlink.methods.debayes import embed
+from evenlink.methods.debayes.fit import embed
 from evenlink.model.packing import pack_model
 from evenlink.priors import fit_prior
 from evenlink.warming import warm_up

@@ -26,7 +26,8 @@ class Judge:
 
     def __init__(self, holdout: Holdout) -> None:
         rng, self._holdout = np.random.default_rng(0), holdout
-        positives = holdout.some_edges(_TEST_PAIRS, rng)
+        chosen = np.sort(rng.choice(len(holdout.keys), min(len(holdout.keys), _TEST_PAIRS), False))
+        positives = holdout.edges[0][chosen], holdout.edges[1][chosen]
         negatives = holdout.non_edges(len(positives[0]), rng)
         self.pairs = np.c_[positives, negatives]
         self._truth = np.arange(self.pairs.shape[1]) < len(positives[0])

@@ -1,4 +1,4 @@
-"""The kinds of array that the library passes around."""
+"""The kinds of array that the library passes around, and small tools for them."""
 
 from typing import Any, TypeVar
 
@@ -13,7 +13,7 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 def with_room(array: NDArray[Scalar], rows: int) -> NDArray[Scalar]:
-    """The array, or if it has fewer rows a copy with zeros after, and some to spare."""
+    """The array if it has this many rows. Else a copy, with zeros for those and some more."""
     if len(array) >= rows:
         return array
     grown = np.zeros((rows + rows // 8 + 16, *array.shape[1:]), array.dtype)

@@ -1,6 +1,7 @@
 """Random graphs with known structure, for demos, tests and benchmarks.
 
-Each takes time in proportion to its edges, and the same arguments give the same graph.
+Each takes time in proportion to its edges, and the same arguments give the same graph. The shares
+and distributions are made up to look plausible, and were fitted to no data.
 """
 
 import math
@@ -30,9 +31,22 @@ def block_model(
 ) -> tuple[Graph, Ints]:
     """The block model of Kleindessner et al. (2019), and each node's true cluster.
 
-    Every cluster holds the groups of the attribute `group` equally. `odds` are the relative
-    chances of an edge for the same group and cluster, the same group only, the same cluster only,
-    and neither; they are scaled to the mean `degree`. Nodes that get no edge are left out.
+    Args:
+        nodes: How many there are. Those that get no edge are left out.
+        clusters: How many true clusters there are.
+        groups: The number of groups of the attribute `group`. Each cluster holds them equally.
+        degree: The mean degree.
+        seed: It chooses the graph.
+        odds: The relative chances of an edge for the same group and cluster, the same group only,
+            the same cluster only, and neither.
+
+    Returns:
+        The graph, and the cluster of each of its nodes, shape (nodes,).
+
+    Example:
+        >>> graph, truth = block_model(200, clusters=2, degree=20)
+        >>> graph.node_count, truth.shape
+        (200, (200,))
     """
     if not 1 <= min(clusters, groups) <= clusters * groups <= nodes or nodes < 2:
         raise InvalidInput("there must be two nodes, and one for each cluster and group", "nodes")
@@ -62,8 +76,18 @@ def marketplace(edges: int, seed: int = 0, group_sizes: Sequence[int] = (2,)) ->
     """Users and items with long-tailed degrees, and exactly this many edges.
 
     A pick comes from the aisle of the user's first taste (45%) or second (20%), from the items
-    aimed at one of the user's groups (25%), or from anywhere. `group_sizes` gives the number of
-    groups of each of the users' attributes, which are named `group`, `group_2` and so on.
+    aimed at one of the user's groups (25%), or from anywhere.
+
+    Args:
+        edges: How many there are. The numbers of users and items follow from it.
+        seed: It chooses the graph.
+        group_sizes: The number of groups of each of the users' attributes, which are named
+            `group`, `group_2` and so on.
+
+    Example:
+        >>> graph = marketplace(2000, group_sizes=(2, 5))
+        >>> graph.kind, graph.edge_count, graph.attribute_names
+        ('bipartite', 2000, ['group', 'group_2'])
     """
     rng = _checked_rng(edges, seed, group_sizes)
     users = max(edges // 30, math.isqrt(4 * edges))
@@ -89,8 +113,17 @@ def social_network(edges: int, seed: int = 0, group_sizes: Sequence[int] = (2,))
     """People with power-law degrees, and exactly this many edges.
 
     A tie stays within a community (35%), within a community and a group (35%), within a group
-    (25%), or goes anywhere. Communities are independent of groups. `group_sizes` is as for
-    `marketplace`.
+    (25%), or goes anywhere. Communities are independent of groups.
+
+    Args:
+        edges: How many there are. The number of people follows from it.
+        seed: It chooses the graph.
+        group_sizes: The number of groups of each attribute, as for `marketplace`.
+
+    Example:
+        >>> graph = social_network(2000)
+        >>> graph.kind, graph.edge_count, graph.sides[0].attributes["group"].labels
+        ('unipartite', 2000, ('a', 'b'))
     """
     rng = _checked_rng(edges, seed, group_sizes)
     people = max(edges // 15, math.isqrt(16 * edges))
@@ -175,7 +208,7 @@ def _uneven_codes(rng: np.random.Generator, kinds: int, count: int) -> Ints:
 
 
 def _ids(prefix: str, count: int) -> Ids:
-    """Padded with zeros, so that an upload of the graph numbers its nodes the same way."""
+    """The numbers are padded with zeros, so that an upload of the graph keeps the nodes' order."""
     digits = pc.utf8_lpad(pa.array(np.arange(1, count + 1)).cast(pa.string()), len(str(count)), "0")
     return Ids(pc.binary_join_element_wise(prefix, digits, "-"))
 

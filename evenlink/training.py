@@ -45,18 +45,29 @@ def fit(
     progress: Progress = no_progress,
     report: bool = True,
 ) -> Model:
-    """Train the method that the options name, by default `Hybrid()`.
+    """Train a model. The same graph and options give the same one on any number of threads.
 
-        >>> model = fit(graph, Hybrid(targets={"exposure_ratio": 0.95}))
-        >>> model.report.cost
-        Cost(ndcg=0.31, plain_ndcg=0.32)
+    Args:
+        graph: The edges, and the attributes to be fair about.
+        options: The method and its options: `Hybrid()`, the default, `Embedding` or `Spectral`.
+        threads: How many to use. By default, one for each core.
+        progress: It is called with the name of a stage, and the share of the work that is done.
+        report: Without it the model is the same, but does not say what its targets reached and
+            cost.
 
-    The same graph and options give the same model on any number of threads, by default all cores.
-    Without `report` the model is the same, but does not say what its targets reached and cost.
+    Raises:
+        InvalidInput: The graph has no edge, or lacks what the options need.
+
+    Example:
+        >>> from evenlink import Hybrid, fit
+        >>> from evenlink.generators import social_network
+        >>> model = fit(social_network(2000), Hybrid(targets={"exposure_ratio": 0.95}))
+        >>> model.report.targets["group"]["exposure_ratio"].met
+        True
     """
     options = options or Hybrid()
     graph = trainable(graph, options)
-    # Stored by name, since "all attributes" may later mean others.
+    # The attributes are stored by name, since "all of them" may later mean others.
     options = options.model_copy(update={"attributes": graph.attribute_names})
     with compute.using(threads):
         fitted = options.fit(graph, step_of(progress, 0, 0.8))
@@ -71,7 +82,7 @@ def fit(
 
 
 def _validation(graph: Graph, options: Training) -> Validation | None:
-    """For a method that holds out no edges by itself."""
+    """Train again without some edges, for a method that holds out none by itself."""
     try:
         holdout = split(graph, np.random.default_rng(options.seed))
     except TooFewEdges:

@@ -13,13 +13,16 @@ from evenlink.model.component import no_rows
 from evenlink.model.components.group_terms import Parity
 from evenlink.model.model import Model, Offsets
 
-_LIMIT = 60.0
+_MOST_OFFSET = 60.0
+"""It is enough to move any bin of the histogram to either end of the sigmoid."""
+# The parity shifts stop once they move by under a thousandth, or else after so many rounds.
 _TOLERANCE = 1e-3
 _MOST_ROUNDS = 30
 _STEPS_PER_ROUND = 5
+# These samples of listing nodes bound the time on a large graph.
 _MOST_NODES = 100_000
 _MOST_NODES_WITH_PATHS = 1200, 200
-"""For each listing side. Following a node's paths costs as much as a thousand pairs do."""
+"""For each listing side. They are fewer, since a node's paths cost as much as a thousand pairs."""
 
 
 def calibrated(model: Model) -> Model:
@@ -39,8 +42,10 @@ def calibrated(model: Model) -> Model:
 
 
 def _offset(counts: Floats, edges: float) -> float:
+    """The offset under which the pairs that `counts` has in each bin expect this many edges."""
     edges = min(edges, 0.999 * counts.sum())
-    return float(brentq(lambda offset: counts @ chance(LOGITS + offset) - edges, -_LIMIT, _LIMIT))
+    bounds = -_MOST_OFFSET, _MOST_OFFSET
+    return float(brentq(lambda offset: counts @ chance(LOGITS + offset) - edges, *bounds))
 
 
 def _parity(graph: Graph, pairs: PairCounts, offset: float, density: float) -> Floats:
@@ -50,6 +55,7 @@ def _parity(graph: Graph, pairs: PairCounts, offset: float, density: float) -> F
     shifts = np.zeros((first.cells.groups + 1, last.cells.groups + 1))
     sizes = np.diff(first.cells.starts), np.diff(last.cells.starts)
     due = density * (np.outer(*sizes) - (np.diag(sizes[0]) if first is last else 0))
+    # For each attribute, the place in `shifts` of each pair of cells.
     slots = [
         (_cell_columns(first, name)[:, None] * shifts.shape[1] + _cell_columns(last, name)).ravel()
         for name in graph.attribute_names
@@ -57,6 +63,7 @@ def _parity(graph: Graph, pairs: PairCounts, offset: float, density: float) -> F
     by_cell = np.zeros(due.size)
 
     def total(values: Floats, slot: Ints) -> Floats:
+        """Sum the values of pairs of cells by their pair of groups."""
         sums = sums_by(slot, values, shifts.size).reshape(shifts.shape)
         return (sums + sums.T) / 2 if first is last else sums
 

@@ -21,11 +21,14 @@ from evenlink.model.model import Model
 from evenlink.model.scratch import scratch
 from evenlink.options import Scoring
 
+# The bins run from −40 to 24 in quarters, which covers every chance that matters.
 _BINS = 256
 _WIDTH = 0.25
 _LOWEST = -40.0
 _ALL_PAIRS = 3_500_000
+"""The budget of pairs. A graph with fewer is counted whole."""
 _DRAWS_PER_NODE = 600
+"""It keeps a small sample of nodes from using up that budget."""
 _NODES_PER_BLOCK = 32
 _PAIRS_PER_PIECE = 150_000
 _OBLIVIOUS = Scoring()
@@ -109,7 +112,7 @@ def _sample(side: Side, most: int) -> tuple[Ints, Floats]:
     order = np.lexsort((side.degrees, cells.of_node)).astype(np.int32)
     if len(order) <= most:
         return order, np.ones(len(order))
-    # Evenly spaced along the running total of degree, since a node's scores add up to about that.
+    # They are drawn in proportion to degree, since a node's scores add up to about its degree.
     degrees = side.degrees[order]
     cell_of = cells.of_node[order]
     volumes = sums_by(cell_of, degrees, len(cells))
@@ -163,6 +166,7 @@ def _pairs(
 
 @kernel
 def _draw(count: int, order: Ints, degrees_before: Ints, phase: float) -> tuple[Ints, Floats]:
+    """`count` nodes evenly spaced along the running total of degree, and what each stands for."""
     weights = np.ones(min(count, len(order)))
     if count >= len(order):
         return order, weights
@@ -185,6 +189,7 @@ def _tally(
     counts: Floats,
     biased_counts: Floats,
 ) -> None:
+    """Add each pair to the histogram of its pair of cells, and to the biased prior's."""
     width = len(counts) // (cells[-1] + 1)
     for i in range(len(weights)):
         _add(counts, cells[i] * width + their_cells[i], oblivious[i], weights[i])
@@ -193,6 +198,7 @@ def _tally(
 
 @inline
 def _add(histogram: Floats, row: Any, logit: Any, weight: Any) -> None:
+    """Share the weight between the two nearest bins."""
     position = min(max((logit - _LOWEST) / _WIDTH, 0.0), _BINS - 1.001)
     below = np.uint32(position)
     histogram[row, below] += weight * (1 - (position - below))

@@ -22,7 +22,7 @@ LARGE_EDGES = 2_000_000
 """Work on fewer edges ends before a cluster's processes would have started."""
 
 
-class Placement(Protocol[Shard_co]):
+class Shards(Protocol[Shard_co]):
     """Shards that stay where an engine put them."""
 
     def map(self, step: Callable[[Shard_co, Shared], Result], shared: Shared) -> list[Result]:
@@ -46,7 +46,7 @@ class Engine(Protocol):
 
     def place(
         self, prepare: Callable[[Piece, Shared], Shard], pieces: Sequence[Piece], shared: Shared
-    ) -> Placement[Shard]:
+    ) -> Shards[Shard]:
         """Keep the shard `prepare(piece, shared)` of each piece, for many steps to run on.
 
         A lost shard is made again from its piece. So where steps change their shards, the caller
@@ -69,17 +69,16 @@ class ThreadEngine:
 
     def place(
         self, prepare: Callable[[Piece, Shared], Shard], pieces: Sequence[Piece], shared: Shared
-    ) -> Placement[Shard]:
-        return _LocalPlacement(_LocalPlacement(list(pieces)).map(prepare, shared))
+    ) -> Shards[Shard]:
+        return _LocalShards(threads.each_of(lambda piece: prepare(piece, shared), pieces))
 
 
-class _LocalPlacement(Generic[Shard]):
+class _LocalShards(Generic[Shard]):
     def __init__(self, shards: list[Shard]) -> None:
         self._shards = shards
 
     def map(self, step: Callable[[Shard, Shared], Result], shared: Shared) -> list[Result]:
-        singly = threads.spans(len(self._shards), 1)
-        return threads.each(lambda i, _: step(self._shards[i], shared), singly)
+        return threads.each_of(lambda shard: step(shard, shared), self._shards)
 
     def close(self) -> None:
         self._shards = []
@@ -96,9 +95,17 @@ def engine_for(edges: int) -> Engine:
 
 @contextmanager
 def using_ray(address: str | None, least_edges: int = LARGE_EDGES) -> Iterator[None]:
-    """Within the block, spread work on at least `least_edges` over the Ray cluster at `address`.
+    """Within the block, spread large work over a Ray cluster. It connects when such work comes.
 
-    It connects when the first such work comes. Without an address it changes nothing.
+    Args:
+        address: The head, as `HOST:PORT`. Without one, everything runs on this machine.
+        least_edges: Work on a graph with fewer edges stays on this machine.
+
+    Example:
+        >>> from evenlink import fit
+        >>> from evenlink.generators import marketplace
+        >>> with using_ray("head:6379"):  # doctest: +SKIP
+        ...     model = fit(marketplace(10_000_000))
     """
     if not address:
         yield

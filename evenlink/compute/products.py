@@ -6,7 +6,7 @@ from evenlink.arrays import Floats, Ints
 from evenlink.compute import simd, threads
 from evenlink.compute.kernels import kernel
 
-_ROWS = 8192
+_ROWS_PER_PIECE = 8192
 _LOOK_AHEAD = 24
 
 
@@ -14,7 +14,7 @@ def gram(left: Floats, weights: Floats, right: Floats) -> Floats:
     """leftᵀ · diag(weights) · right in double precision, for blocks of shape (nodes, width)."""
     parts = threads.each(
         lambda a, b: (left[a:b] * weights[a:b, None]).T @ right[a:b],
-        threads.spans(len(left), _ROWS),
+        threads.spans(len(left), _ROWS_PER_PIECE),
     )
     return np.asarray(np.sum(parts, axis=0, dtype=np.float64))
 
@@ -42,14 +42,14 @@ def rotate(block: Floats, by: Floats) -> None:
     def work(start: int, stop: int) -> None:
         block[start:stop] = block[start:stop] @ by
 
-    threads.each(work, threads.spans(len(block), _ROWS))
+    threads.each(work, threads.spans(len(block), _ROWS_PER_PIECE))
 
 
 def neighbour_sums(indptr: Ints, indices: Ints, rows: Floats, scale: Floats, out: Floats) -> None:
     """out[u] ← scale[u] · the sum of `rows` over u's neighbours. Rows are padded."""
     threads.each(
         lambda start, stop: _neighbour_sums(indptr, indices, rows, scale, out, start, stop),
-        threads.weighted_spans(indptr, 200_000),
+        threads.weighted_spans(indptr),
     )
 
 

@@ -11,6 +11,7 @@ from evenlink.errors import EvenlinkError
 
 _CONNECT_SECONDS = 10
 _LOSSES_PER_NODE = 3
+"""A node that has lost this many hosts, most often for lack of memory, gets no more."""
 
 
 class ClusterError(EvenlinkError):
@@ -28,7 +29,7 @@ class RemoteHost:
     is_lost: bool = False
 
 
-class Cluster:
+class RayCluster:
     """Connects to the head at `address`, which is `HOST:PORT`, through this machine's Ray node."""
 
     def __init__(self, address: str) -> None:
@@ -60,7 +61,7 @@ class Cluster:
                 raise error.cause from error
         except self.ray.exceptions.RayError:
             pass
-        # It may only be out of reach, with a step half done, so it is never used again.
+        # The host may be alive but out of reach, with a step half done, so it is never used again.
         host.is_lost = True
         self.ray.kill(host.actor)
         raise HostLost
@@ -73,10 +74,10 @@ class Cluster:
 
     def _connect(self) -> None:
         try:
-            # Ray alone would try for minutes.
             head = urlsplit(f"//{self._address}")
             if not head.hostname or not head.port:
                 raise ValueError("the address must have the form HOST:PORT")
+            # This fails quickly, where Ray would keep trying for minutes.
             socket.create_connection((head.hostname, head.port), _CONNECT_SECONDS).close()
             self.ray.init(self._address, log_to_driver=False, logging_level="error")
         except (OSError, ValueError, RuntimeError, self.ray.exceptions.RayError) as error:

@@ -6,22 +6,24 @@ from contextlib import suppress
 from itertools import count, islice
 from typing import Any, NamedTuple
 
-from evenlink.compute.ray_cluster import Cluster, HostLost, RemoteHost
+from evenlink.compute.ray_cluster import HostLost, RayCluster, RemoteHost
 from evenlink.compute.ray_host import Parcel, Step
 
 _CALLS_PER_HOST = 2
+"""A host has its next batch at hand while it works on one."""
 _SHARDS_PER_CORE = 4
+"""Shards are sent this many at a time, so that no object store ever holds much of the graph."""
 _keys = count()
 
 
 class RayEngine:
-    """It connects when first used."""
+    """Runs steps on the cluster at `address`, to which it connects when first used."""
 
     remote = True
 
     def __init__(self, address: str) -> None:
         self._address = address
-        self._cluster: Cluster | None = None
+        self._cluster: RayCluster | None = None
 
     def machines(self) -> int:
         return len(self._connected().hosts())
@@ -35,23 +37,23 @@ class RayEngine:
             if self._cluster:
                 work.close()
 
-    def place(self, prepare: Step, pieces: Sequence[Any], shared: Any) -> "_Placement":
-        return _Placement(self._connected(), prepare, pieces, shared)
+    def place(self, prepare: Step, pieces: Sequence[Any], shared: Any) -> "_RayShards":
+        return _RayShards(self._connected(), prepare, pieces, shared)
 
     def close(self) -> None:
         if self._cluster:
             self._cluster.close()
             self._cluster = None
 
-    def _connected(self) -> Cluster:
-        self._cluster = self._cluster or Cluster(self._address)
+    def _connected(self) -> RayCluster:
+        self._cluster = self._cluster or RayCluster(self._address)
         return self._cluster
 
 
 class _Work:
     """Calls that have a shared input, which each host is sent once."""
 
-    def __init__(self, cluster: Cluster, shared: Any) -> None:
+    def __init__(self, cluster: RayCluster, shared: Any) -> None:
         self._cluster = cluster
         self._key = next(_keys)
         self._shared = cluster.ray.put(Parcel.of(shared))
@@ -117,10 +119,12 @@ class _Stream(_Work):
         )
 
 
-class _Placement(_Work):
+class _RayShards(_Work):
     """Shards that stay on their hosts. One is sent when a step needs it and no host has it."""
 
-    def __init__(self, cluster: Cluster, prepare: Step, pieces: Sequence[Any], shared: Any) -> None:
+    def __init__(
+        self, cluster: RayCluster, prepare: Step, pieces: Sequence[Any], shared: Any
+    ) -> None:
         super().__init__(cluster, shared)
         self._prepare = prepare
         self._pieces = pieces
@@ -158,7 +162,6 @@ class _Placement(_Work):
             host = min(hosts, key=lambda each: held[each] / each.cores)
             self._host_of[number] = host
             held[host] += 1
-        # A few at a time, so that no object store ever has much of the graph.
         while unsent := self._by_host(numbers):
             some = {host: left[: _SHARDS_PER_CORE * host.cores] for host, left in unsent.items()}
             self._gather({host: self._send(host, some[host]) for host in some})

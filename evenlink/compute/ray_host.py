@@ -38,7 +38,7 @@ class Parcel(NamedTuple):
 
 
 def code_digest() -> str:
-    """The same wherever the library's source is the same."""
+    """A hash of the library's source, by which machines tell that they run the same version."""
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
@@ -75,4 +75,4 @@ class Host:
 
     def _run(self, step: Step, pieces: list[Any], shared: Any) -> list[Any]:
         with threads.using(self._cores):
-            return threads.each(lambda i, _: step(pieces[i], shared), threads.spans(len(pieces), 1))
+            return threads.each_of(lambda piece: step(piece, shared), pieces)

@@ -1,7 +1,8 @@
 """Run kernels on all cores.
 
 Work is always cut into the same pieces and gathered in order, so the number of threads cannot
-change a result.
+change a result. The sizes of pieces are not tuned: each is large enough to outweigh its call, and
+small enough that the threads get even shares.
 """
 
 import os
@@ -22,6 +23,8 @@ from evenlink.arrays import Ints
 T = TypeVar("T")
 Piece = TypeVar("Piece")
 Span = tuple[int, int]
+
+_EDGES_PER_PIECE = 200_000
 
 _pool: ContextVar[ThreadPoolExecutor | None] = ContextVar("pool", default=None)
 _pool_size: ContextVar[int] = ContextVar("pool_size", default=1)
@@ -61,13 +64,18 @@ def using(threads: int | None = None) -> Iterator[None]:
             _pool_size.reset(size_token)
 
 
-def each(work: Callable[[int, int], T], pieces: Iterable[Span]) -> list[T]:
-    """`work(start, stop)` for each piece, in order. Outside `using`, on the calling thread."""
+def each_of(work: Callable[[Piece], T], pieces: Iterable[Piece]) -> list[T]:
+    """`work(piece)` for each piece, in order. Outside `using`, it runs on the calling thread."""
     pool = _pool.get()
     pieces = list(pieces)
     if pool is None or len(pieces) == 1:
-        return [work(*piece) for piece in pieces]
-    return list(pool.map(lambda piece: work(*piece), pieces))
+        return list(map(work, pieces))
+    return list(pool.map(work, pieces))
+
+
+def each(work: Callable[[int, int], T], pieces: Iterable[Span]) -> list[T]:
+    """`work(start, stop)` for each span, as `each_of` runs it."""
+    return each_of(lambda span: work(*span), pieces)
 
 
 def stream(work: Callable[[Piece], T], pieces: Iterable[Piece]) -> Iterator[T]:
@@ -90,8 +98,13 @@ def spans(count: int, size: int) -> list[Span]:
     return [(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def weighted_spans(offsets: Ints, least: int, most_pieces: int = 64) -> list[Span]:
-    """Cut rows into pieces of about equal work, `offsets` being its running total."""
+def weighted_spans(
+    offsets: Ints, least: int = _EDGES_PER_PIECE, most_pieces: int = 64
+) -> list[Span]:
+    """Cut rows into pieces of about equal work, each with at least `least` of it.
+
+    `offsets` is the running total of the work, as an `indptr` is of the edges.
+    """
     pieces = int(np.clip((offsets[-1] - offsets[0]) // least, 1, most_pieces))
     cuts = np.searchsorted(offsets, np.linspace(offsets[0], offsets[-1], pieces + 1)[1:-1])
     return list(pairwise(np.unique(np.r_[0, cuts, len(offsets) - 1]).tolist()))

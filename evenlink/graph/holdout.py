@@ -19,6 +19,7 @@ SplitBy = Literal["random", "time"]
 FOLDS = 5
 """How many folds of the default share it takes to hold out every edge once."""
 _MOST_ROUNDS = 50
+"""It ends the search for non-edges in a graph that has hardly any."""
 
 
 class TooFewEdges(InvalidInput):
@@ -49,13 +50,6 @@ class Holdout:
         # A list may also hold new nodes, which are numbered after the graph's.
         linked = (lists >= 0) & (lists < len(self.train.sides[self.train.other_side(side)]))
         return among(pair_keys(self.train, *ends), self.keys) & linked
-
-    def some_edges(self, most: int, rng: np.random.Generator) -> Pairs:
-        """All held-out edges, or a uniform sample of `most`."""
-        if len(self.keys) <= most:
-            return self.edges
-        chosen = np.sort(rng.choice(len(self.keys), most, replace=False))
-        return self.edges[0][chosen], self.edges[1][chosen]
 
     def non_edges(self, count: int, rng: np.random.Generator, sources: Ints | None = None) -> Pairs:
         """Pairs with no edge, drawn uniformly, from all nodes of the first side or from `sources`.
@@ -122,7 +116,7 @@ def _highest(values: Floats, allowed: Mask, count: int) -> Mask:
 
 
 def _spare(graph: Graph, sources: Ints, targets: Ints, order: Floats) -> Mask:
-    """The edges that come first in `order` at neither of their ends."""
+    """The edges that can be held out: all but each node's first in `order`, which it keeps."""
     firsts = [np.full(len(side), np.inf, order.dtype) for side in graph.sides]
     np.minimum.at(firsts[0], sources, order)
     np.minimum.at(firsts[-1], targets, order)
@@ -142,7 +136,7 @@ def _last_events(
     later = _later_events(side.indptr, side.times, draws)
     degrees = np.repeat(side.degrees.astype(np.float32), side.degrees)
     last = later < np.clip(np.rint(share * degrees), 1, most or np.inf)
-    # The draws part equal places in different histories, so that an item keeps just one edge.
+    # The draws break ties between histories. Else an item would keep all of its tied first edges.
     lateness = 1 - (later + 1 - draws / 2) / degrees
     if graph.kind == "bipartite":
         return lateness, last

@@ -14,12 +14,14 @@ from pydantic import PlainValidator
 from evenlink.arrays import Ints
 from evenlink.errors import InvalidInput
 
-# Two ids must fit in one entry of a PostgreSQL index.
 MAX_ID_BYTES = 1000
-# Past this many, a Python string for every id costs more than it saves.
+"""Two ids must fit in one entry of a PostgreSQL index."""
 _MOST_IN_A_DICT = 200_000
+"""A larger side is searched in sorted order, to spare the memory of a Python string for each id."""
 _BLOCK = 16
+"""That search keeps every 16th id as Python bytes, and reads only the last few steps from Arrow."""
 _SCANNED_PER_SEARCH = 150
+"""One search is taken to cost as much as Arrow's scan of this many ids."""
 
 
 def clean_id(value: str | int) -> str:
@@ -60,7 +62,7 @@ class Ids:
         return len(self.array)
 
     def __reduce__(self) -> tuple[type["Ids"], tuple[pa.Array]]:
-        """Without the look-up tables, which are made again when needed."""
+        """A pickle leaves out the look-up tables, which are made again when needed."""
         return Ids, (self.array,)
 
     @cached_property
@@ -96,7 +98,7 @@ class Ids:
         """`position` for each name, by whichever way is quicker for so many."""
         if self._few or len(names) * _SCANNED_PER_SEARCH < len(self):
             return np.fromiter(map(self.position, names), np.int32, len(names))
-        # One pass over the side, against a table of the names: `find` would hash the whole side.
+        # The side is looked up among the names, since `find` would build a table of the whole side.
         wanted = text_array(names).dictionary_encode()
         matches = Ids(wanted.dictionary).find(self.array)
         found = np.full(len(wanted.dictionary) + 1, -1, np.int32)

@@ -12,6 +12,7 @@ from evenlink.model.method import Training
 from evenlink.model.model import Model, Offsets
 
 _RANDOM_DIMENSIONS = 32
+"""One padded row: fewer would take as long."""
 
 
 def popularity(graph: Graph) -> Model:

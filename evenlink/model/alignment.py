@@ -6,10 +6,11 @@ from evenlink.arrays import Floats
 from evenlink.graph.attributes import Attribute
 from evenlink.model.model import Model
 
-_BARYCENTRE_ROUNDS = 20
+_MOST_ROUNDS = 20
 _TOLERANCE = 1e-4
 _RIDGE = 1e-6
-_ROWS = 16_384
+"""This share of the mean variance is added to each, so that every covariance has an inverse."""
+_ROWS_AT_ONCE = 16_384
 
 
 def aligned(model: Model, side: int = 0) -> Floats:
@@ -30,7 +31,7 @@ def align(z: Floats, attribute: Attribute) -> None:
     members = [rows for rows in np.split(order, sizes.cumsum()[:-1]) if len(rows)]
     if len(members) < 2:
         return
-    pieces = [np.array_split(rows, len(rows) // _ROWS + 1) for rows in members]
+    pieces = [np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1) for rows in members]
     counts, dimensions = sizes[sizes > 0], z.shape[1]
     shares = counts / len(z)
     means = np.array([sum(z[p].sum(0, np.float64) for p in group) for group in pieces])
@@ -42,7 +43,7 @@ def align(z: Floats, attribute: Attribute) -> None:
             scatter += centred.T @ centred
     pooled = scatters.sum(axis=0) / len(z)
     pooled += np.eye(dimensions) * max(_RIDGE * pooled.trace() / dimensions, 1e-12)
-    # A group with fewer nodes than dimensions has no covariance of its own to speak of.
+    # Each covariance is shrunk towards the pooled one, since a small group's own is mostly noise.
     covariances = (scatters + dimensions * pooled) / (counts + dimensions)[:, None, None]
     maps = _transport(covariances, _barycentre(covariances, shares, pooled))
     shifts = shares @ means - np.einsum("gi,gij->gj", means, maps)
@@ -52,8 +53,8 @@ def align(z: Floats, attribute: Attribute) -> None:
 
 
 def _barycentre(covariances: Floats, shares: Floats, centre: Floats) -> Floats:
-    """The centre is right once the maps from it to the groups average to the identity."""
-    for _ in range(_BARYCENTRE_ROUNDS):
+    """Improve `centre` until the maps from it to the groups average to the identity."""
+    for _ in range(_MOST_ROUNDS):
         step = np.einsum("g,gij->ij", shares, _transport(centre, covariances))
         centre = step @ centre @ step
         if np.abs(step - np.eye(len(step))).max() < _TOLERANCE:

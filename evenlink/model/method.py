@@ -18,6 +18,7 @@ from evenlink.progress import Progress
 DEFAULT_METHOD = "hybrid"
 
 _USUAL_SMOOTHING = 2.0
+"""At 3, a converged embedding took part of the bias back on the political blogs."""
 _METHODS: dict[str, type["Training"]] = {}
 
 
@@ -27,21 +28,51 @@ class Validation(NamedTuple):
     holdout: Holdout
     components: Sequence[Component]
     floor: Sequence[Component] | None = None
-    """Those of a simpler model. Default targets may not make the lists worse than its."""
+    """A simpler model's components. Default targets may not make lists less accurate than that."""
 
 
 class Fit(NamedTuple):
-    """What a method makes of a graph."""
+    """What a method's `fit` gives.
+
+    Args:
+        components: The terms of the score. Newcomers are folded into them in this order.
+        validation: Give it if the method held edges out anyway. It saves a second training for
+            the cost of targets.
+
+    `Training` has an example.
+    """
 
     components: Sequence[Component]
     validation: Validation | None = None
-    """If the method held edges out anyway. It saves a second training for the cost of targets."""
 
 
 class Training(Options):
     """The options that every method has.
 
     A subclass is a method under each name that its `method` field, a `Literal`, allows.
+
+    Args:
+        attributes: Those that must not drive the model. By default, all of them.
+        seed: The same graph, options and seed give the same model.
+        prior_smoothing: The ridge penalty on the biased prior's group terms.
+        targets: How even the lists must be, as `Targets` or a dictionary of them.
+        groups_at_serving: Whether a request may look groups up.
+
+    Example:
+        >>> from typing import Literal
+        >>> import numpy as np
+        >>> from evenlink import Recommender, fit
+        >>> from evenlink.generators import marketplace
+        >>> from evenlink.model.components.node_terms import NodeTerms
+        >>> class Popular(Training):
+        ...     method: Literal["popular"] = "popular"
+        ...
+        ...     def fit(self, graph, progress):
+        ...         rows = tuple({"size": np.log(side.degrees, dtype="f4")} for side in graph.sides)
+        ...         return Fit([NodeTerms(rows, listing="size", listed="size")])
+        >>> model = fit(marketplace(2000), Popular())
+        >>> len(Recommender(model).recommend("user-01", k=3))
+        3
     """
 
     default_targets: ClassVar[Targets] = Targets()
@@ -108,6 +139,10 @@ class Training(Options):
         """Train on a graph that has only the chosen attributes, and no node without an edge.
 
         The same graph and options must give the same components on any number of threads.
+
+        Args:
+            graph: What to learn from.
+            progress: Call it with the name of a stage, and the share of the work that is done.
         """
         raise NotImplementedError
 

@@ -13,10 +13,15 @@ from evenlink.priors import tables
 from evenlink.priors.terms import Prior
 
 MAX_CELLS = 2000
+"""A round costs nodes × cells, so this bounds the time."""
 _TOLERANCES = 5e-3, 0.2
+"""The worst node's relative misfit at which a fit stops, in a small graph and in a large one. Among
+millions of nodes, the typical one's misfit is a hundredth of the worst."""
+# These two bound the time where Newton's method is slow, as it is without smoothing.
 _MOST_ROUNDS = 100
 _PLACING_ROUNDS = 12
 _TABLES_AT_ONCE = 65_536
+"""This many tables take 66 MB."""
 _LOOKUPS_PER_PIECE = 100_000
 
 
@@ -50,7 +55,6 @@ def fit_prior(graph: Graph, smoothing: float, start: Sequence[Prior] | None = No
             b[:] = start[number].b
         priors.append(Prior(a, b))
 
-    # It bounds the worst node's misfit. Among millions, the typical one's is a hundredth of that.
     lookups = sum(len(sides[mine]) * len(sides[other].cells) for mine, other in enumerate(others))
     tolerance = np.clip(lookups / 1e8, *_TOLERANCES)
     for _ in range(_MOST_ROUNDS):
@@ -76,15 +80,16 @@ def place_in_prior(
     counts = _counts(indptr, indices, theirs)
     prior = Prior(_first_guess(degrees, len(theirs.indices) + 1), np.zeros_like(counts))
     nodes = np.arange(len(degrees), dtype=np.int32)
-    problem = tables.Problem(
+    goal = tables.Goal(
         degrees, counts, cell_of, 0, expected, theirs.cells.columns, float(smoothing), False
     )
     for _ in range(_PLACING_ROUNDS):
-        _improve(prior, nodes, problem)
+        _improve(prior, nodes, goal)
     return prior
 
 
 def _first_guess(degrees: Ints, edges: int) -> Floats:
+    """The a under which a pair's odds are d_u · d_v / edges."""
     return np.asarray(np.log(np.maximum(degrees, 0.5) / np.sqrt(edges)), np.float32)
 
 
@@ -96,7 +101,7 @@ def _counts(indptr: Ints, indices: Ints, theirs: Side) -> Floats:
             lambda a, b: tables.count_by_group(
                 indptr[a : b + 1], indices, theirs.columns, counts[a:b]
             ),
-            threads.weighted_spans(indptr, 200_000),
+            threads.weighted_spans(indptr),
         )
     return counts
 
@@ -130,7 +135,7 @@ def _improve_side(
     their_cells = graph.sides[other].cells
     misfit = 0.0
     for first, last in threads.spans(len(cells), max(_TABLES_AT_ONCE // len(their_cells), 1)):
-        problem = tables.Problem(
+        goal = tables.Goal(
             degrees=side.degrees,
             counts=counts,
             cell_of=cells.of_node,
@@ -141,19 +146,19 @@ def _improve_side(
             one_sided=other == number,
         )
         nodes = cells.order[cells.starts[first] : cells.starts[last]]
-        misfit = max(misfit, _improve(priors[number], nodes, problem))
+        misfit = max(misfit, _improve(priors[number], nodes, goal))
     return misfit
 
 
-def _improve(prior: Prior, nodes: Ints, problem: tables.Problem) -> float:
-    pieces = threads.spans(len(nodes), _LOOKUPS_PER_PIECE // (len(problem.their_cells) + 4) + 1)
-    return max(threads.each(lambda a, b: tables.improve(prior, nodes[a:b], problem), pieces))
+def _improve(prior: Prior, nodes: Ints, goal: tables.Goal) -> float:
+    pieces = threads.spans(len(nodes), _LOOKUPS_PER_PIECE // (len(goal.their_cells) + 4) + 1)
+    return max(threads.each(lambda a, b: tables.improve(prior, nodes[a:b], goal), pieces))
 
 
 def _centre(mine: Prior, theirs: Prior, their_side: Side) -> None:
-    """Move what all nodes feel for a group into its members' a, where it costs no penalty.
+    """Move the mean leaning towards each group into its members' a, where it costs no penalty.
 
-    No pair's prior changes, but Newton steps would take many rounds to find this.
+    No pair's prior changes. Newton steps would get there too, but only after many rounds.
     """
     if their_side.attributes:
         shared = mine.b.mean(axis=0)

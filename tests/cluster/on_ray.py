@@ -9,7 +9,7 @@ from evenlink.compute import engines
 from evenlink.compute.ray_cluster import ClusterError
 from evenlink.errors import InvalidInput
 from evenlink.generators import marketplace, social_network
-from evenlink.methods.debayes import embed
+from evenlink.methods.debayes.fit import embed
 from evenlink.model.packing import pack_model
 from evenlink.priors import fit_prior
 from evenlink.serving import ListSettings

@@ -9,8 +9,10 @@ from evenlink import Embedding, Graph, fit
 from evenlink.compute import simd
 from evenlink.compute.kernels import kernel
 from evenlink.generators import marketplace
-from evenlink.methods.debayes import OFFSET, embed, negatives, sweep
+from evenlink.methods.debayes import negatives, sweep
 from evenlink.methods.debayes.ascent import cut_shard
+from evenlink.methods.debayes.fit import embed
+from evenlink.methods.debayes.negatives import OFFSET
 from evenlink.methods.debayes.start import spectral_start
 from evenlink.priors import fit_prior
 from tests.support.graphs import affinities, possible, prior_logits, small

@@ -13,9 +13,9 @@ from evenlink.methods.debayes.negatives import NoiseDistribution
 from evenlink.methods.debayes.sweep import Shard
 from evenlink.priors import Prior
 
-RATE = 0.9
-"""The length of a node's step, before any cooling."""
 _BLOCK_EDGES = 16_384
+"""Nodes with about this many edges share a pool of negatives, which pays for filling it."""
+# Shards are many, so that they spread evenly over any number of threads and machines.
 _LEAST_SHARD_EDGES = 2 * _BLOCK_EDGES
 _MOST_SHARDS = 256
 
@@ -50,7 +50,7 @@ class _SideAscent:
         self.buffers[1][:] = fixed
         self.latest = 0
         self._spans = threads.weighted_spans(side.indptr, _LEAST_SHARD_EDGES, _MOST_SHARDS)
-        # Views of the buffers, which `sweep` keeps up to date: a lost shard can be placed again.
+        # A piece has views of the buffers, so a lost shard is placed again with current vectors.
         pieces = [
             (
                 cut_shard(side, priors[number], start, stop, one_sided=other == number),
@@ -99,11 +99,6 @@ class Ascent:
     def close(self) -> None:
         for side in self._sides:
             side.shards.close()
-
-
-def cooling_rates(first: float, sweeps: int) -> list[float]:
-    """A rate for each sweep, falling from `first` towards 0."""
-    return [first * (1 - done / sweeps) ** 1.5 for done in range(sweeps)]
 
 
 def cut_shard(side: Side, prior: Prior, start: int, stop: int, one_sided: bool) -> Shard:

@@ -4,21 +4,38 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
 from evenlink.arrays import Floats
+from evenlink.compute import products, simd
 from evenlink.graph.graph import Graph
-from evenlink.methods import debayes
+from evenlink.methods.debayes.fit import embed, fold_in
+from evenlink.methods.debayes.negatives import NoiseDistribution
+from evenlink.methods.debayes.sweep import TWO_SIDED, Shard
 from evenlink.model.component import Newcomers
 from evenlink.model.components.distance import Distance, VectorPlacer
 from evenlink.model.components.priors import Priors, prior_in
 from evenlink.model.method import Fit, Training
 from evenlink.model.query import Rows
-from evenlink.progress import Progress
+from evenlink.progress import Progress, step_of
 
 
 class Embedding(Training):
-    """DeBayes, or CNE: the same embedding without the debiasing."""
+    """DeBayes, or CNE: the same embedding without the debiasing.
+
+    Args:
+        method: `debayes`, or `cne` for the baseline.
+        dimensions: The length of the vectors, from 1 to 256.
+        **options: Those of `Training`, which every method has.
+
+    Example:
+        >>> from evenlink import Embedding, fit
+        >>> from evenlink.generators import marketplace
+        >>> model = fit(marketplace(2000), Embedding(dimensions=8))
+        >>> model.vectors().shape == (len(model.graph.sides[0]), 8)
+        True
+    """
 
     plain_remedy = "train the baseline `cne`"
 
@@ -40,12 +57,7 @@ class Embedding(Training):
         priors = Priors.fit(graph, self.prior_smoothing)
         progress("embedding", 0.1)
         embedding = ConditionalEmbedding.fit(
-            graph,
-            priors,
-            self.dimensions,
-            self.seed,
-            lambda stage, done: progress(stage, 0.1 + 0.9 * done),
-            fair=self.is_fair,
+            graph, priors, self.dimensions, self.seed, step_of(progress, 0.1, 1), fair=self.is_fair
         )
         return Fit([priors, embedding])
 
@@ -55,7 +67,7 @@ class ConditionalEmbedding(Distance, kind="conditional_embedding"):
     """Vectors that explain what a prior does not. `Priors` must come before it in a model."""
 
     fair: bool
-    """Whether that prior is the biased one, which leaves it no need to learn the groups."""
+    """Whether that prior is the biased one. The vectors then have no need to learn the groups."""
 
     @classmethod
     def fit(
@@ -71,7 +83,7 @@ class ConditionalEmbedding(Distance, kind="conditional_embedding"):
         effort: float = 1.0,
     ) -> "ConditionalEmbedding":
         """`start` may be an embedding of most of the same edges, and `effort` scales the sweeps."""
-        vectors = debayes.embed(
+        vectors = embed(
             graph if fair else graph.with_only([]),
             priors.of_sides(biased=fair),
             dimensions,
@@ -83,13 +95,25 @@ class ConditionalEmbedding(Distance, kind="conditional_embedding"):
         return cls.of(vectors, dimensions, fair=fair)
 
     def vector_placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> VectorPlacer:
-        theirs = rows[graph.other_side(side)]
-        seen = graph if self.fair else graph.with_only([])
-        placer = debayes.Placer(seen, side, prior_in(theirs, biased=self.fair), theirs["vectors"])
+        other = graph.other_side(side)
+        theirs = (graph if self.fair else graph.with_only([])).sides[other]
+        noise = NoiseDistribution.of(theirs, prior_in(rows[other], biased=self.fair))
+        their_z = rows[other]["vectors"]
+        their_fixed_z = simd.converted(their_z, np.int16)
 
         def place(newcomers: Newcomers) -> Floats:
-            groups = newcomers.groups if self.fair else newcomers.groups[:, :0].copy()
-            prior = prior_in(newcomers.rows, biased=self.fair)
-            return placer.place(newcomers.indptr, newcomers.indices, groups, prior)
+            groups = newcomers.groups if self.fair else newcomers.groups[:, :0]
+            # Each has a block of its own and the same stream, so the others cannot affect it.
+            shard = Shard(
+                indptr=newcomers.indptr,
+                indices=newcomers.indices,
+                columns=groups.copy(),
+                prior=prior_in(newcomers.rows, biased=self.fair),
+                blocks=np.arange(len(newcomers) + 1),
+                streams=np.zeros(len(newcomers), np.int64),
+                first_node=TWO_SIDED,
+            )
+            start = products.neighbour_means(shard.indptr, shard.indices, their_z)
+            return fold_in(shard, noise, their_fixed_z, start)
 
         return place

@@ -17,7 +17,8 @@ from evenlink.graph.graph import Side
 from evenlink.priors import Prior
 
 OFFSET = math.log(16)
-"""Added to all log-odds in training, so that a near pair can be likelier than its prior."""
+"""Added to all log-odds in training, so that a near pair can be likelier than its prior. It stands
+for the paper's log(σ₂/σ₁), and was set during development: see docs/accuracy.md."""
 _LOOK_AHEAD = 16
 
 
@@ -96,7 +97,7 @@ def fill(pool: Pool, tiles: int, noise: NoiseDistribution, their_z: Ints, stream
     for slot in range(slots):
         position = uniform(stream, slot) * len(noise.keep)
         node = np.uint32(position)
-        # Arithmetic, since a branch here would often be mispredicted.
+        # This is arithmetic, since a branch here would often be mispredicted.
         swap = position - node >= noise.keep[node]
         pool.nodes[0, slot] = node + swap * (noise.alias[node] - node)
 
@@ -156,8 +157,8 @@ def their_half(pool: Pool, tile: int, noise: NoiseDistribution, columns: Ints, n
 
 @inline
 def dot_products(pool: Pool, tile: int, own: Floats) -> Any:
-    """Of a tile's vectors with `own[0]`."""
-    # Four sums, so that one addition need not wait for the last.
+    """The dot product of each of a tile's vectors with `own[0]`."""
+    # There are four sums, so that no addition has to wait for the one before.
     sum0 = sum1 = sum2 = sum3 = simd.splat(0)
     for quarter in range(own.shape[1] // 4):
         sum0 = _add_dimension(pool, tile, own, 4 * quarter, sum0)

@@ -1,7 +1,7 @@
 """A first embedding: the leading eigenvectors of the edges, less what the prior explains.
 
 With M = degree + mean degree, it solves A z = λ M z among the z whose degree-weighted mean is 0
-in every group, by one pass of a Chebyshev filter. More passes do not improve the final model.
+in every group, by one pass of a Chebyshev filter.
 """
 
 from collections.abc import Callable
@@ -15,8 +15,12 @@ from evenlink.compute.kernels import kernel
 from evenlink.graph.graph import Graph, Side
 
 _SQUARED_LENGTH = 2.8
+"""It is about log 16, the offset of training. So two unrelated nodes, whose vectors are at right
+angles, begin with the chance that the prior gives them."""
 _FILTER_DEGREE = 4
+"""One pass of this degree gave the same final model as up to eight passes of degree 3."""
 _NOISE = 1e-5
+"""In float32, a thinner direction is a rounding error."""
 
 
 def spectral_start(graph: Graph, dimensions: int, seed: int) -> list[Floats]:
@@ -43,14 +47,14 @@ def spectral_start(graph: Graph, dimensions: int, seed: int) -> list[Floats]:
         vectors[larger] = spaces[larger].gather(z, across)
         vectors[larger] /= scale
     z *= scale
-    # A node's length acts as its bias, which the prior has already set: start them all equal.
+    # A vector's length acts as a node's bias. The prior has set that, so all lengths start equal.
     for rows in vectors:
         rows *= np.sqrt(_SQUARED_LENGTH / (np.einsum("ij,ij->i", rows, rows) + 1e-20))[:, None]
     return vectors
 
 
 class _CentredSpace:
-    """The vectors of one side that say nothing, on average, about any group."""
+    """The vectors over one side's nodes whose degree-weighted mean is 0 in every group."""
 
     def __init__(self, side: Side) -> None:
         cells = side.cells
@@ -76,6 +80,7 @@ class _CentredSpace:
         return out
 
     def centre(self, z: Floats) -> None:
+        """Project `z` onto the space, in place."""
         pieces = threads.spans(len(z), 65_536)
         sums = sum(threads.each(lambda a, b: self._cell_sums[:, a:b] @ z[a:b], pieces))
         means = (self._fitted_means @ sums).astype(np.float32)
@@ -90,7 +95,7 @@ def _leading_eigenvectors(
     lowest_value: float,
     seed: int,
 ) -> tuple[Floats, Floats]:
-    """Rough eigenvalues of `walk`, largest first, and their vectors as the columns of rows."""
+    """Rough eigenvalues of `walk`, largest first, and their vectors, of shape (nodes, width)."""
     z = simd.zero_rows(len(space.side), dimensions)
     rng = np.random.default_rng(seed)
     z[:, :dimensions] = rng.standard_normal((len(z), dimensions), np.float32)

@@ -16,19 +16,27 @@ from evenlink.methods.debayes import negatives
 from evenlink.methods.debayes.negatives import NoiseDistribution, Pool
 from evenlink.priors import Prior, theta
 
+# These three were set during development: see docs/accuracy.md.
 PENALTY = 0.02
-TWO_SIDED = -1
+"""The loss has half of this times degree · ‖z‖² for each node."""
 _NEGATIVES_PER_EDGE = 2
-_MOST_TILES = 128
-_POOL_TILES = 32
 _MOMENTUM = 0.4
+
+_MOST_TILES = 128
+"""A hub meets at most this many tiles of negatives, which bounds the size of a pool."""
+_POOL_TILES = 32
+"""A pool of 1,024 negatives is small enough to stay in the cache."""
 _CHUNK = 128
+"""A node's edges are taken this many at a time, so that their rows are still cached when they are
+read a second time."""
 _LOOK_AHEAD = 24
 _HALF = np.float32(0.5)
 _LOGIT_UNIT = np.float32(1 / 256)
 _NEVER = -1e4
+"""Log-odds that give an excluded negative no chance."""
 _PULL = 0
 _PUSH = 1
+TWO_SIDED = -1
 
 
 class Shard(NamedTuple):
@@ -133,7 +141,7 @@ def tiles_for(shard: Shard, u: int) -> Any:
 
 @inline
 def _pool_tiles(shard: Shard, block: int) -> int:
-    """Enough that no node of the block meets a tile twice."""
+    """The size of a block's pool. It is large enough that no node meets a tile twice."""
     total = 0
     most = 0
     for u in range(shard.blocks[block], shard.blocks[block + 1]):
@@ -144,6 +152,7 @@ def _pool_tiles(shard: Shard, block: int) -> int:
 
 @inline
 def _log_draws(shard: Shard, u: int) -> Any:
+    """The log of a node's number of negatives. Taking it off the log-odds allows for sampling."""
     return np.log(np.float32(tiles_for(shard, u) * LANES))
 
 
@@ -195,7 +204,7 @@ def _add_neighbours(work: Workspace, their_z: Ints, neighbours: Ints, total: Any
     """Add Σ residual · (their vector − own) to the pull. `total` is the residuals' sum."""
     last = len(neighbours) - 1
     for column in range(0, work.own.shape[1], LANES):
-        # Two sums, so that one addition need not wait for the last.
+        # There are two sums, so that no addition has to wait for the one before.
         even = simd.load(work.gradient, _PULL, column)
         odd = simd.multiply(simd.load(work.own, 0, column), simd.splat(-total))
         for pair in range(last // 2 + 1):

@@ -1,4 +1,4 @@
-"""How far degrees count beyond the prior, once paths have had their say."""
+"""Fitted terms in a node's degree. They correct the prior, since paths favour high degrees too."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -47,12 +47,15 @@ class DegreeTerms(NodeTerms, kind="degree_terms"):
 
 
 def degree_features(oblivious: Floats, degrees: Ints) -> Floats:
-    """From nodes' oblivious priors and degrees. Shape (nodes, `LISTED_FEATURES`)."""
+    """The oblivious prior, and two terms that bend it at low and at high degrees.
+
+    Shape (nodes, `LISTED_FEATURES`). Dividing by 10 brings the last to the size of the others.
+    """
     degrees = np.maximum(degrees, 1)
     return np.column_stack([oblivious, 1 / degrees, np.log(degrees) ** 2 / 10])
 
 
 def _rows(priors: Rows, degrees: Ints, listing: float, listed: list[float]) -> Rows:
-    # Summed by hand, since a matrix product may round a row differently among other rows.
+    # This is no matrix product, since one may round a row differently among other rows.
     terms = (degree_features(priors["oblivious"], degrees) * listed).sum(axis=1)
     return {"listing_term": listing * priors["oblivious"], "listed_term": terms.astype(np.float32)}

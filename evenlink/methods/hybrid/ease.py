@@ -19,12 +19,16 @@ from evenlink.methods.hybrid.paths import Paths, Signals, unfitted
 from evenlink.model.component import Restriction, no_rows
 from evenlink.model.query import Query
 
+# These two and the ridge in `Ease.fit` were set during development: see docs/accuracy.md.
 LISTING_POWER = -0.4
 DIAGONAL_PENALTY = 0.5
+# The rest bound time and memory. The largest table takes 72 MB.
 _SIZES = 2000, 6000
 _WORK_PER_EDGE = 50_000
 _LEAST_COVERED = 0.8
+"""EASE is left out unless its nodes have this share of the edges."""
 _ENOUGH_COVERED = 0.95
+"""It takes no more nodes than are needed for this share."""
 _BLOCK = 256
 
 
@@ -33,9 +37,9 @@ class Ease(Paths, kind="ease"):
     """`unit · table[i, j]` is what an edge to `nodes[i]` says about one to `nodes[j]`."""
 
     nodes: Ints
-    """Ascending."""
+    """The listed nodes that it covers, ascending."""
     table: Ints
-    """In 16 bits, since a list's time is that of reading its rows."""
+    """It has 16 bits, since most of a list's time goes on reading its rows."""
     unit: float
 
     @classmethod
@@ -50,8 +54,9 @@ class Ease(Paths, kind="ease"):
         unit = float(max(table.max(), -table.min(), 1e-9)) / np.iinfo(np.int16).max
         table /= unit
         rounded = np.rint(table, out=table).astype(np.int16)
-        channels = decays, [False] * len(decays), *unfitted(len(decays))
-        return cls(no_rows(graph), side, *channels, nodes, rounded, unit)
+        weighted = [False] * len(decays)
+        response = unfitted(len(decays))
+        return cls(no_rows(graph), side, decays, weighted, *response, nodes, rounded, unit)
 
     def reach(self, query: Query, starts: Ints, nodes: Ints, weights: Floats) -> Signals:
         lists = len(starts) - 1
@@ -130,8 +135,8 @@ def _gram(graph: Graph, side: int, nodes: Ints) -> Floats:
 def _negated_inverse(matrix: Floats) -> Floats:
     """−A⁻¹ in place, from the upper triangle of a positive definite A, by the sweep operator.
 
-    LAPACK is used on one thread, so that results do not depend on their number. This is nearly all
-    matrix products, in fixed blocks that any number of threads can share.
+    LAPACK's inverse would have to run on one thread, for a result that does not depend on their
+    number. This is nearly all matrix products, in fixed blocks that any number of them can share.
     """
     blocks = threads.spans(len(matrix), _BLOCK)
     for first, last in blocks:
@@ -166,6 +171,7 @@ def _fill_gram(
     weights: Floats,
     gram: Floats,
 ) -> None:
+    """Fill rows `start` up to `stop`, each from its end back to the diagonal."""
     for i in range(start, stop):
         row = gram[i]
         for x in indices[indptr[nodes[i]] : indptr[nodes[i] + 1]]:
@@ -179,6 +185,7 @@ def _fill_gram(
 
 @kernel
 def _sum_rows(starts: Ints, places: Ints, weights: Floats, table: Ints) -> Floats:
+    """For each history, the weighted sum of its events' rows. Shape (lists × nodes, channels)."""
     size = len(table)
     signals = np.empty(((len(starts) - 1) * size, weights.shape[1]), np.float32)
     sums = np.empty((weights.shape[1], size), np.float32)

@@ -21,6 +21,8 @@ from evenlink.serving.candidates import best_among, best_in_table, distinct, joi
 from evenlink.serving.rules import rules_for
 
 _CANDIDATES_PER_SIGNAL = 20
+"""Twice a top ten, so that the fit sees the nodes that compete for its places."""
+# These two bound the memory of a thread.
 _LISTS_PER_BLOCK = 64
 _SCORES_PER_BLOCK = 4_000_000
 _OBLIVIOUS = Scoring()
@@ -28,7 +30,7 @@ _BIASED = Scoring(prior="biased")
 
 
 class Cases(NamedTuple):
-    """Histories, and what came of each. One node may have several."""
+    """Histories, each with the held-out nodes that it should predict. A node may have several."""
 
     nodes: Ints
     events: Events
@@ -104,7 +106,8 @@ def examples(model: Model, side: int, paths: Sequence[Paths], cases: Cases) -> E
         table = all_scores(model.components, query).for_ranking()
         sources = [best_in_table(table, everyone, rules)]
         for starts, reached, values in signals:
-            # Scaled up, since near ties are kept too, by a margin that is meant for log-odds.
+            # `best_among` also keeps near ties, by a margin meant for log-odds. Signals are far
+            # smaller, so they are scaled up.
             scaled = values.T * (1e4 / np.abs(values).max(axis=0, initial=1e-20)[:, None])
             sources += [best_among(Candidates(starts, reached), s, everyone, rules) for s in scaled]
         pairs = query.pairs(*distinct(joined(sources), len(listed)))
@@ -133,6 +136,7 @@ def _query(model: Model, side: int, cases: Cases, start: int, stop: int, scoring
 
 
 def _barred(query: Query) -> tuple[Ints, Ints]:
+    """What each case's list may not hold: its history and, between people, the node itself."""
     events = query.events
     if query.graph.kind == "bipartite":
         return events.starts, events.nodes

@@ -10,11 +10,15 @@ from scipy import sparse
 from evenlink.arrays import Floats, Ints
 
 Entries = tuple[Ints, Ints, Floats]
-"""Of a sparse table: each one's row, the hash of its feature, and its value."""
+"""The entries of a sparse table: each one's row, the hash of its feature, and its value."""
 
+# These were set during development: see docs/accuracy.md.
 _KNOTS = 6
-_MOST_WORDS = 200
 _WORD_WEIGHT = 0.5
+"""What a text's words count for together, beside the text as a whole."""
+
+_MOST_WORDS = 200
+"""It bounds the work on a long description."""
 
 
 def knots_of(properties: pa.Table) -> dict[str, list[float]]:
@@ -69,6 +73,7 @@ def _hash(name: str, token: object) -> int:
 
 
 def _between_knots(name: str, column: pa.Array, knots: list[float]) -> list[Entries]:
+    """A feature for each knot, which is 1 at that knot and falls to 0 at its neighbours."""
     rows = np.flatnonzero(column.is_valid())
     values = _numbers(column.drop_null())
     return [
@@ -78,7 +83,7 @@ def _between_knots(name: str, column: pa.Array, knots: list[float]) -> list[Entr
 
 
 def _tokens(name: str, lists: pa.Array, weight: float) -> Entries:
-    """A row's tokens together have the length `weight`."""
+    """A feature for each token in the lists. As a vector, a row's have the length `weight`."""
     tokens = lists.flatten()
     is_token = pc.fill_null(pc.not_equal(tokens, ""), False)
     rows = np.asarray(pc.list_parent_indices(lists).filter(is_token), np.int64)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -18,6 +19,7 @@ from evenlink.methods.hybrid.mixing import Mixture, fit_mixture
 from evenlink.methods.hybrid.neighbours import Channel, Neighbours
 from evenlink.methods.hybrid.paths import Paths
 from evenlink.methods.hybrid.properties import Properties
+from evenlink.methods.hybrid.sharded_product import PathTable
 from evenlink.methods.hybrid.walks import Walks
 from evenlink.model.component import Component
 from evenlink.model.components.priors import Priors
@@ -29,17 +31,33 @@ from evenlink.progress import Progress, step_of
 Builder = Callable[[Graph], Paths]
 """Makes one path component, not yet weighed, from the edges of a graph."""
 
+# All of these were set during development: see docs/accuracy.md. The weights that each training
+# fits choose among the channels, so no one decay has to suit a graph.
 _HELD_SHARE = 0.12
 _MOST_HELD_EVENTS = 5
 _CASES = 2000, 500
-"""For each listing side."""
+"""How many histories the weights are fitted on, for each listing side."""
 _NEXT_EVENT_CASES = 5000
 _EFFORT = 0.6
-_BOTH_POWERS = [Channel(), Channel(squared=True)]
+"""The embedding is only one of the signals, so it gets this share of DeBayes' sweeps."""
+_FADING = [Channel(decay=0.85), Channel(decay=0.6)]
+_RECENT = [Channel(decay=0.3), Channel(decay=0.75)]
 
 
 class Hybrid(Training):
-    """DeBayes' priors and embedding, and signals from paths, weighed on held-out edges."""
+    """DeBayes' priors and embedding, and signals from paths, weighed on held-out edges.
+
+    Args:
+        fair: False is the plain baseline, which uses no attribute and needs none.
+        dimensions: The length of the vectors, from 1 to 256.
+        **options: Those of `Training`, which every method has. Only this one has `targets` by
+            default.
+
+    Example:
+        >>> from evenlink import Hybrid
+        >>> Hybrid(targets={"segregation": 0.3, "list_gap": None}).all_targets.limits
+        {'exposure_ratio': 0.9, 'segregation': 0.3}
+    """
 
     default_targets = Targets(exposure_ratio=0.9, segregation=0.1, list_gap=0.05)
     lists_new_nodes = True
@@ -122,35 +140,33 @@ def _cases(graph: Graph, holdout: Holdout, side: int, rng: np.random.Generator) 
 def _builders(graph: Graph, side: int) -> list[Builder]:
     """The path components that are tried for the lists of one side, the cheapest first."""
     if side == 1:
-        return [lambda edges: Walks.of(edges, 1)]
+        return [partial(Walks.of, side=1)]
     has_times = graph.sides[0].times is not None
-    has_weights = graph.sides[0].weights is not None
-
-    def neighbours(
-        name: str, table: Callable[[Graph], tables.Table], channels: list[Channel]
-    ) -> Builder:
-        return lambda edges: Neighbours.of(edges, 0, name, table(edges), channels)
-
-    more = [Channel(decay=0.85), Channel(decay=0.6)] if has_times else []
-    if has_weights:
-        more = [Channel(weighted=True), *more, Channel(squared=True, weighted=True)][:2]
-    builders = [
-        neighbours("co_occurrences", lambda g: tables.co_occurrences(g, 0), _BOTH_POWERS + more)
-    ]
+    channels = _channels(graph)
+    builders = [_neighbours("co_occurrences", partial(tables.co_occurrences, side=0), channels)]
     if graph.kind == "unipartite":
-        builders.insert(
-            0, neighbours("shared_neighbours", tables.shared_neighbours, _BOTH_POWERS + more)
-        )
+        builders.insert(0, _neighbours("shared_neighbours", tables.shared_neighbours, channels))
     if has_times:
-        recent = [Channel(decay=0.3), Channel(decay=0.75)]
-        builders.append(neighbours("transitions", lambda g: tables.transitions(g, 0), recent))
+        builders.append(_neighbours("transitions", partial(tables.transitions, side=0), _RECENT))
     if (nodes := most_linked(graph, 0)) is not None:
-        decays = [1.0, 0.85] if has_times else [1.0]
-        builders.append(lambda edges: Ease.fit(edges, 0, nodes, decays))
+        decays = [1.0, _FADING[0].decay] if has_times else [1.0]
+        builders.append(partial(Ease.fit, side=0, nodes=nodes, decays=decays))
         if graph.kind == "bipartite":
             # Between users and items, walks have nothing to add to EASE.
             return builders
-    return [*builders, lambda edges: Walks.of(edges, 0)]
+    return [*builders, partial(Walks.of, side=0)]
+
+
+def _channels(graph: Graph) -> list[Channel]:
+    """The ways in which a table is summed: two always, and two more with times or weights."""
+    more = _FADING if graph.sides[0].times is not None else []
+    if graph.sides[0].weights is not None:
+        more = [Channel(weighted=True), more[0] if more else Channel(squared=True, weighted=True)]
+    return [Channel(), Channel(squared=True), *more]
+
+
+def _neighbours(name: str, table: Callable[[Graph], PathTable], channels: list[Channel]) -> Builder:
+    return lambda graph: Neighbours.of(graph, 0, name, table(graph), channels)
 
 
 def _mixed(

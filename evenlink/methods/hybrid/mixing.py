@@ -15,16 +15,23 @@ from evenlink.arrays import Floats, Ints, Mask
 from evenlink.methods.hybrid.degree_terms import LISTED_FEATURES
 from evenlink.methods.hybrid.examples import Examples
 
+# These five were set during development: see docs/accuracy.md.
 _SCALES = np.array([0.05, 0.4, 3.0])
-"""Of a signal's usual size among candidates."""
+"""The scales of the three asinh terms, as multiples of a signal's mean size among candidates."""
 _USUAL_COEFFICIENT = 0.15
+"""What a term gets where no held-out edge says otherwise."""
 _LEAST_AFFINITY = 0.1
+"""The embedding always counts, since it alone orders the nodes that no path reaches."""
 _PULL_TO_USUAL = 1.5
 """The ridge penalty, in cases. With few of them, the weights stay near the usual ones."""
 _LEAST_GAIN = 0.003
 """In nats for each case. A path component that gains less is not worth its time at a request."""
+
 _MOST_STEPS = 12
+_CONVERGED_GAIN = _LEAST_GAIN / 10
+"""Newton's method stops at a step that gains too little to change which components are kept."""
 _FIXED = 2 + LISTED_FEATURES
+"""The features that always stay come first: the groups, the affinity and the degrees."""
 
 
 class Mixture(NamedTuple):
@@ -93,11 +100,11 @@ class _Softmax:
         if not len(self._starts):
             return self._usual, used
         weights, loss = self._fit(self._usual, np.ones(len(component), bool))
-        # The later ones cost most at a request.
+        # The later components cost most at a request, so they are the first to be tried without.
         for dropped in sorted(used, reverse=True):
             free = np.isin(component, [-1, *(used - {dropped})])
             without, loss_without = self._fit(weights * free, free)
-            # Akaike's allowance for what so many weights gain by chance.
+            # Each weight gains about one nat by chance (Akaike), which does not count.
             gain = loss_without - loss - np.count_nonzero(component == dropped)
             if len(used) > 1 and gain < _LEAST_GAIN * len(self._starts):
                 used.remove(dropped)
@@ -115,6 +122,7 @@ class _Softmax:
             weighted = features * chances[:, None]
             means = np.add.reduceat(weighted, self._starts)
             curvature = (weighted.T @ features - means.T @ means).astype(np.float64)
+            # The bounded Newton step is written as a least-squares problem, for SciPy to solve.
             root = _root(curvature + _PULL_TO_USUAL * np.eye(len(curvature)))
             wanted = root.T @ weights[free] - linalg.solve(root, gradient)
             bounds = self._least[free], np.inf
@@ -125,12 +133,12 @@ class _Softmax:
             gain = loss - trial[0]
             weights = weights + step
             loss, chances = trial
-            if gain < 3e-4 * len(self._starts):
+            if gain < _CONVERGED_GAIN * len(self._starts):
                 break
         return weights, loss
 
     def _loss(self, weights: Floats) -> tuple[float, Floats]:
-        """With each candidate's chance of being its case's held-out node."""
+        """The loss, and each candidate's chance of being its case's held-out node."""
         logits = self._features @ weights.astype(np.float32) + self._base
         logits -= np.maximum.reduceat(logits, self._starts)[self._case]
         odds = np.exp(logits)

@@ -12,7 +12,7 @@ from evenlink.compute.kernels import kernel
 from evenlink.graph.edges import narrow
 from evenlink.graph.graph import Graph
 from evenlink.methods.hybrid.paths import Paths, Signals, unfitted
-from evenlink.methods.hybrid.tables import Table
+from evenlink.methods.hybrid.sharded_product import PathTable
 from evenlink.model.component import Restriction, no_rows
 from evenlink.model.query import Query
 from evenlink.model.scratch import scratch
@@ -24,7 +24,9 @@ class Channel(NamedTuple):
     squared: bool = False
     """Whether entries are squared first, so that one strong path outweighs several weak ones."""
     decay: float = 1.0
+    """An event's weight over that of the next newer one."""
     weighted: bool = False
+    """Whether events count by their edge's weight."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +43,9 @@ class Neighbours(Paths, kind="neighbours"):
 
     @classmethod
     def of(
-        cls, graph: Graph, side: int, name: str, table: Table, channels: list[Channel]
+        cls, graph: Graph, side: int, name: str, table: PathTable, channels: list[Channel]
     ) -> "Neighbours":
-        """It takes two channels or four, since a kernel is compiled for each number."""
+        """Give it two channels or four: the kernel is compiled, and warmed up, for each number."""
         squared = [each.squared for each in channels]
         decays = [each.decay for each in channels]
         weighted = [each.weighted for each in channels]
@@ -79,7 +81,7 @@ class Neighbours(Paths, kind="neighbours"):
 
     @cached_property
     def _squares(self) -> tuple[np.float32, ...]:
-        """As a tuple, whose length the kernel knows when it is compiled."""
+        """`squared` as a tuple, whose length the kernel knows when it is compiled."""
         return tuple(map(np.float32, self.squared))
 
     def _matrix(self) -> sparse.csr_array:
@@ -99,6 +101,7 @@ def _reach(
     sums: Floats,
     reached: Ints,
 ) -> tuple[Ints, Ints, Floats]:
+    """Sum the table's rows over each history. `sums` and `reached` are zeros, and end as zeros."""
     channels = len(squares)
     room = 1
     for row in range(len(starts) - 1):
@@ -124,7 +127,7 @@ def _reach(
             for i in range(len(others)):
                 v = np.uint64(others[i])
                 strength = strengths[i]
-                # Always written, and kept only if it is new, which spares a hard branch.
+                # v is always written, but counted only if it is new. A branch would be slower.
                 listed[count] = others[i]
                 count += np.uint64(reached[v] == 0)
                 reached[v] = 1

@@ -17,11 +17,12 @@ from evenlink.model.query import Events, Pairs, Query, ScoreTable
 from evenlink.model.scratch import scratch
 
 MOST_EVENTS = 5000
-"""Of a longer history, only this many of the newest events count."""
+"""Of a longer history, only this many of the newest events count. It bounds a request's time."""
 _LENGTH_POWER = -0.25
-"""Signals are scaled by this power of the history's length."""
+"""Signals are scaled by this power of the history's length, which lies between their sum (0) and
+their mean (−1). It was set during development: see docs/accuracy.md."""
 _FRACTION_BITS = 19
-"""f is tabulated for each value of a float32's other bits, and is straight in between."""
+"""asinh is slow, so f is looked up by a float32's top 13 bits, and interpolated by these others."""
 
 
 class Signals(NamedTuple):
@@ -42,7 +43,7 @@ class Paths(Component):
     side: int
     """The side whose lists it serves."""
     decays: list[float]
-    """For each channel, an event's weight over that of the next one."""
+    """For each channel, an event's weight over that of the next newer one."""
     weighted: list[bool]
     """For each channel, whether events count by their edge's weight."""
     scales: Floats
@@ -102,6 +103,7 @@ class Paths(Component):
         return values.reshape(len(events.nodes), len(listed), len(self.decays))
 
     def _responses(self, query: Query) -> tuple[Signals, Floats]:
+        """The query's signals, and for each node that they reach the sum of f over the channels."""
         if self not in query.cache:
             signals = self.signals(query)
             query.cache[self] = signals, _respond(signals.values.view(np.uint32), self._tabulated)

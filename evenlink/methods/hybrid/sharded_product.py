@@ -18,13 +18,14 @@ from evenlink.compute.kernels import kernel, mix
 from evenlink.methods.hybrid.strongest import keep_strongest, strength_key
 from evenlink.model.scratch import scratch
 
+# These only cut up the work, and change no table. Each block of rows is a call to every machine.
 _LEAST_BLOCK_EDGES = 250_000
 _MOST_BLOCKS = 16
 _LEAST_PIECE_EDGES = 10_000
 _NO_RANKS = np.empty(0, np.int32)
 
 
-class Table(NamedTuple):
+class PathTable(NamedTuple):
     """Sparse rows: node i leads to `indices[indptr[i] : indptr[i + 1]]`, with `values` over 0."""
 
     indptr: Ints
@@ -38,10 +39,10 @@ class Factor(NamedTuple):
     indptr: Ints
     indices: Ints
     ranks: Ints = _NO_RANKS
-    """Each entry's place in its whole row of the second factor. The whole of that needs none."""
+    """Each entry's place in its uncut row of the second factor. That factor itself needs none."""
 
 
-class Product(NamedTuple):
+class TableProduct(NamedTuple):
     """T[i, j] = row_scales[i] · column_scales[j] · what `sum_rows` adds up, for i ≠ j."""
 
     sum_rows: Callable[..., None]
@@ -55,7 +56,7 @@ class Product(NamedTuple):
     """How many entries a row keeps."""
 
 
-def multiply(first: Factor, second: Factor, product: Product) -> Table:
+def multiply(first: Factor, second: Factor, product: TableProduct) -> PathTable:
     """The square table, each row's entries weakest first. `first` is `second`'s transpose."""
     engine = engines.engine_for(len(first.indices))
     column_spans = threads.weighted_spans(first.indptr, 1, engine.machines())
@@ -69,10 +70,10 @@ def multiply(first: Factor, second: Factor, product: Product) -> Table:
             merge = partial(_merged, placed.map(_best_keys, (start, rows)), start, product)
             pieces += threads.each(merge, threads.spans(stop - start, 1024))
     lengths, indices, values = map(np.concatenate, zip(*pieces, strict=True))
-    return Table(np.r_[0, lengths.cumsum()], indices, values)
+    return PathTable(np.r_[0, lengths.cumsum()], indices, values)
 
 
-def _with_product(columns: Factor, product: Product) -> tuple[Factor, Product]:
+def _with_product(columns: Factor, product: TableProduct) -> tuple[Factor, TableProduct]:
     return columns, product
 
 
@@ -82,7 +83,7 @@ def _row_block(factor: Factor, start: int, stop: int) -> Factor:
     return Factor(indptr, factor.indices[entries], factor.ranks[entries])
 
 
-def _best_keys(shard: tuple[Factor, Product], block: tuple[int, Factor]) -> Ints:
+def _best_keys(shard: tuple[Factor, TableProduct], block: tuple[int, Factor]) -> Ints:
     """Shape (rows, length): the `strength_key` of each row's best entries, and then zeros."""
     columns, product = shard
     first_row, rows = block
@@ -101,8 +102,9 @@ def _best_keys(shard: tuple[Factor, Product], block: tuple[int, Factor]) -> Ints
 
 
 def _merged(
-    parts: list[Ints], first_row: int, product: Product, start: int, stop: int
+    parts: list[Ints], first_row: int, product: TableProduct, start: int, stop: int
 ) -> tuple[Ints, Ints, Floats]:
+    """The best entries of some rows, from each machine's best keys for them."""
     keys = np.concatenate([part[start:stop] for part in parts], axis=1)
     keys.sort(axis=1)
     return _entries(keys, product.length, first_row + start, product.row_scales)

@@ -9,6 +9,7 @@ from evenlink.compute.kernels import inline, kernel
 
 _BANDS = 256
 _BAND_BITS = np.uint32(19)
+"""A band is a sixteenth of a power of two, so the bands span a factor of 65,536 below the top."""
 
 
 @kernel

@@ -8,32 +8,45 @@ from evenlink.arrays import Floats, Ints
 from evenlink.compute import threads
 from evenlink.compute.kernels import kernel, mix
 from evenlink.graph.graph import Graph, Side
-from evenlink.methods.hybrid.sharded_product import Factor, Product, keep_row, multiply
-from evenlink.methods.hybrid.sharded_product import Table as Table
+from evenlink.methods.hybrid.sharded_product import (
+    Factor,
+    PathTable,
+    TableProduct,
+    keep_row,
+    multiply,
+)
 
+# Across six public graphs these powers did better than −.7, −.3 and −.7: see docs/accuracy.md.
 ROW_POWER = -0.6
 COLUMN_POWER = -0.4
 SHARED_POWER = -0.45
+# These were set during development, which the same page describes.
 STEPS = 10
 """How far apart two events of a history may be, and still count as one following the other."""
 STEP_DECAY = 0.75
 BACKWARDS = 0.5
-MOST_SHARED_DEGREE = 2000
+_TRANSITION_POWERS = -0.5, -0.25
+
 _ROW_LENGTHS = 10, 100
-_LEAST_ENTRIES = 25_000_000
-_LEAST_WORK = 300_000_000
-_WORK_PER_EDGE = 50
+"""The fewest and the most entries that a row keeps. On three public graphs, 200 doubled the tables
+and their time at a request for under .0005 of nDCG."""
+# The rest are budgets, which keep time and memory linear in the edges.
+MOST_SHARED_DEGREE = 2000
+_ENTRY_BUDGET = 25_000_000
+"""A table may have this many entries (200 MB), or one for each edge if that is more."""
+_PATH_BUDGET = 300_000_000
+_PATHS_PER_EDGE = 50
 
 
-class _Shared(NamedTuple):
-    """For the nodes that paths go through."""
+class _Middles(NamedTuple):
+    """The nodes x in the middle of the paths i → x → j."""
 
     weights: Floats
     strides: Ints
     """A path goes on along every so many of a node's edges, which for all but hubs is 1."""
 
 
-def co_occurrences(graph: Graph, side: int) -> Table:
+def co_occurrences(graph: Graph, side: int) -> PathTable:
     """For the listed nodes of this side: T[i, j] = d_i^−.6 · d_j^−.4 · Σ d_x^−.45.
 
     The sum is over the nodes x that link to both, and d is the degree. Each row keeps its best.
@@ -41,14 +54,14 @@ def co_occurrences(graph: Graph, side: int) -> Table:
     listing = graph.sides[side]
     listed = graph.sides[graph.other_side(side)]
     strides = np.maximum(-(-listing.degrees // max(_fan_out(listing.degrees), 1)), 1)
-    shared = _Shared(_powers(listing, SHARED_POWER), strides.astype(np.int32))
+    shared = _Middles(_powers(listing, SHARED_POWER), strides.astype(np.int32))
     scales = _powers(listed, ROW_POWER), _powers(listed, COLUMN_POWER)
-    product = Product(_sum_co_occurrences, shared, *scales, _row_length(graph, listed))
+    product = TableProduct(_sum_co_occurrences, shared, *scales, _row_length(graph, listed))
     first = Factor(listed.indptr, listed.indices)
     return multiply(first, Factor(listing.indptr, listing.indices), product)
 
 
-def transitions(graph: Graph, side: int) -> Table:
+def transitions(graph: Graph, side: int) -> PathTable:
     """For the listed nodes of this side: how often j comes soon after i in a history.
 
     Each time counts .75 to the power of the gap, or half that if j comes before. The sum is scaled
@@ -63,18 +76,18 @@ def transitions(graph: Graph, side: int) -> Table:
         lambda start, stop: _in_order_of_time(
             start, stop, listing.indptr, listing.indices, times, sequence
         ),
-        threads.weighted_spans(listing.indptr, 200_000),
+        threads.weighted_spans(listing.indptr),
     )
     ranks = _ranks_by_node(listing.indptr, sequence, listed.indptr)
-    scales = _powers(listed, -0.5), _powers(listed, -0.25)
+    rows, columns = (_powers(listed, power) for power in _TRANSITION_POWERS)
     gaps = np.arange(-STEPS, STEPS + 1)
     weights = STEP_DECAY ** np.abs(gaps) * np.where(gaps < 0, BACKWARDS, 1.0)
-    product = Product(_sum_transitions, weights, *scales, _row_length(graph, listed))
+    product = TableProduct(_sum_transitions, weights, rows, columns, _row_length(graph, listed))
     events = Factor(listed.indptr, listed.indices, ranks)
     return multiply(events, Factor(listing.indptr, sequence), product)
 
 
-def shared_neighbours(graph: Graph) -> Table:
+def shared_neighbours(graph: Graph) -> PathTable:
     """For people: each leads to their neighbours, by 1 / √degree.
 
     Summed over a history that is close to Adamic–Adar, and squared it is resource allocation. A
@@ -83,7 +96,7 @@ def shared_neighbours(graph: Graph) -> Table:
     people = graph.sides[0]
     lengths = np.where(people.degrees <= MOST_SHARED_DEGREE, people.degrees, 0)
     indices = people.indices[np.repeat(lengths > 0, people.degrees)]
-    return Table(np.r_[0, lengths.cumsum()], indices, _powers(people, -0.5).repeat(lengths))
+    return PathTable(np.r_[0, lengths.cumsum()], indices, _powers(people, -0.5).repeat(lengths))
 
 
 def _powers(side: Side, power: float) -> Floats:
@@ -91,12 +104,12 @@ def _powers(side: Side, power: float) -> Floats:
 
 
 def _row_length(graph: Graph, listed: Side) -> int:
-    return int(np.clip(max(_LEAST_ENTRIES, graph.edge_count) // len(listed), *_ROW_LENGTHS))
+    return int(np.clip(max(_ENTRY_BUDGET, graph.edge_count) // len(listed), *_ROW_LENGTHS))
 
 
 def _fan_out(degrees: Ints) -> int:
     """How many of a node's edges a path may go on along, for the work to stay linear."""
-    budget = max(_LEAST_WORK, _WORK_PER_EDGE * int(degrees.sum()))
+    budget = max(_PATH_BUDGET, _PATHS_PER_EDGE * int(degrees.sum()))
     sizes, counts = np.unique(degrees.astype(np.int64), return_counts=True)
     fan_out = int(sizes[-1])
     while (sizes * counts) @ np.minimum(sizes, fan_out) > budget:
@@ -104,7 +117,7 @@ def _fan_out(degrees: Ints) -> int:
     return fan_out
 
 
-# A kernel itself would be sent to other machines as code, and compiled there again.
+# Ray sends these wrappers by name. It would send a kernel as code, to be compiled again.
 def _sum_co_occurrences(*arguments: Any) -> None:
     _co_occurrences(*arguments)
 
@@ -118,7 +131,7 @@ def _co_occurrences(
     first_row: int,
     rows: Factor,
     back: Factor,
-    shared: _Shared,
+    shared: _Middles,
     column_scales: Floats,
     sums: Floats,
     keys: Ints,
@@ -130,14 +143,14 @@ def _co_occurrences(
             others = back.indices[back.indptr[x] : back.indptr[x + 1]]
             stride = shared.strides[x]
             if stride > 1 and len(others):
-                # Every so many of a hub's edges, from a place that favours no node.
+                # A path takes every `stride`-th edge of a hub, from a random start.
                 start = np.int64(mix(x, first_row + row) % np.uint64(stride))
                 skipped = back.ranks[back.indptr[x]] if len(back.ranks) else 0
                 others = others[(start - skipped) % stride :: stride].copy()
             weight = shared.weights[x]
             for place in range(len(others)):
                 j = np.uint32(others[place])
-                # Always written, and kept only if it is new, which spares a hard branch.
+                # j is always written, but counted only if it is new. A branch would be slower.
                 reached[count] = j
                 count += np.uint64(sums[j] == 0)
                 sums[j] += weight
@@ -181,6 +194,7 @@ def _transitions(
 def _in_order_of_time(
     start: int, stop: int, indptr: Ints, indices: Ints, times: Floats, sequence: Ints
 ) -> None:
+    """Write these nodes' neighbours to `sequence`, oldest first."""
     for u in range(start, stop):
         own = indices[indptr[u] : indptr[u + 1]]
         # Events at one time are shuffled, or the order of ids would pass for a habit.

@@ -17,11 +17,13 @@ from evenlink.model.component import no_rows
 from evenlink.model.query import Query
 from evenlink.model.scratch import scratch
 
+# These three were set during development: see docs/accuracy.md.
 SIMILAR = 100
 SHARED_POWER = -0.7
 SHARPNESS = 1.5
+
 _STEPS = 20_000
-"""How many edges each half of a walk may follow."""
+"""How many edges each half of a walk may follow. It bounds the time of a request."""
 _LEAST_FAN_OUT = 8
 
 
@@ -77,6 +79,7 @@ def _most_similar(
     back_indptr: Ints,
     sums: Floats,
 ) -> tuple[Ints, Ints, Floats]:
+    """The first half of a walk: for each history, the most similar nodes and their strengths."""
     similar_starts = np.zeros(len(starts), np.int64)
     similar = np.empty(SIMILAR * len(owners), np.int32)
     strengths = np.empty(len(similar), np.float32)
@@ -88,7 +91,7 @@ def _most_similar(
         for event in range(starts[row], starts[row + 1]):
             others = indices[indptr[nodes[event]] : indptr[nodes[event] + 1]]
             weight = np.float32(weights[event, 0] * max(len(others), 1) ** SHARED_POWER)
-            # Of hubs, always the first: only the same nodes can be met again and again.
+            # Of a hub it takes the first neighbours. Random ones would seldom be met twice.
             for place in range(min(len(others), fan_out) if weight else 0):
                 x = np.uint32(others[place])
                 reached[count] = x
@@ -114,6 +117,7 @@ def _most_similar(
 def _neighbours_of(
     starts: Ints, similar: Ints, strengths: Floats, indptr: Ints, indices: Ints, sums: Floats
 ) -> tuple[Ints, Ints, Floats]:
+    """The second half of a walk: the fields of `Signals`, from the similar nodes."""
     fan_out = _STEPS // SIMILAR
     room = 1
     for row in range(len(starts) - 1):
@@ -127,11 +131,10 @@ def _neighbours_of(
         for i in range(starts[row], starts[row + 1]):
             others = indices[indptr[similar[i]] : indptr[similar[i] + 1]]
             if len(others) > fan_out:
-                # Every so many of a hub's edges, from a place that favours no node.
+                # The walk takes every `stride`-th edge of a hub, from a random start.
                 stride = -(-len(others) // fan_out)
-                others = others[
-                    np.int64(mix(len(others), i - starts[row]) % np.uint64(stride)) :: stride
-                ].copy()
+                start = np.int64(mix(len(others), i - starts[row]) % np.uint64(stride))
+                others = others[start::stride].copy()
             strength = strengths[i]
             for place in range(len(others)):
                 v = np.uint32(others[place])

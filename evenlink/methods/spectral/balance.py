@@ -12,9 +12,10 @@ from evenlink.methods.spectral import kmeans, nodes, transport
 from evenlink.methods.spectral.quotas import GroupBounds, quotas
 from evenlink.methods.spectral.tightening import tighten
 
-_MOST_ROUNDS = 10
-_FEWEST_ROUNDS = 2
-_CHEAP_COSTS = 4_000_000
+# These bound the time. A round solves a flow over a cost for each node and cluster, so there are as
+# many rounds as `_COST_BUDGET` costs pay for, or fewer once a round gains under `_LEAST_GAIN`.
+_COST_BUDGET = 4_000_000
+_ROUNDS = 2, 10
 _LEAST_GAIN = 1e-3
 
 
@@ -42,7 +43,7 @@ def rebalance(
 def _bounded_kmeans(
     points: kmeans.Points, labels: Ints, count: int, bounds: dict[str, GroupBounds]
 ) -> Ints:
-    """Points without any value just take the nearest centre."""
+    """Lloyd's rounds with a bounded assignment. A point with no value takes the nearest centre."""
     binding = {name: each.attribute for name, each in bounds.items()}
     known = np.flatnonzero(np.any([each.codes != MISSING for each in binding.values()], axis=0))
     cells = Cells.of(group_columns(binding, len(labels))[known], first_columns(binding)[-1])
@@ -50,7 +51,7 @@ def _bounded_kmeans(
 
     centres = kmeans.means(points, labels, count)
     least_cost = math.inf
-    for _ in range(np.clip(_CHEAP_COSTS // (len(known) * count), _FEWEST_ROUNDS, _MOST_ROUNDS)):
+    for _ in range(np.clip(_COST_BUDGET // (len(known) * count), *_ROUNDS)):
         found, _ = kmeans.nearest(points, centres)
         costs = np.einsum("ij,ij->i", centres, centres) - points.rows[known] @ (2 * centres.T)
         costs *= points.weights[known, None]
@@ -79,8 +80,8 @@ def _holds(bounds: GroupBounds, labels: Ints, count: int) -> bool:
 def _assign_for_one(costs: Floats, nearest: Ints, group: Ints, bounds: GroupBounds) -> Ints:
     """The cheapest assignment with the sizes that the nearest centres give.
 
-    The bounds are rounded outwards, so they hold the groups' exact shares, and a flow that has a
-    fractional solution has a whole one.
+    One always exists. The bounds are rounded outwards, so giving each group its exact share is a
+    fractional solution, and a flow problem that has a fractional solution has a whole one.
     """
     sizes = np.bincount(nearest, minlength=costs.shape[1])
     low = np.floor(bounds.low * sizes).astype(np.int64)
@@ -99,7 +100,7 @@ def _assign_for_several(
     wanted = quotas(table.reshape(-1, count), groups, bounds, mean_costs)
     assigned = np.empty_like(nearest)
 
-    def assign_cell(cell: int, _: int) -> None:
+    def assign_cell(cell: int) -> None:
         members = cells.order[cells.starts[cell] : cells.starts[cell + 1]]
         exactly = wanted[cell : cell + 1]
         one_group = np.zeros_like(members)
@@ -107,5 +108,5 @@ def _assign_for_several(
             costs[members], one_group, exactly[0], exactly, exactly
         )
 
-    threads.each(assign_cell, threads.spans(len(cells), 1))
+    threads.each_of(assign_cell, range(len(cells)))
     return assigned

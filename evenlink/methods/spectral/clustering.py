@@ -1,7 +1,5 @@
 """Cluster a graph: solve the relaxed problem, then round its solution."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from evenlink.arrays import Floats
@@ -10,19 +8,20 @@ from evenlink.methods.spectral import nodes, solver
 from evenlink.methods.spectral.balance import rebalance
 from evenlink.methods.spectral.kmeans import Points, kmeans
 from evenlink.methods.spectral.laplacian import Laplacian
-from evenlink.methods.spectral.options import SpectralOptions, regularization
+from evenlink.methods.spectral.options import SpectralOptions
 from evenlink.model.clustering import Clustering
+from evenlink.progress import Progress
 
 _SOLVER_SHARE = 0.85
+"""The solver's share of the progress that is reported."""
 
 
 def cluster(
-    graph: Graph, options: SpectralOptions, progress: Callable[[str, float], None]
+    graph: Graph, options: SpectralOptions, progress: Progress
 ) -> tuple[Clustering, Floats]:
     """The clusters and the relaxed solution H, of shape (nodes of all sides, clusters).
 
-    Every node must have an edge, and `check_options` must have passed. `progress` is told the
-    stage and the share that is done.
+    Every node must have an edge, and `options.check` must have passed.
     """
     rng = np.random.default_rng(options.seed)
     count = options.clusters
@@ -31,9 +30,8 @@ def cluster(
         progress("finding eigenvectors", _SOLVER_SHARE * done)
 
     solving(0)
-    constrained = graph if options.fair else graph.with_only([])
-    added = regularization(graph, options)
-    laplacian = Laplacian(constrained, options.normalized, added)
+    added = options.added_degree(graph)
+    laplacian = Laplacian(options.constrained(graph), options.normalized, added)
     eigenvalues, h = solver.smallest(laplacian, count, rng, solving)
     del laplacian
 
@@ -44,8 +42,9 @@ def cluster(
     if options.min_balance is not None:
         progress("balancing the clusters", (1 + _SOLVER_SHARE) / 2)
         labels = rebalance(graph, points, labels, count, options.min_balance, options.normalized)
-    rank = np.argsort(np.argsort(-np.bincount(labels), kind="stable")).astype(np.int32)
-    return Clustering.of(nodes.by_side(graph, rank[labels]), eigenvalues), h
+    rank_by_size = np.argsort(np.argsort(-np.bincount(labels), kind="stable")).astype(np.int32)
+    rows = tuple({"cluster": own} for own in nodes.by_side(graph, rank_by_size[labels]))
+    return Clustering(rows, eigenvalues), h
 
 
 def directions(rows: Floats) -> Floats:

@@ -20,7 +20,7 @@ class Constraints(NamedTuple):
 
     @classmethod
     def of(cls, graph: Graph) -> "Constraints":
-        """Each side has its own, so that one side's lean cannot cancel the other's."""
+        """Each side is constrained by itself, so that its lean cannot cancel the other side's."""
         bases = [linalg.orth(centred_indicators(side), rcond=1e-9) for side in graph.sides]
         firsts = 0, len(graph.sides[0].cells)
         cell = [side.cells.of_node + firsts[s] for s, side in enumerate(graph.sides)]
@@ -28,6 +28,7 @@ class Constraints(NamedTuple):
 
     @property
     def free_dimensions(self) -> int:
+        """The number of nodes less the number of constraints."""
         return len(self.cell) - len(self.basis.T)
 
 

@@ -15,14 +15,16 @@ from evenlink.methods.spectral import nodes
 from evenlink.methods.spectral.constraints import Constraints
 
 STRIDE = 4
-"""Blocks have a multiple of this many rows."""
+"""Blocks have a multiple of this many rows, since `_multiply` keeps four sums in registers."""
 _LEAST_CONTRAST = 0.005
+"""It keeps the solver's tolerance above rounding errors under any regularisation."""
 _LOOK_AHEAD = 32
 _EDGES_PER_NODE_VISIT = 30
+"""A node's dense algebra is taken to cost as much as this many edges. It only shares out work."""
 
 
 class Laplacian:
-    """It is constrained by all the graph's attributes, and every node must have an edge.
+    """A graph's Laplacian under the constraints of all its attributes. No node may be isolated.
 
     The constant vector always has the eigenvalue 0, so it is projected out with the constraints.
     """
@@ -34,13 +36,16 @@ class Laplacian:
         self.size = len(degrees)
         self.scale = 1 / np.sqrt(mass)
         self.constant = 1 / np.sqrt(mass.sum())
+        """Every entry of the first eigenvector, as an h."""
         self._damping = mass / degrees
+        """The inverse of the operator's diagonal."""
         self._background = regularization / self.size
+        """What regularisation adds to every entry of the adjacency matrix."""
         # Regularisation squeezes the spectrum towards 1 by about this factor, residuals included.
         self.contrast = max(float(self._indptr[-1] / degrees.sum()), _LEAST_CONTRAST)
         work_before = self._indptr + _EDGES_PER_NODE_VISIT * np.arange(self.size + 1)
         self.work = int(work_before[-1])
-        self.pieces = threads.weighted_spans(work_before, 200_000)
+        self.pieces = threads.weighted_spans(work_before)
 
         constraints = Constraints.of(graph)
         self.free_dimensions = constraints.free_dimensions - 1
@@ -55,7 +60,7 @@ class Laplacian:
 
     def apply(self, block: Floats, out: Floats) -> None:
         """out ← M^−½ L M^−½ block, both of shape (a multiple of `STRIDE`, nodes)."""
-        # Node by node and aligned, so that an edge touches as few cache lines as it can.
+        # h has an aligned row for each node, so that an edge touches as few cache lines as it can.
         h = simd.aligned_zeros(block.nbytes).view(np.float64).reshape(self.size, len(block))
         totals = threads.each(lambda a, b: _unscale(block, self.scale, h, a, b), self.pieces)
         background = self._background * np.sum(totals, axis=0)
@@ -77,6 +82,7 @@ class Laplacian:
 
 @kernel
 def _unscale(block: Floats, scale: Floats, h: Floats, start: int, stop: int) -> Floats:
+    """h ← (M^−½ block)ᵀ for these nodes. Gives the sum of each column."""
     totals = np.zeros(len(block))
     for u in range(start, stop):
         for j in range(len(block)):
@@ -121,6 +127,7 @@ def _multiply(
 def _overlaps(
     block: Floats, cell: Ints, scale: Floats, damping: Floats, cells: int, start: int, stop: int
 ) -> Floats:
+    """Each row's inner products with the scaled cell indicators and, last, the constant vector."""
     sums = np.zeros((len(block), cells + 1))
     for j in range(len(block)):
         whole = 0.0
@@ -135,6 +142,7 @@ def _overlaps(
 def _remove(
     block: Floats, cell: Ints, scale: Floats, damping: Floats, parts: Floats, start: int, stop: int
 ) -> Floats:
+    """Take `parts` of those directions off each row, and damp it. Gives the squared lengths."""
     squares = np.zeros(len(block))
     for j in range(len(block)):
         square = 0.0

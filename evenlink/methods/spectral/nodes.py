@@ -33,8 +33,8 @@ def attributes(graph: Graph) -> dict[str, Attribute]:
 
 def group_counts(attribute: Attribute, labels: Ints, clusters: int) -> Ints:
     """Of shape (clusters, groups + 1): each cluster's nodes in each group, and last in none."""
-    width = len(attribute.labels) + 1
-    slots = labels * width + attribute.codes % width
+    width = attribute.count
+    slots = labels * width + attribute.group_of
     return np.bincount(slots, minlength=clusters * width).reshape(clusters, width)
 
 

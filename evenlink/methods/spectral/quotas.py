@@ -11,8 +11,12 @@ from evenlink.errors import NotConverged
 from evenlink.graph.attributes import Attribute
 
 _LEAST_SIZE_KEPT = 0.9
+"""A cluster that shrinks below this share of its size is penalised, since emptying it would be the
+easiest way to balance it."""
 _MOST_STALLS = 500
+"""It bounds the time where no balanced table is to be found."""
 _TIE_BREAK = 1e-3
+"""The costs are scaled to this, so that they only choose among moves that gain about as much."""
 
 
 class GroupBounds:
@@ -52,6 +56,7 @@ class _Margin:
         return self._bounds.excess(counts, counts.sum(axis=0)) >= 1
 
     def stress_violations(self) -> None:
+        """Double the weight of each bound that is broken, to get out of a local minimum."""
         self._weights[self.violated()] *= 2
 
     def add(self, cell: int, cluster: int, nodes: int) -> None:
@@ -111,7 +116,7 @@ def quotas(table: Ints, groups: Ints, bounds: list[GroupBounds], costs: Floats) 
 
 
 def _change(margins: list[_Margin], sizes: Ints, least_sizes: Floats, nodes: int) -> Floats:
-    """Like `_Margin.change`, for all attributes and for shrinking: an empty cluster is balanced."""
+    """`_Margin.change` summed over the attributes, plus the penalty for shrinking a cluster."""
     shortfall = least_sizes - sizes
     shrinking = np.maximum(shortfall - nodes, 0) ** 2 - np.maximum(shortfall, 0) ** 2
     return np.asarray(sum(margin.change(nodes) for margin in margins) + shrinking)

@@ -1,7 +1,5 @@
 """What the clusters are made of, and what they cut. Nothing here names a node."""
 
-from typing import Any, Protocol
-
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
@@ -12,25 +10,17 @@ from evenlink.errors import InvalidInput
 from evenlink.graph.graph import Graph
 from evenlink.methods.spectral import nodes
 from evenlink.methods.spectral.clustering import cluster
+from evenlink.methods.spectral.options import SpectralOptions
 from evenlink.model.clustering import Clustering
+from evenlink.model.model import Model
+from evenlink.progress import no_progress
 
 
-class TrainedModel(Protocol):
-    """What a report reads of an `evenlink.Model`."""
-
-    @property
-    def graph(self) -> Graph: ...
-    @property
-    def options(self) -> Any: ...
-    @property
-    def clustering(self) -> Clustering | None: ...
-
-
-class _Part(BaseModel):
+class _ReportPart(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
 
-class Balance(_Part):
+class Balance(_ReportPart):
     """The rarest group's count over the commonest group's, from 0 to 1."""
 
     mean: float
@@ -40,7 +30,7 @@ class Balance(_Part):
     """In the whole graph, which the worst cluster cannot exceed."""
 
 
-class Cluster(_Part):
+class Cluster(_ReportPart):
     id: int
     size: int
     groups: dict[str, dict[str, int]]
@@ -51,7 +41,7 @@ class Cluster(_Part):
     """In a bipartite graph, the number of nodes on each side: `user` and `item`."""
 
 
-class ClusterReport(_Part):
+class ClusterReport(_ReportPart):
     eigenvalues: list[float]
     """The smallest of the relaxed problem, ascending."""
     ratio_cut: float
@@ -63,15 +53,40 @@ class ClusterReport(_Part):
     clusters: list[Cluster]
 
 
-def report(model: TrainedModel) -> ClusterReport:
-    """The make-up, balance and cuts of a `fair_sc` model's clusters, in one pass over the edges."""
+def report(model: Model) -> ClusterReport:
+    """The make-up, balance and cuts of a model's clusters, in one pass over the edges.
+
+    Args:
+        model: One that was trained with `Spectral`. Any other raises `InvalidInput`.
+
+    Example:
+        >>> from evenlink import Spectral, fit, spectral
+        >>> from evenlink.generators import social_network
+        >>> model = fit(social_network(2000), Spectral(clusters=3))
+        >>> found = spectral.report(model)
+        >>> sum(each.size for each in found.clusters) == model.graph.node_count
+        True
+    """
     return describe(model.graph, clustering_of(model))
 
 
-def plain_report(model: TrainedModel) -> ClusterReport:
-    """The report that the options give without `fair` and `min_balance`, by a second solve."""
+def plain_report(model: Model) -> ClusterReport:
+    """The report that the options give without `fair` and `min_balance`, by a second solve.
+
+    Args:
+        model: One that was trained with `Spectral`. Any other raises `InvalidInput`.
+
+    Example:
+        >>> from evenlink import Spectral, fit, spectral
+        >>> from evenlink.generators import social_network
+        >>> model = fit(social_network(2000), Spectral(clusters=3))
+        >>> fair, plain = spectral.report(model), spectral.plain_report(model)
+        >>> fair.balance["group"].min > plain.balance["group"].min
+        True
+    """
     clustering = clustering_of(model)
     options = model.options
+    assert isinstance(options, SpectralOptions)
     if not (options.fair or options.min_balance) or not model.graph.edge_count:
         return describe(model.graph, clustering)
     # Erasures may have left nodes without an edge, or fewer nodes than clusters.
@@ -79,7 +94,7 @@ def plain_report(model: TrainedModel) -> ClusterReport:
     count = min(options.clusters, graph.node_count)
     plain = options.model_copy(update={"fair": False, "min_balance": None, "clusters": count})
     with threads.using():
-        return describe(graph, cluster(graph, plain, lambda stage, done: None)[0])
+        return describe(graph, cluster(graph, plain, no_progress)[0])
 
 
 def describe(graph: Graph, clustering: Clustering) -> ClusterReport:
@@ -91,6 +106,7 @@ def describe(graph: Graph, clustering: Clustering) -> ClusterReport:
     volumes = sums_by(labels, nodes.degrees(graph), count)
     first = graph.sides[0]
     inside = _inside(first.indptr, first.indices, sides[0], sides[-1], count)
+    # `inside` counts the first side's ends, which in a bipartite graph are half of all ends.
     leaving = volumes - inside * len(sides)
     attributes = nodes.attributes(graph)
     tables = {name: nodes.group_counts(each, labels, count) for name, each in attributes.items()}
@@ -99,6 +115,7 @@ def describe(graph: Graph, clustering: Clustering) -> ClusterReport:
         side_size = np.bincount(assigned, minlength=count)
         if side_name:
             side_sizes[side_name] = side_size
+        # The nodes of a side that lacks an attribute do not count as missing it.
         for name in tables.keys() - side.attributes.keys():
             tables[name][:, -1] -= side_size
     clusters = [
@@ -123,7 +140,7 @@ def describe(graph: Graph, clustering: Clustering) -> ClusterReport:
     )
 
 
-def clustering_of(model: TrainedModel) -> Clustering:
+def clustering_of(model: Model) -> Clustering:
     """The model's clusters. Raises `InvalidInput` if its method makes none."""
     if model.clustering is None:
         raise InvalidInput(

@@ -16,12 +16,17 @@ from evenlink.errors import NotConverged
 from evenlink.methods.spectral.laplacian import STRIDE, Laplacian
 
 TOLERANCE = 2e-3
-"""Of a residual, over the root of its eigenvalue."""
+"""The greatest residual, over the root of its eigenvalue. A test shows that it leaves eigenvalues
+right to a thousandth."""
 MOST_STEPS = 3000
+"""It bounds the time on a graph that does not converge."""
 _FINE_TOLERANCE = 1e-5
 _CHEAP_WORK = 100_000_000
+"""The solver aims for `_FINE_TOLERANCE` until it has done this much work, in edges × vectors."""
 _LEAST_VALUE = 1e-5
+"""A smaller eigenvalue counts as this, or a residual would be divided by 0."""
 _NOISE = 1e-8
+"""About the root of a double's precision. Anything shorter is a rounding error."""
 
 
 def smallest(
@@ -32,7 +37,7 @@ def smallest(
     # Spare vectors keep a close next eigenvalue from slowing the last one that is wanted.
     width = _whole_strides(wanted + 1 + wanted // 8)
     if laplacian.free_dimensions <= 5 * width:
-        values, vectors = _exhaust(laplacian, rng)
+        values, vectors = _solve_densely(laplacian, rng)
     else:
         values, vectors = _iterate(laplacian, wanted, width, rng, progress)
     h = np.full((laplacian.size, count), laplacian.constant)
@@ -40,8 +45,8 @@ def smallest(
     return np.r_[0, np.maximum(values[:wanted], 0)], h
 
 
-def _exhaust(laplacian: Laplacian, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Where a search space would nearly fill what the constraints leave, take all of that."""
+def _solve_densely(laplacian: Laplacian, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """For a graph so small that LOBPCG's blocks would span most of it."""
     free = laplacian.free_dimensions
     basis = rng.standard_normal((_whole_strides(free + 8), laplacian.size))
     laplacian.precondition(basis)
@@ -59,7 +64,7 @@ def _iterate(
     rng: np.random.Generator,
     progress: Callable[[float], None],
 ) -> tuple[Floats, Floats]:
-    """It goes on past the tolerance while that costs little."""
+    """LOBPCG on `width` vectors, until the first `wanted` have converged."""
     # Three blocks: the best vectors so far, the last step's directions, and the residuals.
     basis, image = np.zeros((2, 3 * width, laplacian.size))
     residuals = basis[2 * width :]
@@ -71,8 +76,8 @@ def _iterate(
         laplacian.apply(residuals, image[2 * width :])
         values = _advance(basis, image, width, laplacian.pieces)
         lengths = np.sqrt(laplacian.precondition(residuals))
-        yardsticks = laplacian.contrast * np.sqrt(np.maximum(values, _LEAST_VALUE))
-        error = float((lengths / yardsticks)[:wanted].max())
+        scales = laplacian.contrast * np.sqrt(np.maximum(values, _LEAST_VALUE))
+        error = float((lengths / scales)[:wanted].max())
         if error <= (TOLERANCE if step >= cheap_steps else _FINE_TOLERANCE):
             return values, basis[:wanted]
         # What is left of a solved vector's residual is rounding, which breaks the constraints.

@@ -20,8 +20,9 @@ class _Network(NamedTuple):
     room: Ints
     """How many more nodes each slot may count towards its cluster."""
     spare: Ints
-    """And how many fewer."""
+    """How many fewer it may count."""
     excess: Ints
+    """For each vertex, the nodes that it has too many. It is negative if some are lacking."""
     loss: Floats
     """For each slot and cluster, the cost of the cheapest move there."""
     potential: Floats
@@ -59,7 +60,7 @@ def assign(costs: Floats, group: Ints, sizes: Ints, low: Ints, high: Ints) -> In
 def _drain(network: _Network, costs: Floats, slot: Ints) -> None:
     """Send each unit of excess to the nearest vertex that lacks one, moving nodes on the way."""
     slots, k = network.loss.shape
-    # For each slot and cluster, a heap of moves. Its last resort keeps it from running empty.
+    # For each slot and cluster, a heap of moves. An infinite one keeps it from running empty.
     moves = [[(np.inf, -1)] for _ in range(slots * k)]
     for u in range(len(slot)):
         for c in range(k):

@@ -50,7 +50,7 @@ class Distance(Component, kind="distance"):
         table.by_listed -= weight * query.theirs["half_squares"]
 
     def placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> Placer:
-        # Preparing takes a pass over the graph, which a model that meets no newcomer is spared.
+        # Preparing takes a pass over the graph, so it waits for the first newcomer.
         prepared = cache(lambda: self.vector_placer(graph, rows, side))
 
         def place(newcomers: Newcomers) -> Rows:
@@ -76,7 +76,7 @@ def vector_rows(vectors: Floats) -> Rows:
 
 
 def _only(newcomers: Newcomers, linked: Ints) -> Newcomers:
-    """Those that have a neighbour."""
+    """The newcomers at the places `linked`, which are all that have a neighbour."""
     rows = {name: array[linked] for name, array in newcomers.rows.items()}
     indptr = np.unique(newcomers.indptr)
     return Newcomers(indptr, newcomers.indices, newcomers.groups[linked], lambda: None, rows)

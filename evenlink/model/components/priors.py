@@ -64,7 +64,7 @@ class Priors(Component, kind="priors"):
             _add_biased_table(*_biased_ends(query), query.nodes, bias, table.by_pair)
 
     def placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> Placer:
-        return _Placer(self, graph, side).place
+        return _PriorPlacer(self, graph, side).place
 
     def restricted(self, kept: Restriction) -> Self:
         fewer = super().restricted(kept)
@@ -100,7 +100,7 @@ def _rows(oblivious: Prior, biased: Prior) -> Rows:
     return {"oblivious": oblivious.a, "biased": biased.a, "leanings": biased.b}
 
 
-class _Placer:
+class _PriorPlacer:
     """Fits newcomers' terms with all else fixed. One without neighbours gets half an edge."""
 
     def __init__(self, fitted: Priors, graph: Graph, side: int) -> None:
