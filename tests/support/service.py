@@ -95,7 +95,7 @@ class Command:
             (folder / f"{name}.py").write_text("raise SystemExit('the user has one too')")
         variables = environment(folder, **settings)
         is_plain = program == COMMAND and "--processes" not in arguments
-        is_plain &= all(name.startswith(("EVENLINK_", "AWS_")) for name in settings)
+        is_plain &= all(name.startswith(("EVENLINK_", "AWS_", "NO_PROXY")) for name in settings)
         if self.may_fork and is_plain and not fresh:
             self.process = Forked(arguments, folder, variables, self.log, hook)
             return
