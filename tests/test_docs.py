@@ -1,17 +1,27 @@
 """The docs' commands work, and their links lead somewhere."""
 
+import doctest
+import importlib
 import os
 import re
 import subprocess
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from evenlink.model.component import COMPONENTS
+from evenlink.model.method import methods
 from evenlink_app.settings import Settings
 from tests.support.service import ADMIN_KEY, answer
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MODULES_WITH_EXAMPLES = [
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for path in sorted((ROOT / "evenlink").rglob("*.py"))
+    if ">>>" in path.read_text()
+]
 
 
 def blocks(page, language):
@@ -52,6 +62,15 @@ def test_the_clustering_example():
     (example,) = blocks(ROOT / "docs/clustering.md", "python")
     exec(example, names := {})
     assert names["model"].graph.edge_count
+
+
+@pytest.mark.parametrize("module", MODULES_WITH_EXAMPLES)
+def test_the_examples_in_docstrings(module, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # An example may register a method or a component, which other tests must not meet.
+    with mock.patch.dict(methods()), mock.patch.dict(COMPONENTS):
+        results = doctest.testmod(importlib.import_module(module))
+    assert results.attempted and not results.failed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

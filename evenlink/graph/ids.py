@@ -13,9 +13,8 @@ from pydantic import PlainValidator
 
 from evenlink.arrays import Ints
 from evenlink.errors import InvalidInput
+from evenlink.limits import MAX_ID_BYTES
 
-MAX_ID_BYTES = 1000
-"""Two ids must fit in one entry of a PostgreSQL index."""
 _MOST_IN_A_DICT = 200_000
 """A larger side is searched in sorted order, to spare the memory of a Python string for each id."""
 _BLOCK = 16
