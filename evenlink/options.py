@@ -16,7 +16,20 @@ class Options(BaseModel):
 
 
 class Scoring(Options):
-    """Which prior scores use, and whether lists are balanced."""
+    """Which prior scores use, and whether lists are balanced.
+
+    Args:
+        prior: `oblivious`, the default, `biased` or `parity`.
+        blend: In place of `prior`, a mix from 0 (oblivious) to 1 (biased).
+        balance: An attribute whose groups each get their share of every list.
+
+    Example:
+        >>> from evenlink import Embedding, Recommender, Scoring, fit
+        >>> from evenlink.generators import social_network
+        >>> recommender = Recommender(fit(social_network(2000), Embedding()))
+        >>> len(recommender.recommend("person-001", k=4, scoring=Scoring(balance="group")))
+        4
+    """
 
     prior: PriorName | None = None
     """`oblivious` (the default) looks up no group. `biased` puts back what the groups explain.

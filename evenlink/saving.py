@@ -16,8 +16,18 @@ _BUNDLE = "model"
 def save(model: Model, path: Path | str) -> None:
     """Write the model, with its graph and attributes, to a file that only its owner can read.
 
-    The file is a zip of the bundle that the service would store. It replaces one that is there
-    only once it is whole.
+    The file is a zip of the bundle that the service would store.
+
+    Args:
+        model: What `fit` or `load` gave.
+        path: Where to write. A file that is there is replaced only once the new one is whole.
+
+    Example:
+        >>> from evenlink import Embedding, fit, load, save
+        >>> from evenlink.generators import marketplace
+        >>> save(fit(marketplace(2000), Embedding()), "shop.evenlink")
+        >>> load("shop.evenlink").options.method
+        'debayes'
     """
     with NamedTemporaryFile(dir=Path(path).parent, prefix=".evenlink-", delete=False) as file:
         try:
@@ -31,7 +41,14 @@ def save(model: Model, path: Path | str) -> None:
 
 
 def load(path: Path | str) -> Model:
-    """The model that `save` wrote. Raises `Corrupt` unless every checksum holds."""
+    """Read a model back. `save` has an example.
+
+    Args:
+        path: A file that `save` wrote.
+
+    Raises:
+        Corrupt: The file is no saved model, or one of its checksums fails.
+    """
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:

@@ -64,6 +64,11 @@ def test_the_clustering_example():
     assert names["model"].graph.edge_count
 
 
+def test_the_method_in_the_docs_is_the_one_that_is_tested_as_a_plug_in():
+    shown = blocks(ROOT / "docs/extending.md", "python")[0]
+    assert shown in (ROOT / "tests/support/toy_method.py").read_text()
+
+
 @pytest.mark.parametrize("module", MODULES_WITH_EXAMPLES)
 def test_the_examples_in_docstrings(module, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

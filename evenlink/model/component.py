@@ -85,21 +85,36 @@ class Candidates(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Component:
-    """Subclass it as a frozen dataclass, with `kind="a unique name"` among its bases.
+    """A term of the score. Subclass it as a frozen dataclass, with a `kind` to be stored under.
 
     Whatever has a row for each node belongs in `rows`, and is then stored, erased and shown in
     access requests with no more code. Any other field must be an array or fit in JSON. If one
     refers to nodes or to groups, override `restricted` and `describe` too.
+
+    Args:
+        rows: For each side, arrays by name, of shape (nodes, ...). No other component of a model
+            may use their names.
+
+    Example:
+        >>> @dataclass(frozen=True, eq=False)
+        ... class Sizes(Component, kind="sizes"):
+        ...     def add_pair_scores(self, query, pairs, out):
+        ...         out += query.theirs["size"][pairs.listed]
+        >>> from evenlink import Embedding, Graph, Model, Scoring
+        >>> graph = Graph.from_edges([("ana", "ben"), ("ben", "cy")])
+        >>> sizes = Sizes(({"size": graph.sides[0].degrees},))
+        >>> query = Model(Embedding(), graph, [sizes]).query(0, np.array([0]), Scoring())
+        >>> pair_scores([sizes], query, query.all_pairs()).tolist()
+        [1.0, 2.0, 1.0]
     """
 
     kind: ClassVar[str]
     part: ClassVar[Part] = "affinity"
-    """The part of an explanation that it counts towards. An affinity may not vary by prior."""
+    """The part of an explanation that it counts towards. Only a prior may depend on `Scoring`."""
     is_symmetric: ClassVar[bool] = True
     """Whether it gives a pair the same score in the lists of both its ends."""
 
     rows: tuple[Rows, ...]
-    """For each side, its arrays. No other component of a model may use their names."""
 
     def __init_subclass__(cls, kind: str | None = None) -> None:
         if kind is not None:
@@ -107,13 +122,21 @@ class Component:
             COMPONENTS[kind] = cls
 
     def add_pair_scores(self, query: Query, pairs: Pairs, out: Floats) -> None:
-        """Add its log-odds for each pair to `out`, shape (pairs,).
+        """Add its log-odds for some pairs. None may depend on which others are asked with it.
 
-        A pair's score may not depend on which other pairs or nodes are asked about with it.
+        Args:
+            query: The listing nodes, and both sides' arrays as `query.mine` and `query.theirs`.
+            pairs: Rows of those arrays, in `pairs.listing` and `pairs.listed`, shape (pairs,).
+            out: What to add to, shape (pairs,).
         """
 
     def add_all_scores(self, query: Query, table: ScoreTable) -> None:
-        """Add the same for all listed nodes. It only picks candidates, so it may round."""
+        """Add the same log-odds for all listed nodes. They only pick candidates, and may be rough.
+
+        Args:
+            query: As for `add_pair_scores`, which by default is called on all pairs.
+            table: What to add to, shape (the query's nodes, listed nodes).
+        """
         if type(self).add_pair_scores is not Component.add_pair_scores:
             scores = np.zeros((len(query.nodes), query.listed_count))
             self.add_pair_scores(query, query.all_pairs(), scores.reshape(-1))
@@ -131,9 +154,16 @@ class Component:
         return None
 
     def placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> Placer:
-        """Prepare to fold in nodes on one side. `graph` and `rows` are the whole model's.
+        """Prepare to fold in nodes that the model has not seen.
 
-        A newcomer's rows may not depend on which others come with it. By default they are 0.
+        Args:
+            graph: The graph that the model saw.
+            rows: For each side, the arrays of all the model's components.
+            side: The side of the new nodes.
+
+        Returns:
+            A function that gives `Newcomers` their arrays, of shape (newcomers, ...). A node's
+            row may not depend on which others come with it. By default all are 0.
         """
         return lambda newcomers: {
             name: np.zeros((len(newcomers), *array.shape[1:]), array.dtype)
@@ -141,7 +171,11 @@ class Component:
         }
 
     def restricted(self, kept: Restriction) -> Self:
-        """A copy that holds nothing of the other nodes, nor of groups that they alone made up."""
+        """A copy that holds nothing of erased nodes, nor of groups that they alone made up.
+
+        Args:
+            kept: The nodes and groups that stay.
+        """
         rows = tuple(
             {name: array[nodes] for name, array in own.items()}
             for own, nodes in zip(self.rows, kept.nodes, strict=True)
@@ -149,7 +183,13 @@ class Component:
         return replace(self, rows=rows)
 
     def describe(self, graph: Graph, side: int, node: int) -> dict[str, Any]:
-        """All that it holds about one node of the model's graph, as JSON."""
+        """All that it holds about one node, as JSON, for an access request.
+
+        Args:
+            graph: The graph that the model saw.
+            side: The node's side.
+            node: The node's index on that side.
+        """
         return {name: array[node].tolist() for name, array in self.rows[side].items()}
 
 

@@ -30,16 +30,28 @@ class Offsets(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Make one with `fit`, and serve it with a `Recommender`."""
+    """A trained model. Make one with `fit`, and serve it with a `Recommender`.
+
+    Attributes:
+        options: The method and the options that it was trained with.
+        graph: The graph as it saw it: only the chosen attributes, and no node without an edge.
+        components: The terms whose sum, with an offset, is a pair's log-odds.
+        offsets: One for each listing side. A single one holds for both.
+        report: What its lists reached and what that cost, or None if it had no targets.
+
+    Example:
+        >>> from evenlink import Embedding, fit
+        >>> from evenlink.generators import marketplace
+        >>> model = fit(marketplace(2000), Embedding())
+        >>> [each.kind for each in model.components]
+        ['priors', 'conditional_embedding', 'parity']
+    """
 
     options: Training
     graph: Graph
-    """With only the attributes that the model was given."""
     components: Sequence[Component]
     offsets: Sequence[Offsets] = (Offsets(),)
-    """For each listing side. A single one holds for both."""
     report: TargetReport | None = None
-    """What its lists reached and what that cost, if it had targets."""
 
     def __post_init__(self) -> None:
         for side in range(len(self.graph.sides)):
@@ -74,7 +86,7 @@ class Model:
 
     @property
     def clustering(self) -> Clustering | None:
-        """Only a `fair_sc` model has one."""
+        """The clusters of a `fair_sc` model, or None for any other. `Spectral` has an example."""
         return self.find(Clustering)
 
     @property
@@ -83,13 +95,17 @@ class Model:
         return all(component.is_symmetric for component in self.components)
 
     def query(self, side: int, nodes: Ints, scoring: Scoring) -> Query:
-        """For nodes of its own graph, as they were when it was trained."""
+        """A query for nodes of its own graph, as they were when it was trained."""
         theirs = self.rows[self.graph.other_side(side)]
         read_events = partial(Events.in_graph, self.graph, side, nodes)
         return Query(self.graph, side, scoring, self.rows[side], theirs, nodes, read_events)
 
     def vectors(self, side: int = 0) -> Floats:
-        """The raw embedding, a row for each of `graph.sides[side].ids`."""
+        """The raw embedding of one side, shape (nodes, dimensions). `Embedding` has an example.
+
+        Args:
+            side: 0, or 1 for the items. The rows are in the order of `graph.sides[side].ids`.
+        """
         return self.embedding.vectors(side)
 
     def offset(self, scoring: Scoring, side: int = 0) -> float:

@@ -51,3 +51,8 @@ def test_unknown_routes(service):
     refusal(service.http.get("/v1/nothing"), 404)
     refusal(service.http.patch("/v1/graphs"), 405)
     refusal(service.http.get("/v1/jobs/%00"), 404)
+
+
+def test_no_description_holds_an_example_in_python(document):
+    schemas = document["components"]["schemas"]
+    assert [name for name, schema in schemas.items() if ">>>" in str(schema)] == []

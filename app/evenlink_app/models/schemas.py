@@ -34,7 +34,9 @@ class Promotion(Options):
 def _request_for(method: type[Training]) -> type[Promotion]:
     """A method's options, with those of promotion."""
     config = example(method=method.model_fields["method"].default)
-    namespace = {"model_config": config, "__doc__": method.__doc__, "__module__": __name__}
+    # The rest of the docstring is about calling it from Python.
+    summary = (method.__doc__ or "").partition("\n\n")[0]
+    namespace = {"model_config": config, "__doc__": summary, "__module__": __name__}
     return type(f"{method.__name__}Request", (method, Promotion), namespace)
 
 

@@ -18,11 +18,13 @@ from evenlink.model.components.distance import vector_rows
 from evenlink.model.model import Model
 from evenlink.model.query import Rows
 
+# These two bound the time of the regression.
 _MOST_NODES = 50_000
 _MOST_FEATURES = 2000
 _LEAST_HOLDERS = 3
-"""So that no feature that is kept points to one node."""
+"""A rarer feature is dropped, so that none points to a single node."""
 _PENALTIES = 0.3, 1.0, 3.0, 10.0, 30.0
+"""Each training chooses among these, on nodes that it holds out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,7 @@ class Properties(Component, kind="properties"):
 
     @classmethod
     def fit(cls, model: Model, side: int, rng: np.random.Generator) -> "Properties | None":
-        """None if too few of the side's nodes share any property."""
+        """Gives None if too few of the side's nodes share any property."""
         catalog = model.graph.catalogs[side]
         if catalog is None:
             return None
@@ -85,7 +87,8 @@ class Properties(Component, kind="properties"):
 
 
 def _commonest(rows: Ints, hashes: Ints, values: Floats) -> Ints:
-    """Ascending."""
+    """The hashes of the features that the most rows have, ascending."""
+    # A hash and a row are packed into one number, so that a row counts once for a feature.
     held = np.unique((hashes * 2**20 + rows)[values > 0]) // 2**20
     distinct, holders = np.unique(held, return_counts=True)
     commonest = np.argsort(-holders, kind="stable")[:_MOST_FEATURES]
@@ -93,7 +96,7 @@ def _commonest(rows: Ints, hashes: Ints, values: Floats) -> Ints:
 
 
 def _ridge(features: sparse.csr_array, targets: Floats) -> Floats:
-    """With an intercept, under the penalty that best predicts the first fifth of the rows."""
+    """Weights and then an intercept, under the penalty that best predicts a held-out fifth."""
     mean = targets.mean(axis=0)
     centred = targets - mean
 
