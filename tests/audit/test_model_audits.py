@@ -45,6 +45,15 @@ def test_the_verdict_is_about_the_lists_that_the_model_itself_serves(whole_audit
     assert whole_audit.judged.attributes["group"].segregation.value == pytest.approx(served)
 
 
+def test_a_sample_of_lists_gives_the_same_figures_whatever_else_is_measured(social):
+    alone, with_trials = (
+        social.audit(max_lists=200, systems=[system]).judged.attributes["group"]
+        for system in ("model", "biased")
+    )
+    assert not alone.segregation.exact
+    assert alone == with_trials
+
+
 def test_further_splits_are_taken_only_while_quality_is_undecided(social):
     def run(**options):
         return social.audit(test_edges=None, **options)

@@ -77,9 +77,10 @@ class Places:
             self.indptr, self.nodes, self.ranks, _WEIGHTS, listed.group_of, count
         )
         shape = len(self.owners), count
+        # scipy sorts a table's indices in place, which would scramble another that shared them.
         return GroupPlaces(
             sparse.csr_array((by_rank, groups, indptr), shape=shape),
-            sparse.csr_array((counted, groups, indptr), shape=shape),
+            sparse.csr_array((counted, groups.copy(), indptr.copy()), shape=shape),
         )
 
     def by_node(self, listed_nodes: int, *, by_rank: bool) -> sparse.csr_array:
