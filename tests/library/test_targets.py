@@ -70,24 +70,40 @@ def test_no_target_applies_under_the_biased_prior(people, even):
     assert free.report is None
 
 
+def scores_follow_labels(model, name):
+    """Whether scores change when the labels of this attribute alone are dealt out anew."""
+    graph = model.graph
+    side = graph.sides[0]
+
+    def scores(order):
+        rows = {each: range(len(side)) for each in side.attributes} | {name: order}
+        labels = {
+            each: dict(zip(side.ids.names, map(attribute.label, rows[each]), strict=True))
+            for each, attribute in side.attributes.items()
+        }
+        served = Recommender(model, LiveGraph(graph.with_attributes(labels)))
+        return served.score_table(0, np.arange(50), np.arange(len(graph.sides[-1])))
+
+    as_trained = scores(range(len(side)))
+    listed = np.arange(len(graph.sides[-1]))
+    assert np.array_equal(as_trained, Recommender(model).score_table(0, np.arange(50), listed))
+    return not np.array_equal(as_trained, scores(np.random.default_rng(0).permutation(len(side))))
+
+
 def test_only_groups_at_serving_looks_groups_up(people, even):
-    side = people.sides[0]
-    swapped = {
-        name: "ab"[1 - code]
-        for name, code in zip(side.ids.names, side.attributes["group"].codes, strict=True)
-    }
-
-    def changes(model):
-        graphs = people, people.with_attributes({"group": swapped | {side.ids.names[0]: "b"}})
-        first, second = (
-            Recommender(model, LiveGraph(g)).score_table(0, np.arange(50), np.arange(900))
-            for g in graphs
-        )
-        return not np.array_equal(first, second)
-
     priced = fit(people, Hybrid(groups_at_serving=True, targets={"impact_ratio": 0.85}))
-    assert not changes(even) and changes(priced)
-    assert all(each["impact_ratio"].met for each in priced.report.targets.values())
+    for name in "group", "rank":
+        assert not scores_follow_labels(even, name)
+        assert scores_follow_labels(priced, name)
+        assert priced.report.targets[name]["impact_ratio"].met
+
+
+@pytest.mark.parametrize("looks_up", [False, True])
+def test_the_prices_of_a_list_gap_look_groups_up_only_if_asked(looks_up):
+    targets = {"exposure_ratio": None, "list_gap": 0.01}
+    model = fit(marketplace(8000), Hybrid(groups_at_serving=looks_up, targets=targets))
+    assert model.report.trade_offs.keys() == {"list_gap"}
+    assert scores_follow_labels(model, "group") == looks_up
 
 
 def test_prices_from_a_sample_hold_for_all_and_for_newcomers(people, monkeypatch):
