@@ -48,9 +48,9 @@ def measure(holdout: Holdout, attribute: str, lists: Ints) -> Point:
     listed = last.attributes[attribute]
     owners = np.arange(len(lists)) if first is last else np.zeros(len(lists), int)
     table = metrics.place_table(owners, lists, listed, listed)
-    exposures = metrics.exposure(table.sum(axis=0), listed.sizes / len(last))
+    large = listed.sizes >= metrics.LARGE_GROUP
     segregation = metrics.segregation(table) if first is last else None
-    return Point(ndcg, metrics.exposure_ratio(exposures, listed.sizes), segregation)
+    return Point(ndcg, metrics.exposure_ratio(table.sum(axis=0), listed.sizes, large), segregation)
 
 
 def det_const_sort(plain: Recommender, attribute: str) -> Ints:

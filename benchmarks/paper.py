@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import datasets, peers
-from evenlink import Embedding, Graph, Scoring, fit
+from evenlink import Embedding, Graph, fit
 from evenlink.arrays import Floats, Ints, Mask
 from evenlink.audit import AuditOptions, Measure, System
-from evenlink.audit.measures.held_out.comparison import compare
+from evenlink.audit.measures.held_out.comparison import Comparison
 from evenlink.audit.measures.held_out.evaluation import Evaluation
 from evenlink.audit.verdicts.assessment import assess
 from evenlink.audit.wording import number
@@ -53,7 +53,9 @@ class TableScorer(peers.Peer):
 
 def evaluation_of(graph: Graph, seed: int) -> Evaluation:
     holdout = split(graph, np.random.default_rng(seed))
-    evaluation = Evaluation(holdout, LiveGraph(graph), AuditOptions(seed=seed))
+    evaluation = Evaluation(
+        holdout, LiveGraph(graph), AuditOptions(seed=seed, systems=list(SYSTEMS))
+    )
     evaluation.scored_pairs = graph.possible_pairs
     return evaluation
 
@@ -74,7 +76,7 @@ def tuned(method: Callable[[Graph, float], Floats], graph: Graph) -> Method:
 def one_split(graph: Graph, seed: int, plain: dict[str, Method]) -> dict[str, System]:
     evaluation = evaluation_of(graph, seed)
     model = fit(evaluation.graph, Embedding())
-    found = compare(evaluation, model, list(SYSTEMS), Scoring(), no_progress)
+    found = Comparison(evaluation, model, no_progress)
     measured = {SYSTEMS[name]: each for name, each in found.systems.items()}
     for name, method in plain.items():
         scorer = TableScorer.of(evaluation.graph, method(evaluation.graph))

@@ -195,7 +195,7 @@ class Cost(TypedDict):
 
 class Costs(TypedDict):
     cost: Cost | None
-    group_costs: dict[str, list[evenlinkmodeltargetsGroupCost]]
+    group_costs: dict[str, list[GroupCost]]
     targets: dict[str, dict[str, Outcome]]
     trade_offs: dict[str, list[TradeOff]]
 
@@ -406,6 +406,13 @@ class GraphSummary(TypedDict):
     seen: int
     sides: dict[str, int] | None
     upload: UploadSummary
+
+
+class GroupCost(TypedDict):
+    label: str | None
+    lists: int
+    ndcg: float
+    plain_ndcg: float
 
 
 class GroupRow(TypedDict):
@@ -1118,7 +1125,7 @@ class Tally(TypedDict):
 
 class TargetReport(TypedDict):
     cost: Cost | None
-    group_costs: dict[str, list[evenlinkmodeltargetsGroupCost]]
+    group_costs: dict[str, list[GroupCost]]
     targets: dict[str, dict[str, Outcome]]
     trade_offs: dict[str, list[TradeOff]]
 
@@ -1167,7 +1174,7 @@ class Trial(TypedDict):
     blend: float
     harms: list[list[str]]
     ndcg: Measure | None
-    worst_served: evenlinkauditresultsGroupCost | None
+    worst_served: WorstServed | None
 
 
 class UploadSummary(TypedDict):
@@ -1192,15 +1199,8 @@ class WindowInput(TypedDict, total=False):
     until: float | str | None
 
 
-class evenlinkauditresultsGroupCost(TypedDict):
+class WorstServed(TypedDict):
     after: float
     attribute: str
     before: float
     label: str
-
-
-class evenlinkmodeltargetsGroupCost(TypedDict):
-    label: str | None
-    lists: int
-    ndcg: float
-    plain_ndcg: float

@@ -1,17 +1,20 @@
-"""Audits of what a model serves. `docs/audits.md` defines the measures, intervals and verdicts."""
+"""Audits of what a model serves. `docs/audits.md` defines the measures, intervals and verdicts.
 
-from evenlink.audit.direction import Better
+`run.py` takes an audit through its steps, each of which is a folder: `lists`, `measures`,
+`verdicts`, `remedies` and `report`.
+"""
+
 from evenlink.audit.lists.impressions import Impressions, NoImpressions
 from evenlink.audit.measures import VerdictMeasure
 from evenlink.audit.options import AuditOptions, Limits, Window, confidence_for
 from evenlink.audit.report.erasure import without_group
-from evenlink.audit.report.outcome import Audit
 from evenlink.audit.report.render import render_report
 from evenlink.audit.results import Evenness, Fairness, Measure, System, Verdict
-from evenlink.audit.run import audit
+from evenlink.audit.run import Audit, audit
 from evenlink.audit.validation import check, check_limits, narrow_limits
-from evenlink.audit.verdicts.gate import Gate, GateResult, check_gate, judge
+from evenlink.audit.verdicts.gate import Gate, GateResult, bounded_measures, check_gate, judge
 from evenlink.audit.verdicts.list_check import ListCheck, check_lists
+from evenlink.metrics import Better
 
 __all__ = [
     "Audit",
@@ -31,6 +34,7 @@ __all__ = [
     "VerdictMeasure",
     "Window",
     "audit",
+    "bounded_measures",
     "check",
     "check_gate",
     "check_limits",

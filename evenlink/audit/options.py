@@ -1,8 +1,10 @@
 """What a caller chooses about an audit."""
 
+import zlib
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import (
     BeforeValidator,
     Field,
@@ -15,7 +17,7 @@ from pydantic import (
 from evenlink.graph.graph import SideName
 from evenlink.graph.holdout import SplitBy
 from evenlink.graph.ids import NodeId
-from evenlink.metrics import Shares
+from evenlink.metrics import ExposureRatio, ListGap, Shares
 from evenlink.options import Options, Scoring
 
 SystemName = Literal["model", "biased", "plain", "cne", "popularity", "random", "lists"]
@@ -67,7 +69,7 @@ class Limits(Options):
     k: int | None = Field(None, ge=1, le=LONGEST_LIST)
     """How many places of each list are judged. By default 10 of a model's lists, which can have up
     to 100, and all of given lists or impressions."""
-    threshold: float = Field(0.8, gt=0, le=1)
+    threshold: float = Field(ExposureRatio.usual_limit, gt=0, le=1)
     """An exposure ratio or quality ratio under this is a disparity."""
     shares: Shares = "members"
     """What each listed group is due: its share of the `members` or of the `edges`, or
@@ -75,7 +77,7 @@ class Limits(Options):
     max_segregation: float | None = Field(None, ge=0, le=1)
     """Segregation further from 0 than this is a disparity. By default 0.1, or half the graph's own
     if that is more."""
-    max_list_gap: float = Field(0.05, ge=0, lt=1)
+    max_list_gap: float = Field(ListGap.usual_limit, ge=0, lt=1)
     """A list gap over this is a disparity."""
     min_impact_ratio: float | None = Field(None, gt=0, le=1)
     """An impact ratio under this is a disparity. By default it decides nothing."""
@@ -106,6 +108,18 @@ class Criteria(Limits, Scoring):
     def list_length(self) -> int:
         """The length of the lists that a model is asked for."""
         return self.k or _DEFAULT_K
+
+    @property
+    def scoring(self) -> Scoring:
+        """How the system `model` serves."""
+        return Scoring(prior=self.prior, blend=self.blend, balance=self.balance)
+
+    def random_stream(self, purpose: str, split: int = 0) -> np.random.Generator:
+        """Random numbers for one purpose, so that a figure is the same whatever else is measured.
+
+        No stream is that of the bare seed, since the caller may have made the data with that.
+        """
+        return np.random.default_rng([self.seed, split, zlib.crc32(purpose.encode())])
 
 
 class AuditOptions(Criteria):
@@ -166,13 +180,16 @@ class AuditOptions(Criteria):
         """False for given lists and impressions."""
         return self.mode in ("splits", "test_edges")
 
-    @property
-    def scoring(self) -> Scoring:
-        """How the system `model` serves."""
-        return Scoring(prior=self.prior, blend=self.blend, balance=self.balance)
-
 
 def confidence_for(every_seconds: float) -> float:
     """The `confidence` at which audits this far apart raise a false alarm in at most one month in
-    twenty, even for lists that lie at a limit."""
+    twenty, even for lists that lie at a limit.
+
+    Args:
+        every_seconds: The time between two audits.
+
+    Example:
+        >>> round(confidence_for(86_400), 4)
+        0.9984
+    """
     return 1 - 0.05 / max(_MONTH_SECONDS / every_seconds, 1)

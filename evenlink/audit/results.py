@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from evenlink.audit.options import Criteria, Mode, Window
 from evenlink.graph.graph import Kind, SideName
 from evenlink.methods.spectral import ClusterReport
+from evenlink.metrics import Better
 from evenlink.model.targets import TargetReport
 
 Verdict = Literal["disparity", "insufficient_data", "no_disparity_found"]
@@ -17,11 +18,11 @@ RULES = 2
 """The version of the rules by which verdicts are reached."""
 
 
-class Result(BaseModel):
+class AuditPart(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, use_attribute_docstrings=True)
 
 
-class Measure(Result):
+class Measure(AuditPart):
     """A value and its interval, at 95% unless the audit was given another `confidence`."""
 
     value: float
@@ -41,8 +42,21 @@ class Measure(Result):
         """Whether it has no sampling error."""
         return self.low == self.high
 
+    def badness_range(self, better: Better) -> tuple[float, float]:
+        """The least and the greatest badness within the interval."""
+        ends = better.badness(self.low), better.badness(self.high)
+        spans_zero = better is Better.NEARER_ZERO and self.low < 0 < self.high
+        return 0.0 if spans_zero else min(ends), max(ends)
 
-class GroupRow(Result):
+    def standing(self, better: Better, limit: float) -> Verdict:
+        """Whether the whole interval is past the limit, or within it, or neither."""
+        best, worst = self.badness_range(better)
+        if best > better.badness(limit):
+            return "disparity"
+        return "no_disparity_found" if worst <= better.badness(limit) else "insufficient_data"
+
+
+class GroupRow(AuditPart):
     """One group of one side. A figure that would describe fewer than five nodes is null."""
 
     label: str | None
@@ -73,7 +87,7 @@ class GroupRow(Result):
     """The same of the places that held one of its nodes."""
 
 
-class PairRow(Result):
+class PairRow(AuditPart):
     """A listing group and a listed one. A side without the attribute is the group `everyone`."""
 
     listing: str | None
@@ -86,7 +100,7 @@ class PairRow(Result):
     """The share of its possible pairs that are in the top `accept_share`."""
 
 
-class Evenness(Result):
+class Evenness(AuditPart):
     """The measures that can decide a verdict, for one attribute. Null where one does not apply.
 
     A measure that is registered but has no field here is kept under its name all the same.
@@ -143,13 +157,28 @@ class Fairness(Evenness):
     pairs: list[PairRow] = []
     """Among the 32 largest groups of each side. The measures cover every group."""
 
+    def among_large(self, name: str) -> Measure | None:
+        """The measure of that name, if it was taken among large groups and so can decide."""
+        return self.measure(name) if name in self.rests_on else None
+
+    @property
+    def small_groups(self) -> list[GroupRow]:
+        """The labelled groups that the verdict does not cover."""
+        return [row for row in self.groups if row.small and row.label is not None]
+
+    @property
+    def has_two_large_groups(self) -> bool:
+        """Whether some side has two labelled groups that a verdict can cover."""
+        sides = [row.side for row in self.groups if row.label is not None and not row.small]
+        return len(set(sides)) < len(sides)
+
     def evenness(self) -> Evenness:
         """Just the measures and verdicts, which name no group."""
         own = Fairness.model_fields.keys() - Evenness.model_fields.keys()
         return Evenness.model_validate(self.model_dump(exclude=own))
 
 
-class System(Result):
+class System(AuditPart):
     """One recommender's accuracy, and its fairness for each attribute."""
 
     auc: Measure | None = None
@@ -160,8 +189,8 @@ class System(Result):
     attributes: dict[str, Fairness]
 
 
-class GroupCost(Result):
-    """One group's nDCG under the audited setting, and under another."""
+class WorstServed(AuditPart):
+    """The nDCG of the worst-served group under the audited setting, and under another."""
 
     attribute: str
     label: str
@@ -169,20 +198,20 @@ class GroupCost(Result):
     after: float
 
 
-class Trial(Result):
+class Trial(AuditPart):
     """The model's lists under another setting."""
 
     blend: float
     balance: str | None
     ndcg: Measure | None
     attributes: dict[str, Evenness]
-    worst_served: GroupCost | None = None
+    worst_served: WorstServed | None = None
     """The large group whose lists are then the least useful."""
     harms: list[tuple[str, str]] = []
     """The (attribute, measure) pairs that it takes past their limits, or further past."""
 
 
-class Remedy(Result):
+class Remedy(AuditPart):
     """A setting that was measured to cure a disparity, and to make no other."""
 
     attribute: str
@@ -193,7 +222,7 @@ class Remedy(Result):
     """What it brings and costs. It is among the findings too."""
 
 
-class Density(Result):
+class Density(AuditPart):
     """Where one group lies along an embedding's two widest directions."""
 
     space: Space
@@ -214,7 +243,7 @@ class Resolved(Criteria):
     impressions: Window | None = None
 
 
-class Scope(Result):
+class Scope(AuditPart):
     """How much was measured. With several splits, in each."""
 
     kind: Kind
@@ -237,7 +266,7 @@ class Scope(Result):
     """Given data that was not used."""
 
 
-class AuditData(Result):
+class AuditData(AuditPart):
     """All that an audit stores."""
 
     verdict: Verdict
@@ -270,3 +299,8 @@ class AuditData(Result):
     def judged(self) -> System:
         """The system that the verdict is about."""
         return self.systems["model" if "model" in self.systems else "lists"]
+
+    def remedy(self, attribute: str, measure: str) -> Remedy | None:
+        """The setting that cures this measure of this attribute, if one was found."""
+        remedies = {(each.attribute, each.measure): each for each in self.remedies}
+        return remedies.get((attribute, measure))

@@ -1,23 +1,24 @@
-"""An audit in each of its modes."""
+"""An audit in each of its modes, and its result."""
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from html import escape
 from typing import Any
 
 import pyarrow as pa
 
-from evenlink.audit.lists.baselines import system_names
 from evenlink.audit.lists.groups import Grouping
 from evenlink.audit.lists.impressions import Impressions
 from evenlink.audit.measures.held_out.averaging import averaged
-from evenlink.audit.measures.held_out.comparison import Comparison, compare
+from evenlink.audit.measures.held_out.comparison import Comparison
 from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
 from evenlink.audit.options import AuditOptions, Criteria, SystemName
 from evenlink.audit.remedies.cures import remedies
 from evenlink.audit.remedies.trials import trials
 from evenlink.audit.report.findings import findings
-from evenlink.audit.report.outcome import Audit
-from evenlink.audit.results import RULES, Resolved, Scope, System, Trial
+from evenlink.audit.report.group_table import group_table
+from evenlink.audit.report.render import render_report
+from evenlink.audit.results import RULES, AuditData, Resolved, Scope, System, Trial
 from evenlink.audit.validation import check_settings
 from evenlink.audit.verdicts.assessment import verdict_on, worst
 from evenlink.audit.verdicts.of_lists import Judged, judge_impressions, judge_lists
@@ -32,6 +33,29 @@ from evenlink.model.model import Model
 from evenlink.progress import Progress, no_progress, step_of
 
 
+class Audit(AuditData):
+    """A verdict, the findings in plain sentences, and every figure behind them."""
+
+    def report(self, provenance: Mapping[str, str] | None = None) -> str:
+        """One page of HTML that needs nothing else, and prints.
+
+        Args:
+            provenance: What was audited, as a text for each label, such as `{"Graph": "shop"}`.
+        """
+        return render_report(self, provenance or {})
+
+    def group_table(self) -> pa.Table:
+        """A row for each group of each attribute, as the judged system treats it."""
+        return group_table(self)
+
+    def _repr_html_(self) -> str:
+        """In a notebook: the report in a frame, so that its styles and the page's stay apart."""
+        return (
+            '<iframe title="Fairness audit" sandbox style="width:100%;height:720px;border:0" '
+            f'srcdoc="{escape(self.report())}"></iframe>'
+        )
+
+
 def audit(
     model: Model | None,
     graph: Graph | LiveGraph | None = None,
@@ -42,10 +66,24 @@ def audit(
 ) -> Audit:
     """Judge a model, or with no model `options.lists` or `impressions`.
 
-    `graph` is the graph as it is now, by default the one that the model saw. `impressions` are a
-    table with the columns `request`, `node`, `target`, `rank` and perhaps `time`, or index arrays.
-    All of their rows are judged: `options.impressions` only records the window that they are from.
     The same inputs give the same audit on any number of threads.
+
+    Args:
+        model: What to judge, or None for another recommender's lists.
+        graph: The graph as it is now. By default the one that the model saw.
+        options: What to measure, and where a disparity begins.
+        impressions: What was shown: a table with the columns `request`, `node`, `target`, `rank`
+            and perhaps `time`, or index arrays. Every row is judged, and `options.impressions`
+            only records the window that they are from.
+        progress: Is told each step, and the share of the work that is done.
+
+    Example:
+        >>> from evenlink.generators import social_network
+        >>> graph = social_network(2000)
+        >>> people = graph.sides[0].ids.names
+        >>> same_for_all = {person: people[:1] for person in people}
+        >>> audit(None, graph, AuditOptions(lists=same_for_all)).verdict
+        'disparity'
     """
     options = options or AuditOptions()
     if impressions is not None and options.impressions is None:
@@ -76,7 +114,6 @@ def audit(
 def _of_model(subject: ModelAudit, progress: Progress) -> Audit:
     model = subject.model
     options = subject.options
-    names = system_names(options, model)
     count = options.splits or 1
     comparisons: list[Comparison] = []
     tried: list[Trial] = []
@@ -84,12 +121,13 @@ def _of_model(subject: ModelAudit, progress: Progress) -> Audit:
         step = step_of(progress, 0.8 * number / count, 0.8 * (number + 1) / count)
         evaluation, tested = subject.tested(number, step_of(step, 0, 0.3))
         step = step_of(step, 0.3, 1)
-        comparison = compare(evaluation, tested, names, options.scoring, step_of(step, 0, 0.8))
+        comparison = Comparison(evaluation, tested, step_of(step, 0, 0.8))
         comparisons.append(comparison)
-        if number == 0 and "biased" in names:
+        if number == 0 and "biased" in comparison.systems:
             step("trying other settings", 0.8)
             tried = trials(evaluation, tested, comparison.systems)
 
+    names = comparisons[0].systems
     measured = {name: _combined([each.systems[name] for each in comparisons]) for name in names}
     systems: dict[str, System] = {"model": _judged(subject, measured.pop("model"), progress)}
     systems |= dict(zip(measured, threads.stream(_baseline, measured.items()), strict=True))

@@ -4,12 +4,18 @@ import math
 import re
 from typing import Literal
 
-from evenlink.audit.results import Measure
+from evenlink.audit.results import GroupRow, Measure
 
 
 def quoted(label: str | None) -> str:
     """A group's name. Erasure finds a label in a finding by its quotation marks."""
     return "nodes without a value" if label is None else f"“{label}”"
+
+
+def some_of(rows: list[GroupRow], most: int) -> str:
+    """The names of the first `most` groups, and how many more there are."""
+    more = f" and {len(rows) - most} more" if len(rows) > most else ""
+    return ", ".join(quoted(row.label) for row in rows[:most]) + more
 
 
 def members(label: str | None) -> str:

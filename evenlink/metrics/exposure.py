@@ -1,4 +1,4 @@
-"""How often each group is shown: exposure, the exposure ratio and the impact ratio."""
+"""Whether each listed group gets the places that it is due."""
 
 from collections.abc import Mapping
 from typing import Annotated, Literal
@@ -6,10 +6,49 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from evenlink.arrays import Array, Floats, Ints, Mask, sums_by
+from evenlink.arrays import Floats, Ints, Mask
 from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import Attribute
-from evenlink.metrics.groups import LARGE_GROUP, group_sums
+from evenlink.metrics.definition import Better, Definition, Needs
+from evenlink.metrics.sums import group_sums, least_over_greatest, quotient
+
+
+class ExposureRatio(Definition):
+    name = "exposure_ratio"
+    title = "exposure ratio"
+    better = Better.HIGHER
+    needs = Needs.LISTED_GROUPS
+    usual_limit = 0.8  # The four-fifths rule of US employment guidelines.
+    default_target = 0.9
+    summary = "How often the least shown group is listed, against the most shown. 1 is even."
+    definition = (
+        "The least exposure of a listed group over the greatest. A group's exposure is its share "
+        "of the places, with higher places counting for more, over the share that it is due. Nodes "
+        "without a value are a group too. 1 is even."
+    )
+    when_even = "each group is shown about as often as it is due"
+    advice = (
+        "A hybrid model that is trained with this attribute is fitted to a target for exposure, "
+        "and says what that costs each group."
+    )
+
+
+def exposure_ratio(given: Floats, due: Floats, large: Mask) -> float | None:
+    """The least exposure over the greatest, where a group's exposure is `given / due`.
+
+    Args:
+        given: The rank-weighted places that each listed group got. Shape (groups + 1,).
+        due: The places that each was due, in any unit. A group that was due none is left out.
+        large: The groups to compare. The nodes without a value can be one.
+
+    Returns:
+        None unless two groups can be compared.
+
+    Example:
+        >>> exposure_ratio(np.array([30.0, 60, 10]), np.array([40.0, 40, 20]), np.arange(3) < 2)
+        0.5
+    """
+    return least_over_greatest(given[large], due[large])
 
 
 def _at_most_one(shares: dict[str, float]) -> dict[str, float]:
@@ -37,7 +76,7 @@ def due_shares(
     due = group_sums(listed, listable * degrees if shares == "edges" else listable)
     if isinstance(shares, Mapping) and name in shares:
         due[:-1] = due[:-1].sum() * _stated(shares[name], name, listed.labels, due[:-1])
-    return _normalised(due)
+    return quotient(due, due.sum())
 
 
 def _stated(
@@ -47,65 +86,6 @@ def _stated(
         raise InvalidInput(f"{name} has no group {unknown[0]!r}: take it out of `shares`", "shares")
     named = np.array([stated.get(label, 0.0) for label in labels])
     left = round(1 - named.sum(), 6)
-    return _normalised(named + left * _normalised(members * (named == 0)))
-
-
-def _normalised(values: Floats) -> Floats:
-    return values / values.sum() if values.any() else values
-
-
-def exposure(places: Floats, due: Floats) -> Floats:
-    """Each group's share of the weighted places over its due share, or NaN if it is due none.
-
-    `places` is `place_table(...).sum(axis=0)`. All three have shape (groups + 1,).
-    """
-    return _normalised(places) / np.where(due > 0, due, np.nan)
-
-
-def exposure_ratio(exposures: Floats, sizes: Array, least: int = LARGE_GROUP) -> float | None:
-    """The least exposure over the greatest, among the groups with `least` listable nodes.
-
-    `sizes` counts those. The nodes without a value are a group like any other.
-    Gives None unless there are two groups to compare.
-    """
-    return _least_over_greatest(exposures[(sizes >= least) & ~np.isnan(exposures)])
-
-
-def possible_pairs(
-    nodes: Ints,
-    listing: Attribute,
-    listed: Attribute,
-    listable: Mask,
-    *,
-    one_sided: bool,
-    lists: Ints | None = None,
-) -> Floats:
-    """How many (list, listable node) pairs there are, shaped as a `place_table`.
-
-    If `one_sided`, the lists' owners are among the listed nodes, and none can list itself.
-    `lists` counts the lists of each of `nodes`, by default one.
-    """
-    groups = listing.group_of[nodes]
-    lists = np.ones(len(nodes), np.int64) if lists is None else lists
-    pairs = np.outer(sums_by(groups, lists, listing.count), group_sums(listed, listable))
-    if one_sided:
-        pairs -= np.diag(sums_by(groups, lists * listable[nodes], listing.count))
-    return pairs
-
-
-def impact_ratio(places: Floats, pairs: Floats, listing: Mask, listed: Mask) -> float | None:
-    """The least rate at which one group is shown to another, over the greatest.
-
-    `places` is a `place_table` without rank weights, and `pairs` is `possible_pairs`. The masks
-    choose their rows and columns. Gives None unless two listed groups can be compared.
-    """
-    chosen = np.outer(listing, listed) & (pairs > 0)
-    if chosen.any(axis=0).sum() < 2:
-        return None
-    return _least_over_greatest(places[chosen] / pairs[chosen])
-
-
-def _least_over_greatest(values: Floats) -> float | None:
-    if len(values) < 2 or not values.any():
-        return None
-    return float(values.min() / values.max())
+    unnamed = members * (named == 0)
+    shares = named + left * quotient(unnamed, unnamed.sum())
+    return quotient(shares, shares.sum())

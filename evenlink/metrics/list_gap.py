@@ -1,4 +1,7 @@
-"""How much one group's lists differ from everyone else's, beyond what chance gives."""
+"""How much one group's lists differ from everyone else's, beyond what chance gives.
+
+Unlike the other measures it is no function of sums by group: chance is found by shuffling owners.
+"""
 
 from typing import NamedTuple
 
@@ -6,8 +9,30 @@ import numpy as np
 
 from evenlink.arrays import Floats, Ints
 from evenlink.compute.kernels import kernel
+from evenlink.metrics.definition import Better, Definition, Needs
+from evenlink.metrics.sums import quotient
 
 SHUFFLES = 32
+"""Their mean then adds only a 32nd to the variance of a gap."""
+
+
+class ListGap(Definition):
+    name = "list_gap"
+    title = "list gap"
+    better = Better.LOWER
+    needs = Needs.ONLY_OWNER_GROUPS
+    usual_limit = 0.05  # One place in twenty.
+    default_target = 0.05
+    summary = "How far the groups are shown different things. 0 is no further than by chance."
+    definition = (
+        "Where listed nodes have no groups: how much one group's lists differ from everyone "
+        "else's, beyond chance. 0 is alike. It cannot tell taste from steering."
+    )
+    when_even = "the groups are shown much the same things"
+    advice = (
+        "A hybrid model that is trained with this attribute is fitted to a target for the list "
+        "gap, and says what that costs each group."
+    )
 
 
 class ListDistances(NamedTuple):
@@ -24,8 +49,7 @@ class ListDistances(NamedTuple):
 
     def beyond_chance(self, distances: Floats) -> Floats:
         """Distances as gaps: 0 at chance or where chance explains all, and 1 at their greatest."""
-        room = 1 - self.chance
-        return np.divide(distances - self.chance, room, out=np.zeros(len(room)), where=room > 0)
+        return quotient(distances - self.chance, 1 - self.chance)
 
 
 def list_gaps(
@@ -35,20 +59,14 @@ def list_gaps(
 
     `codes`, shape (lists,), are the owners' groups. Owners without a value count for nobody.
     """
-    distances = list_distances(lists, codes, groups, rng, shuffles)
+    filled = lists >= 0
+    indptr = np.r_[0, filled.sum(axis=1).cumsum()]
+    shown = lists[filled].astype(np.int32)
+    distances = list_distances(indptr, shown, codes, groups, rng, shuffles)
     return distances.beyond_chance(distances.observed)
 
 
 def list_distances(
-    lists: Ints, codes: Ints, groups: int, rng: np.random.Generator, shuffles: int = SHUFFLES
-) -> ListDistances:
-    """What `list_gaps` is made from. It takes the same."""
-    filled = lists >= 0
-    indptr = np.r_[0, filled.sum(axis=1).cumsum()]
-    return owner_distances(indptr, lists[filled].astype(np.int32), codes, groups, rng, shuffles)
-
-
-def owner_distances(
     indptr: Ints,
     shown: Ints,
     codes: Ints,
@@ -56,7 +74,7 @@ def owner_distances(
     rng: np.random.Generator,
     shuffles: int = SHUFFLES,
 ) -> ListDistances:
-    """The same where all of owner u's lists together show `shown[indptr[u] : indptr[u + 1]]`."""
+    """Where all of owner u's lists together show `shown[indptr[u] : indptr[u + 1]]`."""
     known = np.flatnonzero(codes >= 0)
     rows = known[np.argsort(codes[known], kind="stable")]
     starts = np.r_[0, np.bincount(codes[known], minlength=groups).cumsum()]

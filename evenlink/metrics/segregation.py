@@ -4,13 +4,41 @@ import numpy as np
 
 from evenlink.arrays import Floats, Ints
 from evenlink.graph.attributes import Attribute
+from evenlink.metrics.definition import Better, Definition, Needs
+
+
+class Segregation(Definition):
+    name = "segregation"
+    title = "segregation"
+    better = Better.NEARER_ZERO
+    needs = Needs.SHARED_GROUPS
+    usual_limit = 0.1  # An audit allows half the graph's own, if that is more.
+    default_target = 0.1
+    summary = "How much people are shown their own group. 0 is no more than by chance."
+    definition = (
+        "How much more often than by chance a list shows its owner's own group. 0 is chance, 1 is "
+        "never another group, and below 0 groups are shown to each other more than to themselves."
+    )
+    when_even = "the lists mix the groups"
+    advice = (
+        "A hybrid model that is trained with this attribute is fitted to a target for segregation, "
+        "and says what that costs each group. With `groups_at_serving` it meets harder targets."
+    )
 
 
 def segregation(table: Floats) -> float | None:
-    """(same - chance) / (1 - chance), from a `place_table` with the same labels on both axes.
+    """(same - chance) / (1 - chance), where `same` is the share of places within one group.
 
-    It is 0 where groups mix by chance, 1 where they never mix, and negative where they seek each
-    other out. Nodes without a value are left out. Gives None if that leaves under two groups.
+    Args:
+        table: Rank-weighted places by the owner's group and the listed group, as in `place_table`.
+            Both axes have the same labels, and last the nodes without a value, which are left out.
+
+    Returns:
+        None if the places are all of one group.
+
+    Example:
+        >>> segregation(np.array([[3.0, 1, 9], [1, 3, 0], [0, 0, 0]]))
+        0.5
     """
     known = table[:-1, :-1]
     if not known.any():

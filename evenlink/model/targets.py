@@ -5,10 +5,11 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, model_serializer
 
 from evenlink.graph.graph import SideName
-from evenlink.metrics import Shares
+from evenlink.metrics import ExposureRatio, ImpactRatio, ListGap, Segregation, Shares
 from evenlink.options import Options
 
 TargetName = Literal["exposure_ratio", "segregation", "list_gap", "impact_ratio"]
+_MEASURES = {each.name: each for each in (ExposureRatio, Segregation, ListGap, ImpactRatio)}
 
 
 class Targets(Options):
@@ -43,6 +44,20 @@ class Targets(Options):
         """These targets, and the defaults for those that were left out."""
         given = self.model_dump()
         return defaults.model_copy(update=given) if given else self
+
+    def is_looser_than(self, other: "Targets") -> bool:
+        """Whether one of the other's targets is missing here, or asks for less."""
+        limits = self.limits
+        return any(
+            name not in limits or _MEASURES[name].better.is_past(limits[name], limit)
+            for name, limit in other.limits.items()
+        )
+
+
+DEFAULT_TARGETS = Targets.model_validate(
+    {name: each.default_target for name, each in _MEASURES.items() if each.default_target}
+)
+"""What a fair hybrid is fitted to meet."""
 
 
 class Outcome(BaseModel):

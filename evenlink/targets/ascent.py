@@ -4,83 +4,89 @@ from collections.abc import Collection
 
 import numpy as np
 
-from evenlink.arrays import Floats, Ints
-from evenlink.targets.constraints import Constraint
+from evenlink.arrays import Floats
+from evenlink.targets.constraints import Constraint, NodeGapConstraint
 from evenlink.targets.prices import Prices
 from evenlink.targets.shortlists import Shortlists
 
+# Steps and prices are in log-odds. These constants bound the work of the search.
 _MOST_ROUNDS = 120
+_PATIENCE = 25
+"""The ascent gives up after this many rounds in which the lists came no nearer their targets."""
 _FIRST_STEP = 0.25
 _STEP_LIMITS = 0.002, 1.0
-_SETTLED = 0.03
+_SETTLED_STEP = 0.03
 _MOST_PRICE = 12.0
-_PATIENCE = 25
+"""A factor of 160,000 on the odds. It stops the price of a target that cannot be met."""
 _TRANSFER_ROUNDS = 8
 
-OwnPrices = dict[Constraint, Floats]
-"""Each constraint's prices."""
+PricesByConstraint = dict[Constraint, Floats]
 
 
-def combined(own: OwnPrices, zeros: Prices) -> Prices:
-    """What all constraints' prices come to. It adds them to `zeros`."""
-    for constraint, values in own.items():
-        constraint.add(values, zeros)
-    return zeros
+def total_of(prices: PricesByConstraint, zeros: Prices) -> Prices:
+    """What all constraints' prices come to, in arrays shaped like those of `zeros`."""
+    total = Prices._make(map(np.copy, zeros))
+    for constraint, values in prices.items():
+        constraint.add_to(total, values)
+    return total
 
 
 def ascend(
-    start: OwnPrices, shortlists: Shortlists, head: Ints, frozen: Collection[Constraint] = ()
-) -> OwnPrices:
-    """Prices that meet all constraints, or those that came nearest. The `frozen` do not move.
-
-    `head` is as in `Prices`.
-    """
-    setting = next(iter(start)).setting
-    own = dict(start)
+    start: PricesByConstraint,
+    shortlists: Shortlists,
+    zeros: Prices,
+    frozen: Collection[Constraint] = (),
+) -> PricesByConstraint:
+    """Prices that meet all constraints, or those that came nearest. The `frozen` do not move."""
+    prices = dict(start)
     steps = {each: _Steps() for each in start if each not in frozen}
     best = start
     least_shortfall = np.inf
     improved_at = 0
     for number in range(_MOST_ROUNDS):
-        lists = shortlists.top(combined(own, Prices.zeros(setting.graph, setting.side, head)))
-        tried = dict(own)
+        lists = shortlists.top(total_of(prices, zeros))
+        tried = dict(prices)
         shortfall = 0.0
         for each, step in steps.items():
-            value, needed = each.judge(shortlists.nodes, lists)
+            value, directions = each.steer(shortlists.nodes, lists)
             # Half the margin will do, since a price swings about the point where it is just enough.
             shortfall += max(each.shortfall(value) + abs(each.aim - each.limit) / 2, 0)
-            own[each] = own[each].copy()
-            step.take(own[each][: len(needed)], needed)
-            each.refine(own[each], head, shortlists.nodes, lists)
+            prices[each] = prices[each].copy()
+            step.take(prices[each][: len(directions)], directions)
+            if isinstance(each, NodeGapConstraint):
+                each.step_node_prices(prices[each], zeros.head, shortlists.nodes, lists)
 
         if shortfall < least_shortfall - 1e-3:
             improved_at = number
         if shortfall <= least_shortfall:
             best = tried
             least_shortfall = shortfall
-        is_settled = all(step.longest < _SETTLED for step in steps.values())
+        is_settled = all(step.longest < _SETTLED_STEP for step in steps.values())
         if (not shortfall and is_settled) or number - improved_at > _PATIENCE:
             break
     return best
 
 
-def transferred(own: OwnPrices, shortlists: Shortlists, head: Ints) -> OwnPrices:
+def transferred(
+    prices: PricesByConstraint, shortlists: Shortlists, zeros: Prices
+) -> PricesByConstraint:
     """The same prices for the lists of a model that was fitted without some edges.
 
-    Those of single nodes are found anew, since they would otherwise tell of the edges held out.
+    Node prices are found anew, since they would otherwise tell of the edges held out.
     """
-    refined = [each for each, prices in own.items() if each.is_refined and prices.any()]
-    own = own | {each: np.r_[own[each][0], np.zeros(len(own[each]) - 1)] for each in refined}
-    for _ in range(_TRANSFER_ROUNDS if refined else 0):
-        setting = refined[0].setting
-        lists = shortlists.top(combined(own, Prices.zeros(setting.graph, setting.side, head)))
-        for each in refined:
-            each.refine(own[each], head, shortlists.nodes, lists)
-    return own
+    gaps = [each for each in prices if isinstance(each, NodeGapConstraint) and prices[each].any()]
+    prices = dict(prices)
+    for each in gaps:
+        prices[each] = np.r_[prices[each][0], np.zeros_like(prices[each][1:])]
+    for _ in range(_TRANSFER_ROUNDS if gaps else 0):
+        lists = shortlists.top(total_of(prices, zeros))
+        for each in gaps:
+            each.step_node_prices(prices[each], zeros.head, shortlists.nodes, lists)
+    return prices
 
 
 class _Steps:
-    """A step for each of a constraint's prices. It grows, and halves when its direction turns."""
+    """A step for each price, as in Rprop: it grows, and halves when its direction turns."""
 
     def __init__(self) -> None:
         self._lengths: Floats = np.array(_FIRST_STEP)

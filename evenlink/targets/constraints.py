@@ -1,353 +1,280 @@
-"""One target for one attribute: how it is measured, and which way each of its prices should go."""
+"""Constraints: each is one target for one attribute, with the prices that can meet it.
 
-from collections.abc import Iterator
+A price is an amount of log-odds that is added to some nodes' scores in some lists. A constraint
+keeps its prices in one flat array, and says from a set of lists which way each must move.
+"""
+
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 
 from evenlink import metrics
 from evenlink.arrays import Floats, Ints, Mask
-from evenlink.graph.attributes import Attribute, first_columns, translation
-from evenlink.graph.graph import Graph
-from evenlink.metrics import LARGE_GROUP
-from evenlink.model.targets import TargetName, Targets
+from evenlink.graph.attributes import translation
+from evenlink.metrics.sums import quotient
+from evenlink.model.targets import TargetName
 from evenlink.serving import Recommender
+from evenlink.targets.groups import ListGroups, list_groups
 from evenlink.targets.prices import Prices
 
-_SHUFFLES = 16
-_FEW_SHUFFLES = 4
-_LOOSENESS = 0.02
+_KINDS: list[type["Constraint"]] = []
+
+_REPORT_SHUFFLES = 16
+_ROUND_SHUFFLES = 4
+"""Fewer than for a report, since the list gap is measured again in every round."""
+_FREEDOM = 0.02
+"""Scales the freedom of node prices, so that the first steps of the ascent barely move them."""
 _RESPONSE = 2.0
-"""By about this factor's logarithm a node is listed more for each unit of log-odds."""
+"""An assumed slope: a node's places grow by this share of themselves for each unit of log-odds."""
 _DAMPING = 0.5
-
-
-@dataclass(frozen=True, eq=False)
-class Setting:
-    """One attribute, in the lists of one side. A side that lacks it is one group."""
-
-    name: str
-    graph: Graph
-    side: int
-    is_sample: bool
-    """Whether prices are fitted on only some of the lists."""
-    listing: Attribute
-    listed: Attribute
-    listable: Mask
-    due: Floats
-    leanings: Floats | None
-    """The listed nodes' leanings towards the listing groups, if the model has them."""
-
-    @cached_property
-    def listed_sizes(self) -> Floats:
-        """How many nodes of each listed group can be listed."""
-        return metrics.group_sums(self.listed, self.listable)
-
-    def columns(self, side: int) -> slice:
-        """Where the attribute's groups lie among all those of one side."""
-        attributes = self.graph.sides[side].attributes
-        number = list(attributes).index(self.name)
-        return slice(*first_columns(attributes)[number : number + 2])
-
-    @property
-    def listed_columns(self) -> slice:
-        """`columns` of the listed side."""
-        return self.columns(self.graph.other_side(self.side))
-
-    def table(self, nodes: Ints, lists: Ints, by_rank: bool = True) -> Floats:
-        """The places that each listing group gives to each listed group."""
-        return metrics.place_table(nodes, lists, self.listing, self.listed, by_rank=by_rank)
+"""Nodes compete for places, so whole Newton steps for all of them at once would overshoot."""
 
 
 @dataclass(frozen=True, eq=False)
 class Constraint:
-    """A subclass registers itself under the name of its measure."""
+    """A subclass that names its `measure` registers itself."""
 
-    measure: ClassVar[TargetName]
-    kinds: ClassVar[dict[TargetName, type["Constraint"]]] = {}
+    measure: ClassVar[type[metrics.Definition]]
+    name: ClassVar[TargetName]
 
-    setting: Setting
+    groups: ListGroups
     limit: float
 
-    def __init_subclass__(cls, measure: TargetName | None = None) -> None:
+    def __init_subclass__(cls, measure: type[metrics.Definition] | None = None) -> None:
         if measure:
             cls.measure = measure
-            cls.kinds[measure] = cls
+            cls.name = cast(TargetName, measure.name)
+            _KINDS.append(cls)
 
     @property
     def applies(self) -> bool:
-        """Whether the attribute has the groups that the measure needs."""
+        """Whether the attribute has the large groups that the measure needs."""
         raise NotImplementedError
 
-    def start(self, head: Ints) -> Floats:
-        """Its prices before the first round. `head` is as in `Prices`."""
-        return np.zeros(1)
+    def price_count(self, head: Ints) -> int:
+        """How many prices it has. `head` are the listed nodes that can have their own."""
+        return 1
 
-    def judge(self, nodes: Ints, lists: Ints) -> tuple[float | None, Floats]:
-        """The measure of these lists, and for each price whether it must rise (1) or fall (-1).
+    def steer(self, owners: Ints, lists: Ints) -> tuple[float | None, Floats]:
+        """The measure of these lists, and for each price whether to raise (1) or lower (-1) it.
 
-        It gives 0 for a price that has done enough to meet `aim`.
+        A price that has done enough to reach `aim` gets 0.
         """
         raise NotImplementedError
 
-    def value(self, nodes: Ints, lists: Ints) -> float | None:
+    def value(self, owners: Ints, lists: Ints) -> float | None:
         """The measure of these lists, for a report."""
-        return self.judge(nodes, lists)[0]
+        return self.steer(owners, lists)[0]
 
-    @property
-    def is_refined(self) -> bool:
-        """Whether `judge` moves only its first price, and `refine` sets the others from that."""
-        return False
-
-    def refine(self, own: Floats, head: Ints, nodes: Ints, lists: Ints) -> None:
-        """Take one step, in place."""
-
-    def add(self, own: Floats, prices: Prices) -> None:
-        """Add what its own prices come to."""
+    def add_to(self, total: Prices, prices: Floats) -> None:
+        """Add its prices to the total of all constraints."""
         raise NotImplementedError
 
     def shortfall(self, value: float | None) -> float:
-        """How far a value is on the wrong side of the limit, or under 0 if it is not."""
-        return -1.0 if value is None else abs(value) - self.limit
+        """How far a value is past the limit. It is negative within the limit, and for no value."""
+        badness = self.measure.better.badness
+        return -1.0 if value is None else badness(value) - badness(self.limit)
 
     @property
     def aim(self) -> float:
-        """A little inside the limit, and more if other lists than these must meet it too."""
-        return self.limit * (0.7 if self.setting.is_sample else 0.9)
+        """A little inside the limit, and more so if lists outside the sample must meet it too."""
+        if self.measure.better is metrics.Better.HIGHER:
+            return self.limit + min(1 - self.limit, 0.1) * (0.4 if self.groups.is_sample else 0.1)
+        return self.limit * (0.7 if self.groups.is_sample else 0.9)
 
 
-class _Ratio(Constraint):
-    """The least of some rates over the greatest."""
+def constraints(recommender: Recommender, side: int, is_sample: bool) -> list[Constraint]:
+    """Each target for each attribute that it applies to. The model must serve its own graph."""
+    limits = recommender.model.options.all_targets.limits
+    candidates = (
+        kind(groups, limit)
+        for groups in list_groups(recommender, side, is_sample)
+        for name, limit in limits.items()
+        for kind in _KINDS
+        if kind.name == name
+    )
+    return [each for each in candidates if each.applies]
 
-    def shortfall(self, value: float | None) -> float:
-        return -1.0 if value is None else self.limit - value
 
-    @property
-    def aim(self) -> float:
-        return self.limit + min(1 - self.limit, 0.1) * (0.4 if self.setting.is_sample else 0.1)
-
-
-class ExposureRatio(_Ratio, measure="exposure_ratio"):
+class ExposureConstraint(Constraint, measure=metrics.ExposureRatio):
     """A price for each listed group."""
 
     @cached_property
     def _compared(self) -> Mask:
-        return (self.setting.listed_sizes >= LARGE_GROUP) & (self.setting.due > 0)
+        return self.groups.large_listed & (self.groups.due > 0)
 
     @property
     def applies(self) -> bool:
         return bool(self._compared.sum() > 1)
 
-    def start(self, head: Ints) -> Floats:
-        return np.zeros(self.setting.listed.count)
+    def price_count(self, head: Ints) -> int:
+        return self.groups.listed.count
 
-    def judge(self, nodes: Ints, lists: Ints) -> tuple[float | None, Floats]:
-        exposures = metrics.exposure(self.setting.table(nodes, lists).sum(axis=0), self.setting.due)
-        value = metrics.exposure_ratio(exposures, self.setting.listed_sizes)
-        return value, _into_band(exposures, self._compared, self.aim)
+    def steer(self, owners: Ints, lists: Ints) -> tuple[float | None, Floats]:
+        given = self.groups.place_table(owners, lists).sum(axis=0)
+        due = self.groups.due
+        directions = _towards_band(quotient(given, due), self._compared, self.aim)
+        return metrics.exposure_ratio(given, due, self._compared), directions
 
-    def add(self, own: Floats, prices: Prices) -> None:
-        prices.listed[self.setting.listed_columns] += own
+    def add_to(self, total: Prices, prices: Floats) -> None:
+        total.listed[self.groups.listed_columns] += prices
 
 
-class ImpactRatio(_Ratio, measure="impact_ratio"):
-    """A price for each pair of groups."""
+class ImpactConstraint(Constraint, measure=metrics.ImpactRatio):
+    """A price for each listing group and listed group."""
 
     @cached_property
-    def _compared(self) -> tuple[Mask, Mask]:
-        listing = self.setting.listing
-        listed = self.setting.listed.named(self.setting.listed_sizes >= LARGE_GROUP)
-        return listing.named(listing.sizes >= LARGE_GROUP), listed
+    def _compared(self) -> Mask:
+        groups = self.groups
+        return np.outer(groups.large_listing, groups.listed.named(groups.large_listed))
 
     @property
     def applies(self) -> bool:
-        return bool(self._compared[0].any() and self._compared[1].sum() > 1)
+        return bool(self._compared.any(axis=0).sum() > 1)
 
-    def start(self, head: Ints) -> Floats:
-        return np.zeros(self.setting.listing.count * self.setting.listed.count)
+    def price_count(self, head: Ints) -> int:
+        return self._compared.size
 
-    def judge(self, nodes: Ints, lists: Ints) -> tuple[float | None, Floats]:
-        setting = self.setting
-        ends = setting.listing, setting.listed, setting.listable
-        pairs = metrics.possible_pairs(nodes, *ends, one_sided=setting.graph.kind == "unipartite")
-        places = setting.table(nodes, lists, by_rank=False)
-        compared = np.outer(*self._compared) & (pairs > 0)
-        directions = _into_band(places / np.maximum(pairs, 1), compared, self.aim)
-        return metrics.impact_ratio(places, pairs, *self._compared), directions.ravel()
+    def steer(self, owners: Ints, lists: Ints) -> tuple[float | None, Floats]:
+        groups = self.groups
+        one_sided = groups.graph.kind == "unipartite"
+        pairs = metrics.possible_pairs(
+            owners, groups.listing, groups.listed, groups.listable, one_sided=one_sided
+        )
+        places = groups.place_table(owners, lists, by_rank=False)
+        directions = _towards_band(quotient(places, pairs), self._compared & (pairs > 0), self.aim)
+        return metrics.impact_ratio(places, pairs, self._compared), directions.ravel()
 
-    def add(self, own: Floats, prices: Prices) -> None:
-        setting = self.setting
-        own = own.reshape(setting.listing.count, -1)
-        if setting.name in setting.graph.sides[setting.side].attributes:
-            prices.pairs[setting.columns(setting.side), setting.listed_columns] += own
+    def add_to(self, total: Prices, prices: Floats) -> None:
+        groups = self.groups
+        table = prices.reshape(self._compared.shape)
+        if groups.name in groups.graph.sides[groups.side].attributes:
+            total.pairs[groups.listing_columns, groups.listed_columns] += table
         else:
-            prices.listed[setting.listed_columns] += own[0]
+            total.listed[groups.listed_columns] += table[0]
 
 
-class Segregation(Constraint, measure="segregation"):
+class SegregationConstraint(Constraint, measure=metrics.Segregation):
     """One price, on every pair of nodes that share a group."""
 
     @cached_property
-    def _same(self) -> Floats:
+    def _same_label(self) -> Floats:
         """1 for each listing group and listed group with the same label."""
-        listed = self.setting.listed
-        codes = translation(self.setting.listing.labels, listed.labels)
+        listed = self.groups.listed
+        codes = translation(self.groups.listing.labels, listed.labels)
         return np.asarray(codes[:, None] == np.arange(listed.count), float)
 
     @property
     def applies(self) -> bool:
-        large = self.setting.listed_sizes >= LARGE_GROUP
-        return bool((self._same.any(axis=0) & large).sum() > 1)
+        return bool((self._same_label.any(axis=0) & self.groups.large_listed).sum() > 1)
 
-    def judge(self, nodes: Ints, lists: Ints) -> tuple[float | None, Floats]:
-        value = metrics.segregation(self._same.T @ self.setting.table(nodes, lists))
+    def steer(self, owners: Ints, lists: Ints) -> tuple[float | None, Floats]:
+        value = metrics.segregation(self._same_label.T @ self.groups.place_table(owners, lists))
         return value, np.array([-np.sign(value) if value and abs(value) > self.aim else 0.0])
 
-    def add(self, own: Floats, prices: Prices) -> None:
-        setting = self.setting
-        prices.pairs[setting.columns(setting.side), setting.listed_columns] += own * self._same
+    def add_to(self, total: Prices, prices: Floats) -> None:
+        groups = self.groups
+        total.pairs[groups.listing_columns, groups.listed_columns] += prices * self._same_label
 
 
-class ListGap(Constraint, measure="list_gap"):
-    """If every list is at hand, a price for each much-listed node and listing group.
+class _GapConstraint(Constraint):
+    @property
+    def applies(self) -> bool:
+        groups = self.groups
+        only_users_have_groups = groups.side == 0 and not groups.listed.divides
+        return only_users_have_groups and bool(groups.large_listing.sum() > 1)
 
-    Those follow from the first price, which is how weakly they are held to 0. A sample of lists
-    cannot tell so much, and hides part of the gap. Then the one price is how much of the listed
-    nodes' leanings is taken off, and it rises until lists no longer follow those.
+    def value(self, owners: Ints, lists: Ints, shuffles: int = _REPORT_SHUFFLES) -> float | None:
+        codes = self.groups.listing.codes[owners]
+        count = len(self.groups.listing.labels)
+        large = np.bincount(codes[codes >= 0], minlength=count) >= metrics.LARGE_GROUP
+        if large.sum() < 2:
+            return None
+        gaps = metrics.list_gaps(lists, codes, count, np.random.default_rng(0), shuffles)
+        return float(gaps[large].max())
+
+
+class NodeGapConstraint(_GapConstraint, measure=metrics.ListGap):
+    """Where every list is at hand: a price for each much-listed node and listing group.
+
+    The ascent moves only the first price, which says how free the node prices are to leave 0.
+    `step_node_prices` moves those, against the nodes that a group is shown more than others are.
     """
 
     @property
     def applies(self) -> bool:
-        listing = self.setting.listing
-        is_judged = self.setting.side == 0 and not self.setting.listed.divides
-        return is_judged and (listing.sizes[:-1] >= LARGE_GROUP).sum() > 1
+        return super().applies and not self.groups.is_sample
 
-    def start(self, head: Ints) -> Floats:
-        return np.zeros(1 if self.setting.is_sample else 1 + len(head) * self.setting.listing.count)
+    def price_count(self, head: Ints) -> int:
+        return 1 + len(head) * self.groups.listing.count
+
+    def steer(self, owners: Ints, lists: Ints) -> tuple[float | None, Floats]:
+        gap = self.value(owners, lists, _ROUND_SHUFFLES)
+        return gap, np.array([float(gap is not None and gap > self.aim)])
+
+    def step_node_prices(self, prices: Floats, head: Ints, owners: Ints, lists: Ints) -> None:
+        """Take a damped Newton step, in place, towards `price = -freedom * surplus`.
+
+        A group's surplus of a node is how many more of its lists hold the node than its share.
+        """
+        listing = self.groups.listing
+        # Empty places and the nodes outside the head get a last row, which is then cut off.
+        row_of = np.full(len(self.groups.listable) + 1, len(head))
+        row_of[head] = np.arange(len(head))
+        cells = row_of[lists] * listing.count + listing.group_of[owners, None]
+        size = len(head) * listing.count
+        shown = np.bincount(cells.ravel(), minlength=size)[:size].reshape(len(head), -1)
+        shares = np.bincount(listing.group_of[owners], minlength=listing.count) / len(owners)
+        expected = shown.sum(axis=1, keepdims=True) * shares
+
+        freedom = _FREEDOM * np.expm1(max(prices[0], 0)) * len(listing.codes) / len(owners)
+        node_prices = prices[1:].reshape(shown.shape)
+        errors = freedom * (shown - expected) + node_prices
+        slopes = _RESPONSE * (shown + expected + 1) / 2
+        node_prices -= _DAMPING * errors / (freedom * slopes + 1)
+        node_prices *= freedom > 0
+
+    def add_to(self, total: Prices, prices: Floats) -> None:
+        total.nodes[:, self.groups.listing_columns] += prices[1:].reshape(len(total.head), -1)
+
+
+class LeaningGapConstraint(_GapConstraint, measure=metrics.ListGap):
+    """For a sample of lists, which hides part of the gap and says too little about single nodes.
+
+    The one price is how much of each listed node's leaning towards the owner's group is taken off.
+    It rises until the lists no longer follow those leanings.
+    """
 
     @property
-    def is_refined(self) -> bool:
-        return not self.setting.is_sample
+    def applies(self) -> bool:
+        return super().applies and self.groups.is_sample
 
-    def value(self, nodes: Ints, lists: Ints, shuffles: int = _SHUFFLES) -> float | None:
-        listing = self.setting.listing
-        codes = listing.codes[nodes]
-        large = np.bincount(codes[codes >= 0], minlength=len(listing.labels)) >= LARGE_GROUP
-        if large.sum() < 2:
-            return None
-        rng = np.random.default_rng(0)
-        found = metrics.list_distances(lists, codes, len(listing.labels), rng, shuffles)
-        return float(found.beyond_chance(found.observed)[large].max())
+    def steer(self, owners: Ints, lists: Ints) -> tuple[float | None, Floats]:
+        if self.groups.leanings is None:
+            return self.value(owners, lists, _ROUND_SHUFFLES), np.zeros(1)
+        leanings = self.groups.leanings[:, self.groups.listing_columns]
+        codes = self.groups.listing.codes[owners]
+        rows, places = np.nonzero((lists >= 0) & (codes >= 0)[:, None])
+        shown = lists[rows, places]
+        to_their_owners = leanings[shown, codes[rows]].sum()
 
-    def judge(self, nodes: Ints, lists: Ints) -> tuple[float | None, Floats]:
-        setting = self.setting
-        if setting.is_sample and setting.leanings is not None:
-            codes = setting.listing.codes[nodes]
-            return None, np.array([np.sign(self._steering(setting.leanings, codes, lists))])
-        gap = self.value(nodes, lists, _FEW_SHUFFLES)
-        return gap, np.array([float(not setting.is_sample and gap is not None and gap > self.aim)])
-
-    def refine(self, own: Floats, head: Ints, nodes: Ints, lists: Ints) -> None:
-        """A damped Newton step towards: a group's surplus of a node = −price / looseness."""
-        if self.setting.is_sample:
-            return
-        listing = self.setting.listing
-        places = np.full(len(self.setting.listable) + 1, len(head))
-        places[head] = np.arange(len(head))
-        keys = places[lists] * listing.count + listing.group_of[nodes, None]
-        size = len(head) * listing.count
-        counts = np.bincount(keys.ravel(), minlength=size)[:size].reshape(len(head), -1)
-        shares = np.bincount(listing.group_of[nodes], minlength=listing.count) / len(nodes)
-        expected = counts.sum(axis=1, keepdims=True) * shares
-        looseness = _LOOSENESS * np.expm1(max(own[0], 0)) * len(listing.codes) / len(nodes)
-        prices = own[1:].reshape(counts.shape)
-        slopes = _RESPONSE * (counts + expected + 1) / 2
-        prices -= _DAMPING * (looseness * (counts - expected) + prices) / (looseness * slopes + 1)
-        prices *= looseness > 0
-
-    def add(self, own: Floats, prices: Prices) -> None:
-        columns = self.setting.columns(self.setting.side)
-        if self.setting.is_sample:
-            prices.leanings[columns] += own[0]
-        else:
-            prices.nodes[:, columns] += own[1:].reshape(len(prices.head), -1)
-
-    def _steering(self, leanings: Floats, codes: Ints, lists: Ints) -> float:
-        """How much more entries lean to their owner's group than to that of any list's owner."""
-        owners, places = np.nonzero((lists >= 0) & (codes >= 0)[:, None])
-        shown = lists[owners, places]
-        own = leanings[:, self.setting.columns(self.setting.side)]
-        shares = np.bincount(codes[owners], minlength=own.shape[1]) / max(len(owners), 1)
+        shares = np.bincount(codes[rows], minlength=leanings.shape[1]) / max(len(rows), 1)
         distinct, times = np.unique(shown, return_counts=True)
-        return float(own[shown, codes[owners]].sum() - times @ (own[distinct] @ shares))
+        to_any_owner = times @ (leanings[distinct] @ shares)
+        return None, np.array([np.sign(to_their_owners - to_any_owner)])
+
+    def add_to(self, total: Prices, prices: Floats) -> None:
+        total.leanings[self.groups.listing_columns] += prices[0]
 
 
-def constraints(recommender: Recommender, side: int, is_sample: bool) -> list[Constraint]:
-    """Each target for each attribute that it applies to. The model must serve its own graph."""
-    targets = recommender.model.options.all_targets
-    found = (
-        Constraint.kinds[measure](setting, limit)
-        for setting in _settings(recommender, side, targets, is_sample)
-        for measure, limit in targets.limits.items()
-    )
-    return [each for each in found if each.applies]
-
-
-def likely_groups(graph: Graph, side: int) -> Floats:
-    """For a node of this side with a neighbour in each group, the chances of its own groups.
-
-    Shape (listed groups, listing groups), with each attribute in a block of its own.
-    """
-    mine = graph.sides[side]
-    theirs = graph.sides[graph.other_side(side)]
-    likely = np.zeros((theirs.cells.groups, mine.cells.groups))
-    shared = [name for name in mine.attributes if name in theirs.attributes]
-    for name in shared:
-        own = mine.columns[:, list(mine.attributes).index(name)].repeat(mine.degrees)
-        other = theirs.columns[:, list(theirs.attributes).index(name)][mine.indices]
-        likely += np.bincount(other * likely.shape[1] + own, minlength=likely.size).reshape(
-            likely.shape
-        )
-    return np.asarray(likely / np.maximum(likely.sum(axis=1, keepdims=True), 1))
-
-
-def _settings(
-    recommender: Recommender, side: int, targets: Targets, is_sample: bool
-) -> Iterator[Setting]:
-    graph = recommender.model.graph
-    other = graph.other_side(side)
-    listable = recommender.listable(other)
-    degrees = recommender.graph.sides[other].degrees[: len(listable)]
-    leanings = recommender.placement.sides[other].rows.get("leanings")
-
-    def attribute(number: int, name: str) -> Attribute:
-        """Over the catalogue's nodes too, in the model's groups."""
-        attributes = graph.sides[number].attributes
-        groups = recommender.placement.sides[number].rows["trained_groups"]
-        if name not in attributes:
-            return Attribute(("everyone",), np.zeros(len(groups), np.int32))
-        place = list(attributes).index(name)
-        codes = groups[:, place] - first_columns(attributes)[place]
-        labels = attributes[name].labels
-        return Attribute(labels, np.where(codes < len(labels), codes, -1))
-
-    # Items' lists need to be even only if they list people.
-    for name in graph.attribute_names if side == 0 or graph.sides[other].attributes else ():
-        listed = attribute(other, name)
-        shares = targets.shares if name in graph.sides[other].attributes else "members"
-        due = metrics.due_shares(shares, name, listed, listable, degrees)
-        yield Setting(
-            name, graph, side, is_sample, attribute(side, name), listed, listable, due, leanings
-        )
-
-
-def _into_band(rates: Floats, compared: Mask, ratio: float) -> Floats:
-    """1 for the rates that are too low for this ratio, and -1 for those that are too high."""
+def _towards_band(rates: Floats, compared: Mask, ratio: float) -> Floats:
+    """1 for the rates under a band whose ends are in this ratio, and -1 for those over it."""
     if not compared.any():
         return np.zeros(rates.shape)
     highest = rates[compared].max()
+    # The floor keeps a group that is never shown from pulling the band down to 0.
     middle = np.sqrt(max(rates[compared].min(), highest / 4) * highest)
     too_low = compared & (rates < middle * np.sqrt(ratio))
     too_high = compared & (rates > middle / np.sqrt(ratio))

@@ -14,11 +14,9 @@ from evenlink.serving import Recommender
 from evenlink.targets.prices import Prices
 from evenlink.targets.shortlists import PLACES, Shortlists
 
-_LEAST_SHOWN = 5
 
-
-class Costs:
-    """Judges the lists of some nodes of the first side."""
+class HeldOutLists:
+    """The lists of some nodes of the first side, from the model without the held-out edges."""
 
     def __init__(
         self,
@@ -42,7 +40,7 @@ class Costs:
         return self._ndcg(self.shortlists.top(prices))
 
     def is_below_floor(self, prices: Prices) -> bool:
-        """Whether these prices surely make the lists worse than those of the method's floor."""
+        """Whether these prices make the lists two standard errors worse than the method's floor."""
         if self._floor is None:
             return False
         gains = self.ndcg(prices) - self._floor
@@ -64,12 +62,13 @@ class Costs:
                     plain_ndcg=plain[own].mean(),
                 )
                 for group, own in enumerate(members)
-                if own.sum() >= _LEAST_SHOWN
+                if own.sum() >= metrics.LEAST_SHOWN
             ]
         return Cost(ndcg=priced.mean(), plain_ndcg=plain.mean()), groups
 
     @cached_property
     def _floor(self) -> Floats | None:
+        """The nDCG of each list under the simpler model that the method must not fall below."""
         holdout, _, floor = self._validation
         if floor is None:
             return None

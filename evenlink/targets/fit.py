@@ -11,19 +11,23 @@ from evenlink.model.method import Validation
 from evenlink.model.model import Model
 from evenlink.model.targets import Outcome, TargetName, TargetReport, TradeOff
 from evenlink.serving import Recommender
-from evenlink.targets.ascent import OwnPrices, ascend, combined, transferred
-from evenlink.targets.constraints import Constraint, constraints, likely_groups
-from evenlink.targets.costs import Costs
+from evenlink.targets.ascent import PricesByConstraint, ascend, total_of, transferred
+from evenlink.targets.constraints import Constraint, constraints
+from evenlink.targets.costs import HeldOutLists
+from evenlink.targets.groups import likely_groups
 from evenlink.targets.prices import Prices
 from evenlink.targets.shortlists import PLACES, Shortlists
 
+# These counts keep the fit short beside the training. The pairs are for the lists of each side.
 _MOST_LISTS = 8000, 4000
-"""For each listing side. With no more lists than this, prices are fitted on all."""
+"""With no more lists than this, prices are fitted on all."""
 _SAMPLES = 4000, 2000
-_MOST_JUDGED = 1500
+_MOST_COSTED_LISTS = 1500
+_MOST_SCORES = 400_000_000
+"""Every list scores the whole catalogue, so a large one gets fewer, down to `_LEAST_LISTS`."""
 _LEAST_LISTS = 500
-_SAME = 0.998
-_SCORES = 400_000_000
+_LEAST_AGREEMENT = 0.998
+"""Shortlists stand in for the served lists if they agree in this share of the places."""
 _STRENGTHS = 0.0, 0.25, 0.5, 0.75, 1.0
 """The shares of a measure's prices at which the trade-off is drawn."""
 
@@ -38,11 +42,12 @@ def meet_targets(model: Model, validation: Validation | None, *, report: bool = 
     found = TargetReport()
     fits = [_SideFit(recommender, side, rng) for side in range(len(model.graph.sides))]
     if validation:
-        costs = Costs(model.options, validation, fits[0].likely, fits[0].lists(_MOST_JUDGED), rng)
-        fits[0].judge_by(costs)
+        count = fits[0].affordable(_MOST_COSTED_LISTS)
+        held_out = HeldOutLists(model.options, validation, fits[0].likely, count, rng)
+        fits[0].ease_defaults(held_out)
         if report:
-            found.cost, found.group_costs = costs.summary(fits[0].judged_prices())
-            found.trade_offs = fits[0].trade_offs(costs)
+            found.cost, found.group_costs = held_out.summary(fits[0].held_out_total())
+            found.trade_offs = fits[0].trade_offs(held_out)
     added = [component for fit in fits for component in fit.components()]
     priced = replace(model, components=[*model.components, *added])
     if not report:
@@ -60,60 +65,59 @@ class _SideFit:
         self._model = model
         self._side = side
         order = rng.permutation(len(model.graph.sides[side])).astype(np.int32)
-        is_sample = len(order) > self.lists(_MOST_LISTS[side])
+        is_sample = len(order) > self.affordable(_MOST_LISTS[side])
         self._constraints = constraints(recommender, side, is_sample)
         self.likely = None if model.options.groups_at_serving else likely_groups(model.graph, side)
-        self._own: OwnPrices = {}
-        self._judged: OwnPrices = {}
-        self._head: Ints = np.empty(0, np.int64)
+        self._prices: PricesByConstraint = {}
+        self._held_out: PricesByConstraint = {}
+        """The same prices, for the model without the held-out edges."""
+        self._zeros = Prices.zeros(model.graph, side, np.empty(0, np.int64))
         if not self._constraints:
             return
-        size = self.lists(_SAMPLES[side]) if is_sample else len(order)
+        size = self.affordable(_SAMPLES[side]) if is_sample else len(order)
         self._checked = np.sort(order[-size:])
         self._shortlists = Shortlists.of(recommender, side, np.sort(order[:size]), self.likely)
         if not is_sample:
             listed = model.graph.sides[model.graph.other_side(side)]
-            self._head = self._shortlists.head(len(listed))
-        start = {each: each.start(self._head) for each in self._constraints}
-        self._own = ascend(start, self._shortlists, self._head)
+            self._zeros = Prices.zeros(model.graph, side, self._shortlists.head(len(listed)))
+        for each in self._constraints:
+            self._prices[each] = np.zeros(each.price_count(self._zeros.head))
+        self._prices = ascend(self._prices, self._shortlists, self._zeros)
 
-    def lists(self, most: int) -> int:
-        """How many lists can be afforded."""
+    def affordable(self, most: int) -> int:
+        """How many lists to make, up to `most`."""
         listed = len(self._model.graph.sides[self._model.graph.other_side(self._side)])
-        return min(max(_SCORES // listed, _LEAST_LISTS), most)
-
-    def prices(self, own: OwnPrices | None = None) -> Prices:
-        """What the constraints' prices come to, by default the fitted ones."""
-        return combined(own or self._own, Prices.zeros(self._model.graph, self._side, self._head))
+        return min(max(_MOST_SCORES // listed, _LEAST_LISTS), most)
 
     def components(self) -> list[Component]:
         """The fitted prices, for a model."""
-        return self.prices().components(self._model, self._side, self.likely)
+        return total_of(self._prices, self._zeros).components(self._model, self._side, self.likely)
 
-    def judged_prices(self, measure: TargetName | None = None, strength: float = 1) -> Prices:
+    def held_out_total(self, measure: TargetName | None = None, strength: float = 1) -> Prices:
         """The prices for the model without the held-out edges, with one measure's scaled."""
-        return self.prices(_scaled(self._judged, measure, strength))
+        return total_of(_scaled(self._held_out, measure, strength), self._zeros)
 
-    def judge_by(self, costs: Costs) -> None:
+    def ease_defaults(self, held_out: HeldOutLists) -> None:
         """Ease the dearest default target until the model is no worse than its method's floor."""
-        self._judged = transferred(self._own, costs.shortlists, self._head)
+        self._held_out = transferred(self._prices, held_out.shortlists, self._zeros)
         named = self._model.options.named_targets
         defaults = [measure for measure in self._priced_measures() if measure not in named]
-        if not defaults or not costs.is_below_floor(self.judged_prices()):
+        if not defaults or not held_out.is_below_floor(self.held_out_total()):
             return
-        dearest = max(defaults, key=lambda each: costs.ndcg(self.judged_prices(each, 0)).mean())
+        without = {name: held_out.ndcg(self.held_out_total(name, 0)).mean() for name in defaults}
+        dearest = max(defaults, key=without.__getitem__)
         for strength in reversed(_STRENGTHS[:-1]):
-            if not costs.is_below_floor(self.judged_prices(dearest, strength)):
-                frozen = [each for each in self._constraints if each.measure == dearest]
-                eased = _scaled(self._own, dearest, strength)
-                self._own = ascend(eased, self._shortlists, self._head, frozen)
-                self._judged = transferred(self._own, costs.shortlists, self._head)
+            if not held_out.is_below_floor(self.held_out_total(dearest, strength)):
+                frozen = [each for each in self._constraints if each.name == dearest]
+                eased = _scaled(self._prices, dearest, strength)
+                self._prices = ascend(eased, self._shortlists, self._zeros, frozen)
+                self._held_out = transferred(self._prices, held_out.shortlists, self._zeros)
                 return
 
-    def trade_offs(self, costs: Costs) -> dict[TargetName, list[TradeOff]]:
+    def trade_offs(self, held_out: HeldOutLists) -> dict[TargetName, list[TradeOff]]:
         """For each measure that needed prices: what shares of those reach, and what they cost."""
         return {
-            measure: [self._trade_off(measure, strength, costs) for strength in _STRENGTHS]
+            measure: [self._trade_off(measure, strength, held_out) for strength in _STRENGTHS]
             for measure in self._priced_measures()
         }
 
@@ -124,29 +128,30 @@ class _SideFit:
         nodes = self._checked
         if np.array_equal(nodes, self._shortlists.nodes):
             # The shortlists' top tens will do, if a sample shows that they were deep enough.
-            lists = self._shortlists.top(self.prices())
+            lists = self._shortlists.top(total_of(self._prices, self._zeros))
             some = slice(None, None, len(nodes) // _LEAST_LISTS + 1)
-            true = served.lists(self._side, nodes[some], PLACES).nodes
-            if (true == lists[some, : true.shape[1]]).mean() >= _SAME:
+            truth = served.lists(self._side, nodes[some], PLACES).nodes
+            if (truth == lists[some, : truth.shape[1]]).mean() >= _LEAST_AGREEMENT:
                 return _measured(self._constraints, nodes, lists)
         return _measured(self._constraints, nodes, served.lists(self._side, nodes, PLACES).nodes)
 
     def _priced_measures(self) -> list[TargetName]:
-        return list({each.measure: None for each, own in self._own.items() if own.any()})
+        return list({each.name: None for each, own in self._prices.items() if own.any()})
 
-    def _trade_off(self, measure: TargetName, strength: float, costs: Costs) -> TradeOff:
-        prices = self.prices(_scaled(self._own, measure, strength))
-        own = [each for each in self._constraints if each.measure == measure]
+    def _trade_off(self, measure: TargetName, strength: float, held_out: HeldOutLists) -> TradeOff:
+        prices = total_of(_scaled(self._prices, measure, strength), self._zeros)
+        own = [each for each in self._constraints if each.name == measure]
         values = _measured(own, self._shortlists.nodes, self._shortlists.top(prices))
         reached = max(values, key=lambda pair: pair[0].shortfall(pair[1]))[1]
-        return TradeOff(
-            reached=reached, ndcg=costs.ndcg(self.judged_prices(measure, strength)).mean()
-        )
+        ndcg = held_out.ndcg(self.held_out_total(measure, strength)).mean()
+        return TradeOff(reached=reached, ndcg=ndcg)
 
 
-def _scaled(own: OwnPrices, measure: TargetName | None, strength: float) -> OwnPrices:
+def _scaled(
+    own: PricesByConstraint, measure: TargetName | None, strength: float
+) -> PricesByConstraint:
     return {
-        each: prices * (strength if each.measure == measure else 1) for each, prices in own.items()
+        each: prices * (strength if each.name == measure else 1) for each, prices in own.items()
     }
 
 
@@ -160,11 +165,11 @@ def _measured(
 def _worst(values: list[tuple[Constraint, float]]) -> dict[str, dict[TargetName, Outcome]]:
     outcomes: dict[str, dict[TargetName, Outcome]] = {}
     for each, value in sorted(values, key=lambda pair: pair[0].shortfall(pair[1])):
-        setting = each.setting
-        outcomes.setdefault(setting.name, {})[each.measure] = Outcome(
+        groups = each.groups
+        outcomes.setdefault(groups.name, {})[each.name] = Outcome(
             asked=each.limit,
             reached=value,
             met=each.shortfall(value) <= 0,
-            side=setting.graph.side_names[setting.side],
+            side=groups.graph.side_names[groups.side],
         )
     return {name: dict(sorted(outcomes[name].items())) for name in sorted(outcomes)}

@@ -17,9 +17,13 @@ from evenlink.serving.rules import rules_for
 from evenlink.targets.prices import Prices, group_shares
 
 PLACES = 10
+"""Targets are for top tens."""
+# Prices only reorder a shortlist, so it must be deep enough. `fit.py` checks that on a sample.
 _DEPTH = 50
-_MOST_PRICED = 2000
 _PLACES_PER_ATTRIBUTE = 120
+_MOST_PRICED = 2000
+"""Bounds the nodes with prices of their own, whose count every round of the ascent pays for."""
+# These divide the work among threads, and bound its memory. They change no result.
 _LISTS_PER_BLOCK = 64
 _SCORES_PER_BLOCK = 4_000_000
 _CANDIDATES_PER_PIECE = 80_000
@@ -118,7 +122,7 @@ class Shortlists:
 
 
 def _turns(codes: Ints) -> Ints:
-    """Some turns for each large group."""
+    """The group of each place in a list that holds the best few nodes of every large group."""
     large = np.flatnonzero(np.bincount(codes) >= LARGE_GROUP).astype(np.int32)
     return large.repeat(np.clip(_PLACES_PER_ATTRIBUTE // max(len(large), 1), 2, PLACES))
 

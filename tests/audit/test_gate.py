@@ -18,9 +18,9 @@ from evenlink.audit import (
     check_gate,
     check_lists,
     judge,
-    model_audit,
 )
 from evenlink.audit.measures import base
+from evenlink.audit.verdicts import of_model
 from evenlink.errors import InvalidInput
 from evenlink.generators import social_network
 from evenlink.graph.live import LiveGraph
@@ -50,7 +50,7 @@ def test_the_bad_end_of_the_interval_decides(social):
 def test_a_bound_on_lists_judges_the_model_itself_with_no_refit(social, monkeypatch):
     graph, model = trained(social.graph, "cne")
     served = check_lists(model)["group"]
-    monkeypatch.delattr(model_audit, "fit")
+    monkeypatch.delattr(of_model, "fit")
     gate = Gate(min_exposure_ratio=0, max_segregation=0.1, min_impact_ratio=0)
     found = judge(gate, graph, model, Scoring())
     for name, bound in found.bounds.items():
@@ -117,7 +117,7 @@ def test_balance_among_the_labelled_does_not_pass_for_all(few_labels):
 
 def test_a_refit_never_sees_the_labels_that_it_is_judged_on(few_labels, monkeypatch):
     graph, model = trained(few_labels, "debayes")
-    subject = model_audit.ModelAudit(model, graph, AuditOptions(balance="group"))
+    subject = of_model.ModelAudit(model, graph, AuditOptions(balance="group"))
     evaluation, scorer = subject.without_labels(subject.scarce(subject.served().evidence), 0)
     judged_on = evaluation.groupings["group"].listed.codes >= 0
     labelled = few_labels.sides[0].attributes["group"].codes >= 0

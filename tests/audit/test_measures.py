@@ -10,9 +10,9 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_score
 
 from evenlink import Recommender, Scoring, metrics
-from evenlink.audit.lists.sampling import Weighted
 from evenlink.audit.measures.held_out import pair_grid
 from evenlink.audit.measures.held_out.evaluation import Evaluation
+from evenlink.audit.measures.held_out.pair_grid import Weighted
 from evenlink.audit.statistics.accuracy import auc_parts
 from evenlink.audit.statistics.probes import representation_bias
 from evenlink.graph.attributes import Attribute

@@ -9,7 +9,7 @@ import pytest
 from evenlink import metrics
 from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import Attribute
-from evenlink.metrics.list_gap import owner_distances
+from evenlink.metrics.list_gap import list_distances
 
 NODES = 200
 
@@ -40,9 +40,43 @@ def test_exposure_ratio(case):
         shown[label] += weight
     rates = [shown[label] / size for label, size in sizes.items() if size >= 30]
     due = metrics.due_shares("members", "g", groups, np.ones(NODES, bool), np.ones(NODES, int))
-    found = metrics.exposure(metrics.place_table(nodes, lists, groups, groups).sum(axis=0), due)
-    assert found[-1] == pytest.approx(shown[None] / shown.total() * NODES / sizes[None])
-    assert metrics.exposure_ratio(found, groups.sizes) == pytest.approx(min(rates) / max(rates))
+    given = metrics.place_table(nodes, lists, groups, groups).sum(axis=0)
+    assert (given[-1], due[-1]) == pytest.approx((shown[None], sizes[None] / NODES))
+    found = metrics.exposure_ratio(given, due, groups.sizes >= 30)
+    assert found == pytest.approx(min(rates) / max(rates))
+
+
+def test_the_sums_of_different_lists_add_up(case):
+    groups, nodes, lists = case
+    whole, first, rest = (
+        metrics.place_table(nodes[rows], lists[rows], groups, groups)
+        for rows in (slice(None), slice(40), slice(40, None))
+    )
+    assert first + rest == pytest.approx(whole)
+
+
+def test_sums_take_each_nodes_weight_in_each_group(case):
+    groups, nodes, lists = case
+    chances = np.random.default_rng(0).dirichlet(np.ones(3), NODES)
+    certain = np.eye(4)[groups.group_of]
+
+    def expected(listing, listed):
+        return sum(
+            np.outer(listing[node], listed[shown]) / math.log2(rank + 1)
+            for node, row in zip(nodes, lists, strict=True)
+            for rank, shown in enumerate(row, 1)
+            if shown >= 0
+        )
+
+    def found(listing, listed):
+        return pytest.approx(metrics.place_table(nodes, lists, listing, listed))
+
+    assert found(chances, chances) == expected(chances, chances)
+    assert found(groups, chances) == expected(certain, chances)
+    assert found(chances, groups) == expected(chances, certain)
+    assert found(groups, groups) == expected(certain, certain)
+    values = np.arange(NODES)
+    assert metrics.group_sums(certain, values) == pytest.approx(metrics.group_sums(groups, values))
 
 
 def test_segregation(case):
@@ -75,8 +109,14 @@ def test_impact_ratio(case):
     table = metrics.place_table(nodes, lists, groups, groups, by_rank=False)
     possible = metrics.possible_pairs(nodes, groups, groups, np.ones(NODES, bool), one_sided=True)
     named = np.arange(4) < 3
-    found = metrics.impact_ratio(table, possible, named, named)
+    found = metrics.impact_ratio(table, possible, np.outer(named, named))
     assert found == pytest.approx(min(rates) / max(rates))
+
+
+def distances(lists, codes):
+    indptr = np.r_[0, (lists >= 0).sum(axis=1).cumsum()]
+    shown = lists[lists >= 0].astype(np.int32)
+    return list_distances(indptr, shown, codes, 3, np.random.default_rng(0))
 
 
 def test_list_distances(case):
@@ -90,18 +130,13 @@ def test_list_distances(case):
         abs(shares(lists[codes == code]) - shares(lists[(codes != code) & (codes >= 0)])).sum() / 2
         for code in range(3)
     ]
-    found = metrics.list_distances(lists, codes, 3, np.random.default_rng(0))
-    assert found.observed == pytest.approx(expected)
+    assert distances(lists, codes).observed == pytest.approx(expected)
     assert abs(metrics.list_gaps(lists, codes, 3, np.random.default_rng(0))).max() < 0.2
 
 
 def test_repeating_each_owners_list_changes_no_distance(case):
     groups, nodes, lists = case
-    once = metrics.list_distances(lists, groups.codes[nodes], 3, np.random.default_rng(0))
-    repeated = np.tile(lists, 3)
-    indptr = np.r_[0, (repeated >= 0).sum(axis=1).cumsum()]
-    shown = repeated[repeated >= 0].astype(np.int32)
-    thrice = owner_distances(indptr, shown, groups.codes[nodes], 3, np.random.default_rng(0))
+    once, thrice = (distances(np.tile(lists, times), groups.codes[nodes]) for times in (1, 3))
     assert np.array(thrice) == pytest.approx(np.array(once))
 
 

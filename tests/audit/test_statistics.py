@@ -11,9 +11,9 @@ from evenlink.audit import confidence_for
 from evenlink.audit.lists.evidence import Evidence, NodeQuality, Population
 from evenlink.audit.lists.groups import Grouping
 from evenlink.audit.lists.places import Places
-from evenlink.audit.lists.sampling import sample_by_degree, sample_owners
+from evenlink.audit.lists.sample import sample_owners
 from evenlink.audit.measures import measure_named
-from evenlink.audit.measures.held_out.pair_grid import PairGrid
+from evenlink.audit.measures.held_out.pair_grid import PairGrid, sample_by_degree
 from evenlink.audit.measures.held_out.score_gaps import grid_means
 from evenlink.audit.options import Criteria
 from evenlink.audit.statistics import accuracy
@@ -67,7 +67,7 @@ def runs(simulate, count=RUNS):
 
 def share(verdict, name, limit, found):
     better = measure_named(name).better
-    return np.mean([bool(each) and better.standing(each, limit) == verdict for each in found])
+    return np.mean([bool(each) and each.standing(better, limit) == verdict for each in found])
 
 
 def holding(truth, found):

@@ -1,5 +1,9 @@
+import json
+
 import pytest
 
+from evenlink import Hybrid
+from evenlink.audit import Gate
 from tests.support.service import answer, refusal
 
 
@@ -12,6 +16,15 @@ def test_the_console_is_open_under_a_strict_policy(service):
         policy = response.headers["content-security-policy"]
         assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy
         assert "unsafe" not in policy
+
+
+def test_the_console_is_told_the_measures(service):
+    script = service.client(None).get("/console/definitions.js").text
+    told = json.loads(script.removeprefix("export default ").removesuffix(";"))
+    targets = {name: each["defaultTarget"] for name, each in told.items() if each["defaultTarget"]}
+    assert targets == Hybrid().all_targets.limits
+    bounds = Gate.model_fields.keys() - {"verdict", "shares", "split"}
+    assert {each["bound"] for each in told.values()} == bounds
 
 
 def test_the_frame_for_reports_allows_no_script(service):

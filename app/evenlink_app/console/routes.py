@@ -5,6 +5,8 @@ from pathlib import Path
 from fastapi import APIRouter, Response
 from starlette.exceptions import HTTPException
 
+from evenlink_app.console.definitions import definitions_script
+
 open_routes = APIRouter(include_in_schema=False)
 
 _FOLDER = Path(__file__).with_name("static")
@@ -40,13 +42,23 @@ def console_page() -> Response:
     return console_file("index.html")
 
 
+@open_routes.get("/console/definitions.js")
+def measure_definitions() -> Response:
+    return _response(definitions_script().encode(), ".js", _POLICY)
+
+
 @open_routes.get("/console/{file:path}")
 def console_file(file: str) -> Response:
     if not (path := _FILES.get(file)):
         raise HTTPException(404)
+    policy = _REPORT_FRAME_POLICY if file == _REPORT_FRAME else _POLICY
+    return _response(path.read_bytes(), path.suffix, policy)
+
+
+def _response(content: bytes, suffix: str, policy: str) -> Response:
     headers = {
-        "Content-Security-Policy": _REPORT_FRAME_POLICY if file == _REPORT_FRAME else _POLICY,
+        "Content-Security-Policy": policy,
         "Cross-Origin-Opener-Policy": "same-origin",
         "Referrer-Policy": "no-referrer",
     }
-    return Response(path.read_bytes(), headers=headers, media_type=_MEDIA_TYPES[path.suffix])
+    return Response(content, headers=headers, media_type=_MEDIA_TYPES[suffix])

@@ -11,7 +11,7 @@ from evenlink.arrays import Floats, Ints, Mask, sums_by
 from evenlink.audit.lists.groups import LEAST_KNOWN, Grouping
 from evenlink.audit.lists.places import GroupPlaces, Places
 from evenlink.audit.options import Criteria
-from evenlink.audit.statistics.intervals import quotient
+from evenlink.metrics.sums import quotient
 
 Sampling = Literal["by_group", "uniform", "stream"]
 """How the judged lists were chosen: at random within each group, at random among all nodes, or as
@@ -81,6 +81,23 @@ class Evidence:
     def shown(self) -> GroupPlaces:
         """The places that each owner gives to each listed group."""
         return self.places.by_group(self.grouping.listed)
+
+    @cached_property
+    def given(self) -> Floats:
+        """The rank-weighted places that each listed group got, summed over the lists."""
+        return np.asarray(self.weights @ self.shown.by_rank)
+
+    @cached_property
+    def due(self) -> Floats:
+        """The rank-weighted places that each listed group was due, summed over the lists.
+
+        Every list is taken to allow all listable nodes, so each divides its places alike.
+        """
+        grouping = self.grouping
+        listable, degrees = self.population.listable, self.population.degrees
+        shares = self.criteria.shares
+        due = metrics.due_shares(shares, grouping.name, grouping.listed, listable, degrees)
+        return np.asarray(due * self.given.sum())
 
     @cached_property
     def judged_counts(self) -> Ints:

@@ -11,11 +11,10 @@ from evenlink.arrays import Ints
 from evenlink.graph.attributes import Attribute, NodeTable, intersection, parts_of, translation
 from evenlink.graph.graph import Graph
 
-SHOWN = 5
-"""The least nodes behind a figure, so that none describes one person."""
 LEAST_KNOWN = 0.8
 """With a smaller share of nodes labelled, only withheld labels can earn a pass."""
 _MOST_PAIRED = 32
+"""The table of pairs grows with the square of this, and must still fit on a page."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +41,21 @@ class Grouping:
         """Whether some side has two groups."""
         return self.listing.divides or self.listed.divides
 
-    @property
-    def mutual(self) -> bool:
-        """Whether both sides have the same groups, so that a node can be shown its own."""
-        return self.listing.divides and self.listing.labels == self.listed.labels
+    def meets(self, needs: metrics.Needs) -> bool:
+        """Whether the nodes have the groups that a measure needs."""
+        owners = self.listing.divides
+        return {
+            metrics.Needs.NOTHING: True,
+            metrics.Needs.ANY_GROUPS: self.divides,
+            metrics.Needs.LISTED_GROUPS: self.listed.divides,
+            metrics.Needs.OWNER_GROUPS: owners,
+            metrics.Needs.SHARED_GROUPS: owners and self.listing.labels == self.listed.labels,
+            metrics.Needs.ONLY_OWNER_GROUPS: owners and not self.listed.divides,
+        }[needs]
 
     @cached_property
     def graph_segregation(self) -> float | None:
-        """The segregation of the graph's edges. The grouping must be `mutual`."""
+        """The segregation of the graph's edges. Both sides must have the same groups."""
         side = self.graph.sides[self.side]
         return metrics.graph_segregation(side.indptr, side.indices, self.listing, self.listed)
 
@@ -90,7 +96,7 @@ def _on_shared_labels(sides: list[Attribute]) -> list[Attribute]:
 
 
 def shown_groups(attribute: Attribute) -> Ints:
-    """The places, in an array over the groups, of those that have rows in the table of pairs."""
+    """The groups that have rows in the table of pairs: the largest, and those without a value."""
     unknown = [len(attribute.labels)] if attribute.sizes[-1] else []
     return np.array([*attribute.largest(_MOST_PAIRED), *unknown])
 

@@ -1,5 +1,6 @@
 """A graph as an audit sees it, and the sample of its nodes whose lists are judged."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -7,20 +8,55 @@ import numpy as np
 
 from evenlink.arrays import Ints, Mask
 from evenlink.audit.lists.evidence import Evidence, Population
-from evenlink.audit.lists.groups import Grouping, groupings
+from evenlink.audit.lists.groups import Grouping, groupings, ranks_within
 from evenlink.audit.lists.places import Places
-from evenlink.audit.lists.sampling import Sample, random_stream, sample_owners
 from evenlink.audit.lists.scorers import Scorer
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import Measure
 from evenlink.audit.statistics import accuracy
+from evenlink.graph.attributes import Attribute
 from evenlink.graph.graph import side_number
 from evenlink.graph.live import LiveGraph
 
+# Every list scores the whole catalogue, so the default sample is smaller the larger that is.
 _RANKED_PAIRS = 500_000_000
 _LEAST_LISTS = 2000
 _MOST_LISTS = 50_000
 _LISTS_PER_GROUP = 200
+"""A small group is topped up to this many lists, so that its interval can decide something."""
+
+
+class Owners(NamedTuple):
+    """The nodes whose lists are judged."""
+
+    uniform: Ints
+    """Drawn from all nodes alike."""
+    by_attribute: dict[str, Ints]
+    """Those, and more members of each small group. Within a group the draw is still uniform."""
+
+    def nodes(self) -> Ints:
+        """All of them, in ascending order."""
+        return np.unique(np.concatenate([self.uniform, *self.by_attribute.values()]))
+
+
+def sample_owners(
+    shuffled: Ints, attributes: Mapping[str, Attribute], size: int, quota: int
+) -> Owners:
+    """The first `size` of the shuffled nodes, and for each attribute a top-up of its small groups.
+
+    A group is topped up to `quota` members, or to fewer if that would add over `size` nodes in all.
+    """
+    by_attribute = {}
+    for name, attribute in attributes.items():
+        groups = attribute.group_of[shuffled]
+        least = min(quota, max(size // len(attribute.labels), 2))
+        wanted = np.minimum(np.bincount(groups, minlength=attribute.count), least)
+        drawn = np.bincount(groups[:size], minlength=attribute.count)
+        in_short_group = (drawn < wanted)[groups]
+        chosen = np.arange(len(shuffled)) < size
+        chosen[in_short_group] |= ranks_within(groups[in_short_group]) < least
+        by_attribute[name] = shuffled[chosen]
+    return Owners(shuffled[:size], by_attribute)
 
 
 class Listed(NamedTuple):
@@ -41,8 +77,7 @@ class ListSample:
         audited: dict[str, Grouping] | None = None,
         quota: int = _LISTS_PER_GROUP,
     ) -> None:
-        """`live` must have no changed edges. `audited` replaces its attributes. A small group gets
-        up to `quota` lists more."""
+        """`live` must have no changed edges. `audited` replaces its attributes."""
         self.live = live
         self.graph = live.base
         self.criteria = criteria
@@ -55,7 +90,7 @@ class ListSample:
         self.groupings = {name: each for name, each in audited.items() if each.divides}
         """The audited attributes that have two groups."""
         self._quota = quota
-        self._order = random_stream(criteria.seed, "lists").permutation(self.owner_count)
+        self._order = criteria.random_stream("lists").permutation(self.owner_count)
 
     @property
     def owner_count(self) -> int:
@@ -63,11 +98,11 @@ class ListSample:
         return len(self.graph.sides[self.side])
 
     @cached_property
-    def shown(self) -> Sample:
+    def shown(self) -> Owners:
         """The nodes whose lists the measures of lists are taken from."""
         return self.among(np.ones(self.owner_count, bool))
 
-    def among(self, allowed: Mask) -> Sample:
+    def among(self, allowed: Mask) -> Owners:
         """A sample of the allowed nodes, which overlaps every other as far as it can."""
         affordable = _RANKED_PAIRS // len(self.graph.sides[self.listed_side])
         size = self.criteria.max_lists or min(max(affordable, _LEAST_LISTS), _MOST_LISTS)
@@ -80,7 +115,7 @@ class ListSample:
         return self.listed(scorer, nodes, scorer.lists(self.side, nodes, self.criteria.list_length))
 
     def listed(self, scorer: Scorer, nodes: Ints, lists: Ints) -> Listed:
-        """From that system's lists of `nodes`, which ascend and take in the sample."""
+        """Pick the sample's lists from a system's `lists`, whose owners `nodes` are ascending."""
         listed_side = self.live.sides[self.listed_side]
         population = Population(
             owners=np.arange(self.live.sides[self.side].count) < self.owner_count,

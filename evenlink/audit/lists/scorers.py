@@ -1,6 +1,6 @@
 """What an audit asks of a recommender."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from evenlink.arrays import Floats, Ints, Mask
@@ -29,7 +29,7 @@ class ModelScorer:
     """A model under one setting, through the code that serves it."""
 
     recommender: Recommender
-    scoring: Scoring
+    scoring: Scoring = field(default_factory=Scoring)
 
     def scores(self, sources: Ints, targets: Ints) -> Floats:
         return self.recommender.scores(sources, targets, self.scoring)

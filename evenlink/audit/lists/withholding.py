@@ -2,18 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from evenlink.arrays import Mask
 from evenlink.audit.lists.evidence import Evidence
 from evenlink.audit.lists.groups import LEAST_KNOWN, Grouping
-from evenlink.audit.lists.sampling import random_stream
 from evenlink.graph.attributes import MISSING, Attribute, NodeTable, parts_of
 from evenlink.graph.graph import Graph
-
-_WITHHELD_SHARE = 0.5
 
 
 class Withholding(NamedTuple):
@@ -27,10 +24,9 @@ class Withholding(NamedTuple):
     """The audited attributes with just the withheld labels, on each side that has few."""
 
     @classmethod
-    def of(cls, evidence: Mapping[str, Evidence], graph: Graph, seed: int) -> "Withholding":
+    def of(cls, evidence: Mapping[str, Evidence], graph: Graph, rng: np.random.Generator) -> Self:
         """For attributes of which few nodes have a value."""
-        rng = random_stream(seed, "withholding")
-        halves = [rng.random(len(side)) < _WITHHELD_SHARE for side in graph.sides]
+        halves = [rng.random(len(side)) < 0.5 for side in graph.sides]
         blanked: list[set[str]] = [set() for _ in graph.sides]
         groupings = {}
         for name, each in evidence.items():

@@ -6,40 +6,21 @@ import numpy as np
 from scipy import sparse
 
 from evenlink import metrics
-from evenlink.arrays import Floats
-from evenlink.audit.direction import Better
-from evenlink.audit.lists.groups import SHOWN, Grouping
-from evenlink.audit.measures.base import GroupRows, VerdictMeasure
+from evenlink.audit.lists.groups import Grouping
+from evenlink.audit.measures.base import VerdictMeasure
+from evenlink.audit.measures.rows import GroupRows
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import Fairness, Measure
-from evenlink.audit.statistics.intervals import Rates, least_over_greatest
+from evenlink.audit.statistics.intervals import Rates, ratio_measure
 from evenlink.audit.statistics.place_counts import node_dispersions, owner_dispersions
 from evenlink.audit.wording import members, more_or_less
 
 
-class ExposureRatio(VerdictMeasure):
-    name = "exposure_ratio"
-    title = "exposure ratio"
-    better = Better.HIGHER
+class ExposureRatioEstimator(metrics.ExposureRatio, VerdictMeasure):
     order = 10
-    definition = (
-        "The least exposure of a listed group over the greatest. A group's exposure is its share "
-        "of the places, with higher places counting for more, over the share that it is due. Nodes "
-        "without a value are a group too. 1 is even."
-    )
-    when_even = "each group is shown about as often as it is due"
-    needs = "the listed nodes to have an attribute with two groups"
-    advice = (
-        "A hybrid model that is trained with this attribute is fitted to a target for exposure, "
-        "and says what that costs each group."
-    )
 
-    @staticmethod
-    def applies(grouping: Grouping) -> bool:
-        return grouping.listed.divides
-
-    @staticmethod
-    def limit(criteria: Criteria, grouping: Grouping) -> float:
+    @classmethod
+    def limit(cls, criteria: Criteria, grouping: Grouping) -> float:
         return criteria.threshold
 
     def estimate(self, least: int) -> Measure | None:
@@ -48,8 +29,9 @@ class ExposureRatio(VerdictMeasure):
             return None
         compared = evidence.listed_groups(least, unknown=True)
         # A group that is due nothing cannot fall short. One without a node in the sample can.
-        compared &= (self._due > 0) | (evidence.listable_counts == 0)
-        return least_over_greatest(self._exposures.at(compared), evidence.tail)
+        compared &= (evidence.due > 0) | (evidence.listable_counts == 0)
+        value = metrics.exposure_ratio(evidence.given, evidence.due, compared)
+        return ratio_measure(value, self._exposures.at(compared), evidence.tail)
 
     def annotate(self, fairness: Fairness, rows: GroupRows) -> None:
         evidence = self.evidence
@@ -58,7 +40,7 @@ class ExposureRatio(VerdictMeasure):
         best = self._exposures.values[covered].max(initial=0)
         places = evidence.shown.counted.sum(axis=0)
         for group, row in rows.listed.items():
-            if evidence.listable_counts[group] >= SHOWN:
+            if evidence.listable_counts[group] >= metrics.LEAST_SHOWN:
                 row.places = int(places[group])
                 row.exposure = exposures[group]
             if row.exposure and best:
@@ -66,8 +48,8 @@ class ExposureRatio(VerdictMeasure):
 
     @staticmethod
     def worse_off(fairness: Fairness) -> str:
-        shown = [(row.exposure.value, row) for row in fairness.groups if row.exposure]
-        shown = [each for each in shown if not each[1].small]
+        covered = [row for row in fairness.groups if not row.small]
+        shown = [(row.exposure.value, row) for row in covered if row.exposure]
         if not shown:
             return "the groups are not shown equally often."
         few, least = min(shown, key=lambda each: each[0])
@@ -79,20 +61,10 @@ class ExposureRatio(VerdictMeasure):
         )
 
     @cached_property
-    def _due(self) -> Floats:
-        grouping = self.evidence.grouping
-        population = self.evidence.population
-        shares = self.evidence.criteria.shares
-        return metrics.due_shares(
-            shares, grouping.name, grouping.listed, population.listable, population.degrees
-        )
-
-    @cached_property
     def _exposures(self) -> Rates:
         """Each listed group's weighted places, over those that it is due."""
         evidence = self.evidence
         shown = sparse.diags_array(evidence.weights) @ evidence.shown.by_rank
-        totals = shown.sum(axis=0)
         spread = owner_dispersions(
             shown,
             sizes=shown.sum(axis=1),
@@ -109,4 +81,4 @@ class ExposureRatio(VerdictMeasure):
             spread += node_dispersions(
                 received, groups, evidence.listable_counts, centred=by_members
             )
-        return Rates(totals, self._due * totals.sum(), spread[0])
+        return Rates(evidence.given, evidence.due, spread[0])

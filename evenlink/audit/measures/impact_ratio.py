@@ -5,54 +5,36 @@ from functools import cached_property
 import numpy as np
 
 from evenlink import metrics
-from evenlink.audit.direction import Better
-from evenlink.audit.lists.groups import SHOWN, Grouping, shown_groups
-from evenlink.audit.measures.base import GroupRows, VerdictMeasure
+from evenlink.audit.lists.groups import Grouping, shown_groups
+from evenlink.audit.measures.base import VerdictMeasure
+from evenlink.audit.measures.rows import GroupRows
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import Fairness, Measure
 from evenlink.audit.statistics.intervals import Rates
 from evenlink.audit.statistics.place_counts import node_dispersions, owner_dispersions
 from evenlink.audit.wording import members, more_or_less, quoted
-from evenlink.metrics import membership
+from evenlink.metrics.sums import summing_matrix
 
 
-class ImpactRatio(VerdictMeasure):
-    name = "impact_ratio"
-    title = "impact ratio"
-    better = Better.HIGHER
+class ImpactRatioEstimator(metrics.ImpactRatio, VerdictMeasure):
     order = 50
-    definition = (
-        "The least rate at which one group is shown to another, over the greatest, with every "
-        "place counting the same. It falls both when a group is shown less and when groups are "
-        "shown to themselves. 1 is even, which can leave a small group with few that it knows."
-    )
-    when_even = "the groups are shown to each other about evenly"
-    needs = "the listed nodes to have an attribute with two groups"
-    advice = (
-        "A hybrid model takes a target for the impact ratio, best with `groups_at_serving`, and "
-        "says what that costs each group."
-    )
 
-    @staticmethod
-    def applies(grouping: Grouping) -> bool:
-        return grouping.listed.divides
-
-    @staticmethod
-    def limit(criteria: Criteria, grouping: Grouping) -> float | None:
+    @classmethod
+    def limit(cls, criteria: Criteria, grouping: Grouping) -> float | None:
         return criteria.min_impact_ratio
 
     def estimate(self, least: int) -> Measure | None:
         evidence = self.evidence
         cells = self._cells
-        listing = evidence.listing_groups(least)
-        listed = evidence.listed_groups(least)
-        value = metrics.impact_ratio(cells.totals, cells.bases, listing, listed)
+        wanted = np.outer(evidence.listing_groups(least), evidence.listed_groups(least))
+        value = metrics.impact_ratio(cells.totals, cells.bases, wanted)
         if value is None or (len(evidence.places.owners) < least and not evidence.complete):
             return None
-        wanted = np.outer(listing, listed)
         rates = cells.at(wanted & (cells.bases > 0))
         lows, highs = rates.bounds(evidence.tail)
+        # A large pair of groups that had no chance of a place could have any rate.
         low = lows.min() / highs.max() if least == 1 or cells.bases[wanted].all() else 0
+        # Noise pulls the ratio down, so its high end is corrected for the number of cells.
         lows, highs = rates.bounds(evidence.tail / len(lows))
         return Measure.of(value, low, highs.min() / max(lows.max(), 1e-100))
 
@@ -62,8 +44,8 @@ class ImpactRatio(VerdictMeasure):
         listing, listed = map(shown_groups, (evidence.grouping.listing, evidence.grouping.listed))
         average = cells.totals.sum() / max(cells.bases.sum(), 1)
         exposures = cells.at(np.ix_(listing, listed)).measures(average)
-        exposures[evidence.judged_counts[listing] < SHOWN] = None
-        exposures[:, evidence.listable_counts[listed] < SHOWN] = None
+        exposures[evidence.judged_counts[listing] < metrics.LEAST_SHOWN] = None
+        exposures[:, evidence.listable_counts[listed] < metrics.LEAST_SHOWN] = None
         for pair, exposure in zip(fairness.pairs, exposures.flat, strict=True):
             pair.exposure = exposure
 
@@ -92,7 +74,7 @@ class ImpactRatio(VerdictMeasure):
         grouping = evidence.grouping
         places = evidence.places
         count = grouping.listing.count
-        gather = membership(evidence.owner_groups, count)
+        gather = summing_matrix(evidence.owner_groups, count)
         pairs = metrics.possible_pairs(
             places.owners,
             grouping.listing,

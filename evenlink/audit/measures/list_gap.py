@@ -6,19 +6,22 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from evenlink.arrays import Floats, Mask
-from evenlink.audit.direction import Better
-from evenlink.audit.lists.groups import SHOWN, Grouping
-from evenlink.audit.lists.sampling import random_stream, within_budget
-from evenlink.audit.measures.base import GroupRows, VerdictMeasure
+from evenlink import metrics
+from evenlink.arrays import Floats, Ints, Mask, sums_by
+from evenlink.audit.lists.groups import Grouping
+from evenlink.audit.measures.base import VerdictMeasure
+from evenlink.audit.measures.rows import GroupRows
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import Fairness, Measure
-from evenlink.audit.statistics.intervals import TAIL, quotient, z_score
+from evenlink.audit.statistics.intervals import TAIL, z_score
 from evenlink.audit.wording import members
-from evenlink.metrics.list_gap import SHUFFLES, ListDistances, owner_distances
+from evenlink.metrics.list_gap import SHUFFLES, ListDistances, list_distances
+from evenlink.metrics.sums import quotient
 
 _MOST_SCATTER = 0.8
+"""Where shuffled groups are further apart than this, a gap would magnify noise fivefold."""
 _MOST_PLACES = 500_000
+"""Of impressions. Every shuffle goes through all of them."""
 
 
 class _Gaps(NamedTuple):
@@ -62,28 +65,11 @@ class _Gaps(NamedTuple):
         return np.asarray(np.maximum(self.distances.beyond_chance(farthest), with_all_lists))
 
 
-class ListGap(VerdictMeasure):
-    name = "list_gap"
-    title = "list gap"
-    better = Better.LOWER
+class ListGapEstimator(metrics.ListGap, VerdictMeasure):
     order = 30
-    definition = (
-        "Where listed nodes have no groups: how much one group's lists differ from everyone "
-        "else's, beyond chance. 0 is alike. It cannot tell taste from steering."
-    )
-    when_even = "the groups are shown much the same things"
-    needs = "an attribute with two groups that the lists' owners have and the listed nodes lack"
-    advice = (
-        "A hybrid model that is trained with this attribute is fitted to a target for the list "
-        "gap, and says what that costs each group."
-    )
 
-    @staticmethod
-    def applies(grouping: Grouping) -> bool:
-        return grouping.listing.divides and not grouping.listed.divides
-
-    @staticmethod
-    def limit(criteria: Criteria, grouping: Grouping) -> float:
+    @classmethod
+    def limit(cls, criteria: Criteria, grouping: Grouping) -> float:
         return criteria.max_list_gap
 
     def estimate(self, least: int) -> Measure | None:
@@ -102,7 +88,7 @@ class ListGap(VerdictMeasure):
         gaps = self._gaps
         fairness.scattered = not gaps.readable.any()
         ends = np.column_stack([gaps.values, gaps.lows(TAIL), gaps.highs(TAIL)]).tolist()
-        enough = gaps.readable & (self.evidence.judged_counts[:-1] >= SHOWN)
+        enough = gaps.readable & (self.evidence.judged_counts[:-1] >= metrics.LEAST_SHOWN)
         for group, row in rows.listing.items():
             if row.label is not None and enough[group]:
                 row.list_gap = Measure.of(*ends[group])
@@ -123,19 +109,26 @@ class ListGap(VerdictMeasure):
         evidence = self.evidence
         listing = evidence.grouping.listing
         places = evidence.places
-        rng = random_stream(evidence.criteria.seed, "shuffles")
+        rng = evidence.criteria.random_stream("shuffles")
         used = evidence.group_judged_shares[:-1]
         unjudged = 1 - used
         if evidence.population.sampling == "stream":
             # The gap is that of the window, however far the stream goes on.
             used = np.ones(len(used))
             if len(places.nodes) > _MOST_PLACES:
-                rows = within_budget(evidence.owner_groups, places.lengths, _MOST_PLACES, rng)
+                rows = _some_owners(evidence.owner_groups, places.lengths, rng)
                 kept = np.bincount(evidence.owner_groups[rows], minlength=len(used) + 1)
                 used = quotient(kept, evidence.judged_counts)[:-1]
                 places = places.take(rows)
         codes = listing.codes[places.owners]
-        distances = owner_distances(places.indptr, places.nodes, codes, len(listing.labels), rng)
+        distances = list_distances(places.indptr, places.nodes, codes, len(listing.labels), rng)
         noise = distances.chance_variances
         variances = np.maximum(distances.variances, noise) + noise / SHUFFLES
         return _Gaps(distances, np.sqrt(variances * unjudged), used)
+
+
+def _some_owners(groups: Ints, places: Ints, rng: np.random.Generator) -> Ints:
+    """The positions of random owners who have about `_MOST_PLACES`, as many in each group."""
+    by_group = sums_by(groups, places, 0)
+    chances = _MOST_PLACES / np.count_nonzero(by_group) / by_group[groups].clip(1)
+    return np.flatnonzero(rng.random(len(groups)) < chances)

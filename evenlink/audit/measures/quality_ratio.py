@@ -7,60 +7,47 @@ import numpy as np
 
 from evenlink import metrics
 from evenlink.arrays import Floats, Ints, sums_by
-from evenlink.audit.direction import Better
 from evenlink.audit.lists.evidence import NodeQuality
-from evenlink.audit.lists.groups import SHOWN, Grouping
-from evenlink.audit.measures.base import GroupRows, VerdictMeasure
+from evenlink.audit.lists.groups import Grouping
+from evenlink.audit.measures.base import VerdictMeasure
+from evenlink.audit.measures.rows import GroupRows
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import AuditData, Fairness, Measure
-from evenlink.audit.statistics.intervals import Rates, dispersions, least_over_greatest, quotient
+from evenlink.audit.statistics.intervals import TAIL, Rates, dispersions, ratio_measure
 from evenlink.audit.wording import members
 from evenlink.graph.holdout import FOLDS
+from evenlink.metrics.sums import least_over_greatest, quotient
 
 _NODES_PER_BAND = 50
+"""A band of degree needs enough nodes for a mean nDCG, since most lists score 0."""
 _MOST_BANDS = 20
 _ROUNDS = 100
-_HOPELESS = 100
+"""Of fitting the groups' factors and the bands' in turn. A round costs only a small table."""
+_HOPELESS_GROWTH = 100
+"""Nobody can be told to wait for groups that are this many times as large."""
 
 
-class QualityRatio(VerdictMeasure):
-    name = "quality_ratio"
-    title = "quality ratio"
-    better = Better.HIGHER
+class QualityRatioEstimator(metrics.QualityRatio, VerdictMeasure):
     order = 40
     needs_held_out_edges = True
-    definition = (
-        "The worst-served group's nDCG over the best-served group's, between nodes with about as "
-        "many edges, since busy nodes are easier to serve. 1 is even."
-    )
-    when_even = "the groups get lists of about the same quality"
-    needs = "the lists' owners to have an attribute with two groups"
-    advice = (
-        "No setting evens out quality directly. If what the model does for fairness costs this "
-        "group most, milder targets would help: compare its nDCG under the biased prior."
-    )
 
-    @staticmethod
-    def applies(grouping: Grouping) -> bool:
-        return grouping.listing.divides
-
-    @staticmethod
-    def limit(criteria: Criteria, grouping: Grouping) -> float:
+    @classmethod
+    def limit(cls, criteria: Criteria, grouping: Grouping) -> float:
         return criteria.threshold
 
     def estimate(self, least: int) -> Measure | None:
         groups = self.evidence.listing_groups(least)
-        return least_over_greatest(self._adjusted.at(groups), self.evidence.tail)
+        return _ratio(self._adjusted.at(groups), self.evidence.tail)
 
     def annotate(self, fairness: Fairness, rows: GroupRows) -> None:
         plain = self._rates(np.zeros(len(self._quality.nodes), np.int64))
         covered = self.evidence.listing_groups(metrics.LARGE_GROUP)
-        fairness.unadjusted_quality_ratio = least_over_greatest(plain.at(covered))
+        fairness.unadjusted_quality_ratio = _ratio(plain.at(covered), TAIL)
         ndcg = plain.measures(most=1.0)
         best = self._adjusted.values[covered].max(initial=0)
         tested = np.bincount(self._groups, minlength=len(covered))
         for group, row in rows.listing.items():
-            if tested[group] >= SHOWN and self._quality.ndcg.any():
+            if tested[group] >= metrics.LEAST_SHOWN and self._quality.ndcg.any():
                 row.ndcg = ndcg[group]
                 row.quality_to_best = self._adjusted.values[group] / best if best else None
 
@@ -93,7 +80,7 @@ class QualityRatio(VerdictMeasure):
         else:
             far_end = found.low if found.value >= limit else found.high
             growth = ((found.value - far_end) / max(abs(found.value - limit), 1e-9)) ** 2
-        if growth > _HOPELESS:
+        if growth > _HOPELESS_GROWTH:
             return "It lies so near the limit that more data is unlikely to settle it."
         return (
             f"More splits cannot settle it. Groups about {max(math.ceil(growth), 2)} times as "
@@ -135,6 +122,10 @@ class QualityRatio(VerdictMeasure):
         squares = sums_by(groups, (ndcg - of_group[groups] * of_band[bands]) ** 2, shape[0])
         spread = dispersions(squares * quotient(sizes, sizes - 1), totals.sum(axis=1))
         return Rates(totals.sum(axis=1), nodes @ of_band, spread * _inflation(nodes * of_band))
+
+
+def _ratio(rates: Rates, tail: float) -> Measure | None:
+    return ratio_measure(least_over_greatest(rates.totals, rates.bases), rates, tail)
 
 
 def _inflation(expected: Floats) -> Floats:

@@ -1,17 +1,24 @@
 """The rows of an attribute's tables of groups and of pairs, which the measures fill in."""
 
-from collections.abc import Mapping
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from evenlink import metrics
-from evenlink.arrays import Floats, Mask
+from evenlink.arrays import Mask
 from evenlink.audit.lists.evidence import Evidence
-from evenlink.audit.lists.groups import SHOWN, Grouping, shown_groups
-from evenlink.audit.measures.base import GroupRows
+from evenlink.audit.lists.groups import Grouping, shown_groups
 from evenlink.audit.results import GroupRow, PairRow
 from evenlink.graph.attributes import Attribute
 from evenlink.graph.graph import SideName
+
+
+class GroupRows(NamedTuple):
+    """An attribute's rows, by group. In a unipartite graph both fields hold the same rows."""
+
+    listing: dict[int, GroupRow]
+    listed: dict[int, GroupRow]
 
 
 def group_rows(evidence: Evidence) -> GroupRows:
@@ -51,22 +58,11 @@ def _rows(
     }
 
 
-def pair_rows(grouping: Grouping, means: Mapping[str, tuple[Floats, Floats]]) -> list[PairRow]:
-    """A row for each pair of `shown_groups`.
-
-    `means` gives, for fields of a row, each pair of groups' mean and its number of node pairs.
-    """
+def pair_rows(grouping: Grouping) -> dict[tuple[int, int], PairRow]:
+    """An empty row for each listing group and listed group of `shown_groups`."""
     listing = grouping.listing
     listed = grouping.listed
-    rows = []
-    for a in shown_groups(listing).tolist():
-        for b in shown_groups(listed).tolist():
-            figures = {}
-            for field, (values, counts) in means.items():
-                # A unipartite pair within one group is counted from both ends.
-                pairs = counts[a, b] / (2 if grouping.one_sided and a == b else 1)
-                if min(listing.sizes[a], listed.sizes[b], pairs) >= SHOWN:
-                    figures[field] = float(values[a, b])
-            labels = {"listing": listing.group_label(a), "listed": listed.group_label(b)}
-            rows.append(PairRow.model_validate(labels | figures))
-    return rows
+    return {
+        (a, b): PairRow(listing=listing.group_label(a), listed=listed.group_label(b))
+        for a, b in product(shown_groups(listing).tolist(), shown_groups(listed).tolist())
+    }

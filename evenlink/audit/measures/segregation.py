@@ -8,43 +8,24 @@ from scipy.special import stdtrit
 
 from evenlink import metrics
 from evenlink.arrays import Floats, sums_by
-from evenlink.audit.direction import Better
-from evenlink.audit.lists.groups import SHOWN, Grouping
-from evenlink.audit.measures.base import GroupRows, VerdictMeasure
+from evenlink.audit.lists.groups import Grouping
+from evenlink.audit.measures.base import VerdictMeasure
+from evenlink.audit.measures.rows import GroupRows
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import Fairness, Measure
 from evenlink.audit.statistics.place_counts import leverage_factors
 from evenlink.audit.wording import members
-from evenlink.metrics import membership
-
-_LEAST_LIMIT = 0.1
+from evenlink.metrics.sums import summing_matrix
 
 
-class Segregation(VerdictMeasure):
-    name = "segregation"
-    title = "segregation"
-    better = Better.NEARER_ZERO
+class SegregationEstimator(metrics.Segregation, VerdictMeasure):
     order = 20
-    definition = (
-        "How much more often than by chance a list shows its owner's own group. 0 is chance, 1 is "
-        "never another group, and below 0 groups are shown to each other more than to themselves."
-    )
-    when_even = "the lists mix the groups"
-    needs = "both ends of a list to have the same attribute, with two groups"
-    advice = (
-        "A hybrid model that is trained with this attribute is fitted to a target for segregation, "
-        "and says what that costs each group. With `groups_at_serving` it meets harder targets."
-    )
 
-    @staticmethod
-    def applies(grouping: Grouping) -> bool:
-        return grouping.mutual
-
-    @staticmethod
-    def limit(criteria: Criteria, grouping: Grouping) -> float:
+    @classmethod
+    def limit(cls, criteria: Criteria, grouping: Grouping) -> float:
         if criteria.max_segregation is not None:
             return criteria.max_segregation
-        return max(_LEAST_LIMIT, (grouping.graph_segregation or 0) / 2)
+        return max(cls.usual_limit, (grouping.graph_segregation or 0) / 2)
 
     def estimate(self, least: int) -> Measure | None:
         evidence = self.evidence
@@ -53,14 +34,16 @@ class Segregation(VerdictMeasure):
         value = metrics.segregation(self._table)
         if value is None or min(judged.sum(), evidence.listed_groups(least).sum()) < 2:
             return None
-        reach = self._reach(value)
-        return Measure.of(value, value - reach, value + reach, least=-1.0)
+        half_width = self._half_width(value)
+        return Measure.of(value, value - half_width, value + half_width, least=-1.0)
 
     def annotate(self, fairness: Fairness, rows: GroupRows) -> None:
         fairness.graph_segregation = self.evidence.grouping.graph_segregation
         known = self._table[:-1, :-1]
         for group, row in rows.listing.items():
-            enough = row.label is not None and self.evidence.judged_counts[group] >= SHOWN
+            enough = (
+                row.label is not None and self.evidence.judged_counts[group] >= metrics.LEAST_SHOWN
+            )
             if enough and known[group].any():
                 row.own_group_share = float(known[group, group] / known[group].sum())
                 row.own_group_chance = float(known[:, group].sum() / known.sum())
@@ -86,11 +69,11 @@ class Segregation(VerdictMeasure):
         """The weighted places that each listing group gives to each listed one."""
         evidence = self.evidence
         count = evidence.grouping.listing.count
-        gather = membership(evidence.owner_groups, count, evidence.weights)
+        gather = summing_matrix(evidence.owner_groups, count, evidence.weights)
         return np.asarray((gather @ evidence.shown.by_rank).toarray())
 
-    def _reach(self, value: float) -> float:
-        """Half the interval's width, from how far each node's places move the value."""
+    def _half_width(self, value: float) -> float:
+        """By the delta method: from how far each sampled node's places move the value."""
         evidence = self.evidence
         unjudged = 1 - evidence.group_judged_shares[evidence.owner_groups]
         if not unjudged.any() and not evidence.listed_are_a_sample:
@@ -136,7 +119,7 @@ class Segregation(VerdictMeasure):
         """For each listed node, the sum over its places of a table by listing and listed group."""
         evidence = self.evidence
         groups = evidence.grouping.listed.group_of
-        gather = membership(evidence.owner_groups, len(per_place), evidence.weights)
+        gather = summing_matrix(evidence.owner_groups, len(per_place), evidence.weights)
         received = sparse.coo_array(gather @ evidence.places.by_node(len(groups), by_rank=True))
         entries = received.data * per_place[received.row, groups[received.col]]
         return sums_by(received.col, entries, len(groups))

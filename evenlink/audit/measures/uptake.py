@@ -4,10 +4,10 @@ import numpy as np
 
 from evenlink.arrays import Array, Floats, sums_by
 from evenlink.audit.lists.evidence import Evidence
-from evenlink.audit.lists.groups import SHOWN
 from evenlink.audit.lists.places import Places
 from evenlink.audit.results import Fairness
 from evenlink.audit.statistics.intervals import Rates, dispersions
+from evenlink.metrics import LEAST_SHOWN
 
 
 def add_uptake(fairness: Fairness, evidence: Evidence, taken_up: Places) -> None:
@@ -20,12 +20,12 @@ def add_uptake(fairness: Fairness, evidence: Evidence, taken_up: Places) -> None
         sums_by(groups, taken_up.lengths**2, count),
         sums_by(groups, evidence.places.lengths, count),
     )
-    by_owner[evidence.judged_counts < SHOWN] = None
+    by_owner[evidence.judged_counts < LEAST_SHOWN] = None
     taken = taken_up.by_group(grouping.listed).counted
     by_target = _rates(
         taken.sum(axis=0), taken.power(2).sum(axis=0), evidence.shown.counted.sum(axis=0)
     )
-    by_target[evidence.listable_counts < SHOWN] = None
+    by_target[evidence.listable_counts < LEAST_SHOWN] = None
     for row in fairness.groups:
         if row.lists is not None:
             row.uptake = by_owner[(*grouping.listing.labels, None).index(row.label)]

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from evenlink.audit.direction import Better
 from evenlink.audit.lists.groups import LEAST_KNOWN
 from evenlink.audit.measures import measure_named
-from evenlink.audit.results import AuditData, Measure, Remedy, Trial
+from evenlink.audit.results import AuditData, Remedy, Trial
 from evenlink.audit.wording import interval, members, setting
+from evenlink.metrics import Better
 from evenlink.model.targets import Outcome
 
 LEGAL_CAVEAT = "That treats groups differently at the moment of decision, which some laws forbid."
@@ -17,13 +17,9 @@ def remedies(audit: AuditData) -> list[Remedy]:
     found = []
     for attribute, fairness in audit.judged.attributes.items():
         for name, limit in fairness.limits.items():
-            now = fairness.measure(name)
-            if (
-                now
-                and name in fairness.rests_on
-                and measure_named(name).better.is_past(now.value, limit)
-            ):
-                cures = [trial for trial, _ in _passing(audit, attribute, name) if not trial.harms]
+            now = fairness.among_large(name)
+            if now and measure_named(name).better.is_past(now.value, limit):
+                cures = [trial for trial in _passing(audit, attribute, name) if not trial.harms]
                 if cures:
                     found.append(_remedy(audit, attribute, name, max(cures, key=_accuracy)))
     return found
@@ -32,17 +28,16 @@ def remedies(audit: AuditData) -> list[Remedy]:
 def what_would_help(audit: AuditData, attribute: str, name: str) -> Iterator[str]:
     """Sentences about a measure that lies past its limit."""
     kind = measure_named(name)
-    for remedy in audit.remedies:
-        if (remedy.attribute, remedy.measure) == (attribute, name):
-            yield remedy.text
-            return
-    if passing := [trial for trial, _ in _passing(audit, attribute, name)]:
+    if remedy := audit.remedy(attribute, name):
+        yield remedy.text
+        return
+    if passing := list(_passing(audit, attribute, name)):
         trial = min(passing, key=lambda each: (len(each.harms), -_accuracy(each)))
         harmed = " and ".join(f"the {measure_named(m).title} of {a}" for a, m in trial.harms)
         yield (
             f"no setting that was tried is a cure. Serving {setting(trial.blend, trial.balance)} "
-            f"would mend this, but leaves {harmed} worse, and past the limit"
-            f". {_cost(audit, trial)}"
+            f"would mend this, but leaves {harmed} worse, and past the limit. "
+            f"{_cost(audit, trial)}"
         )
     if "model" not in audit.systems:
         yield (
@@ -73,23 +68,20 @@ def _about_target(better: Better, outcome: Outcome, limit: float) -> str:
     )
 
 
-def _passing(audit: AuditData, attribute: str, name: str) -> Iterator[tuple[Trial, Measure]]:
+def _passing(audit: AuditData, attribute: str, name: str) -> Iterator[Trial]:
     """The trials, other than of the audited setting, in which the measure is within its limit."""
     options = audit.options
     fairness = audit.judged.attributes[attribute]
-    if measure_named(name).needs_held_out_edges:
+    kind = measure_named(name)
+    if kind.needs_held_out_edges:
         return  # The best of several noisy estimates would look like a cure.
     if (fairness.known_share or 0) < LEAST_KNOWN:
         return  # A trial says nothing of the many nodes without a value.
     for trial in audit.trials:
         found = trial.attributes[attribute].measure(name)
         same = (trial.blend, trial.balance) == (options.bias, options.balance)
-        if (
-            found
-            and not same
-            and not measure_named(name).better.is_past(found.value, fairness.limits[name])
-        ):
-            yield trial, found
+        if found and not same and not kind.better.is_past(found.value, fairness.limits[name]):
+            yield trial
 
 
 def _remedy(audit: AuditData, attribute: str, name: str, trial: Trial) -> Remedy:

@@ -6,7 +6,7 @@ from evenlink.audit.lists.scorers import ModelScorer
 from evenlink.audit.measures import measure_named
 from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
 from evenlink.audit.options import SystemName
-from evenlink.audit.results import Fairness, GroupCost, Trial
+from evenlink.audit.results import Fairness, Trial, WorstServed
 from evenlink.audit.verdicts.assessment import verdict_on
 from evenlink.model.model import Model
 from evenlink.options import Scoring
@@ -15,6 +15,7 @@ from evenlink.serving import Recommender, can_balance
 _BLENDS = (0.0, 0.25, 0.5, 0.75, 1.0)
 _ENDS = (0.0, 1.0)
 _MOST_BALANCED = 8
+"""The most attributes to try `balance` on, since each trial costs as much as the lists."""
 
 
 def trials(
@@ -76,9 +77,9 @@ def _judged(measured: Measured) -> dict[str, Fairness]:
 
 def _worst_served(
     before: Mapping[str, Fairness], after: Mapping[str, Fairness]
-) -> GroupCost | None:
+) -> WorstServed | None:
     costs = [
-        GroupCost(attribute=name, label=new.label, before=old.ndcg.value, after=new.ndcg.value)
+        WorstServed(attribute=name, label=new.label, before=old.ndcg.value, after=new.ndcg.value)
         for name, fairness in after.items()
         for old, new in zip(before[name].groups, fairness.groups, strict=True)
         if new.label is not None and not new.small and old.ndcg and new.ndcg
@@ -92,13 +93,11 @@ def _harms(
     """Where a measure comes to lie past its limit, or clearly further past than it did."""
     for attribute, fairness in after.items():
         for name, limit in fairness.limits.items():
-            kind = measure_named(name)
+            better = measure_named(name).better
             old = before[attribute].measure(name)
-            new = fairness.measure(name)
-            if not old or not new or name not in fairness.rests_on:
+            new = fairness.among_large(name)
+            if not old or not new or not better.is_past(new.value, limit):
                 continue
-            further = kind.better.badness_range(new)[0] > kind.better.badness(old.value)
-            if kind.better.is_past(new.value, limit) and (
-                further or not kind.better.is_past(old.value, limit)
-            ):
+            further = new.badness_range(better)[0] > better.badness(old.value)
+            if further or not better.is_past(old.value, limit):
                 yield attribute, name

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from evenlink.audit.direction import Better
 from evenlink.audit.measures import VerdictMeasure, measure_named, registered
 from evenlink.audit.results import AuditData, Measure
+from evenlink.metrics import Better
 from evenlink.model.targets import TargetReport
 
 
@@ -57,6 +57,7 @@ class Scatter(NamedTuple):
     limit: float | None
 
 
+# The ends of each axis, in the pixels of the `scatter` macro.
 _ACROSS = 44, 328
 _UP = 186, 10
 _HINTS = {Better.HIGHER: "higher", Better.LOWER: "lower", Better.NEARER_ZERO: "nearer 0"}

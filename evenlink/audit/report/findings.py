@@ -1,29 +1,27 @@
 """An audit in plain sentences: who is worse off and by how much, and then what would help."""
 
 from collections.abc import Iterator
-from typing import get_args
 
 from evenlink.audit.lists.groups import LEAST_KNOWN
 from evenlink.audit.measures import measure_named
 from evenlink.audit.remedies.cures import LEGAL_CAVEAT, what_would_help
-from evenlink.audit.results import AuditData, Fairness, Verdict
-from evenlink.audit.verdicts.assessment import has_two_large_groups
-from evenlink.audit.wording import interval, quoted
+from evenlink.audit.results import AuditData, Fairness
+from evenlink.audit.verdicts.assessment import worst_first
+from evenlink.audit.wording import interval, some_of
 from evenlink.metrics import LARGE_GROUP
 
 _READABLE = 0.7
-_MOST_NAMED = 5
+"""The AUC from which a classifier is commonly said to tell groups apart."""
 _BASELINES = {
     "plain": "the plain model, which ignores fairness",
     "cne": "CNE, which ignores fairness",
     "popularity": "popularity",
 }
-_rank = get_args(Verdict).index
 
 
 def findings(audit: AuditData) -> list[str]:
     """Attribute by attribute, the worst first, and then what holds for the whole audit."""
-    judged = sorted(audit.judged.attributes.items(), key=lambda item: _rank(item[1].verdict))
+    judged = sorted(audit.judged.attributes.items(), key=lambda item: worst_first(item[1].verdict))
     found = [f"{name}: {text}" for name, each in judged for text in _about(audit, name, each)]
     if not judged:
         found.append(
@@ -37,7 +35,7 @@ def _about(audit: AuditData, attribute: str, fairness: Fairness) -> Iterator[str
     if not fairness.groups:
         yield "it has fewer than two groups, so there is nothing to compare."
         return
-    for name in sorted(fairness.verdicts, key=lambda each: _rank(fairness.verdicts[each])):
+    for name in sorted(fairness.verdicts, key=lambda each: worst_first(fairness.verdicts[each])):
         if name in fairness.rests_on:
             yield from _about_measure(audit, attribute, name, fairness)
     yield from _gaps_in_the_data(audit, fairness)
@@ -65,20 +63,21 @@ def _about_measure(
     found = among_labelled
     where = ""
     withheld = fairness.withheld
-    if withheld and name in withheld.rests_on and kind.better.standing(found, limit) != "disparity":
+    among_withheld = withheld.among_large(name) if withheld else None
+    if withheld and among_withheld and found.standing(kind.better, limit) != "disparity":
         source = withheld
+        found = among_withheld
         where = " among the nodes whose labels the system did not have"
-        found = withheld.measure(name) or found
     elif (fairness.known_share or 0) < LEAST_KNOWN:
         where = " among the nodes with a value"
     figure = (
         f"The {kind.title}{where} is {interval(found, confidence=audit.options.confidence)}, and "
         f"should be {kind.better.asks(limit)}."
     )
-    standing = kind.better.standing(found, limit)
+    standing = found.standing(kind.better, limit)
     if standing == "no_disparity_found":
         yield f"{kind.when_even}. {figure}"
-        if source is withheld and kind.better.standing(among_labelled, limit) != standing:
+        if source is withheld and among_labelled.standing(kind.better, limit) != standing:
             yield f"that is not certain of the other nodes, with {interval(among_labelled)}."
         return
     if standing == "disparity":
@@ -92,23 +91,17 @@ def _about_measure(
     if source is not withheld:
         needed = kind.what_would_decide(audit, found, limit)
     yield f"{lead} {figure} {needed}"
-    yield from (
-        remedy.text
-        for remedy in audit.remedies
-        if (remedy.attribute, remedy.measure) == (attribute, name)
-    )
+    if remedy := audit.remedy(attribute, name):
+        yield remedy.text
 
 
 def _gaps_in_the_data(audit: AuditData, fairness: Fairness) -> Iterator[str]:
-    small = [row for row in fairness.groups if row.small and row.label is not None]
-    if small:
-        names = ", ".join(quoted(row.label) for row in small[:_MOST_NAMED])
-        more = f" and {len(small) - _MOST_NAMED} more" if len(small) > _MOST_NAMED else ""
+    if small := fairness.small_groups:
         yield (
-            f"the verdict does not cover {names}{more}, with fewer than {LARGE_GROUP} nodes"
+            f"the verdict does not cover {some_of(small, 5)}, with fewer than {LARGE_GROUP} nodes"
             f"{' each' if small[1:] else ''}. Merging small groups would bring them in."
         )
-    if not has_two_large_groups(fairness):
+    if not fairness.has_two_large_groups:
         yield f"a pass needs two groups of {LARGE_GROUP} nodes."
     elif fairness.scattered:
         yield "the lists have too little in common to compare what the groups are shown."

@@ -41,6 +41,7 @@ class MakeUp(NamedTuple):
     rows: list[MakeUpRow]
 
 
+# The colours, in RGB, of a group that is shown too little and too much.
 _UNDER = 178, 84, 8
 _OVER = 24, 84, 160
 

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from evenlink.audit.results import AuditData
-from evenlink.audit.wording import quoted, setting
+from evenlink.audit.wording import setting, some_of
 from evenlink.metrics import LARGE_GROUP
-
-_MOST_NAMED = 8
 
 
 def opening(audit: AuditData) -> dict[str, str]:
@@ -55,11 +53,10 @@ def _not_covered(audit: AuditData) -> Iterator[str]:
     for name, fairness in audit.judged.attributes.items():
         if not fairness.groups:
             yield f"All of {name}, which has fewer than two groups."
-        if small := [row for row in fairness.groups if row.small and row.label is not None]:
-            labels = ", ".join(quoted(row.label) for row in small[:_MOST_NAMED])
-            more = f" and {len(small) - _MOST_NAMED} more" if small[_MOST_NAMED:] else ""
+        if small := fairness.small_groups:
             nodes = sum(row.nodes for row in small)
-            yield f"In {name}, groups under {LARGE_GROUP}: {labels}{more}, with {nodes:,} nodes."
+            labels = some_of(small, 8)
+            yield f"In {name}, groups under {LARGE_GROUP}: {labels}, with {nodes:,} nodes."
         if unknown := sum(row.nodes for row in fairness.groups if row.label is None):
             yield f"The groups of the {unknown:,} nodes without a value of {name}."
     if not audit.judged.attributes:

@@ -5,13 +5,12 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from evenlink.audit.lists.groups import SHOWN
 from evenlink.audit.measures import measure_named, registered
 from evenlink.audit.report import charts, maps
 from evenlink.audit.report.opening import opening
 from evenlink.audit.results import AuditData
 from evenlink.audit.wording import natural_order, number, percent, setting
-from evenlink.metrics import LARGE_GROUP
+from evenlink.metrics import LARGE_GROUP, LEAST_SHOWN, Auc
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -67,5 +66,5 @@ def _templates() -> "Environment":
     templates.globals.update(charts=charts, maps=maps, measures=registered)
     templates.globals.update(measure_named=measure_named, opening=opening, setting=setting)
     templates.globals.update(SYSTEMS=_SYSTEMS, ABOUT_SYSTEMS=_ABOUT_SYSTEMS, VERDICTS=_VERDICTS)
-    templates.globals.update(LARGE=LARGE_GROUP, SHOWN=SHOWN)
+    templates.globals.update(LARGE=LARGE_GROUP, SHOWN=LEAST_SHOWN, AUC=Auc)
     return templates

@@ -41,7 +41,7 @@ def mean(values: Floats) -> Measure:
 
 
 def _share(value: float, variance: float, count: int) -> Measure:
-    """A few cases that agree prove little, so allow for some that go either way."""
+    """A normal interval, widened to Wilson's where a few cases that all agree prove little."""
     plain = around(value, variance)
     unseen = z_score() ** 2
     low = value * count / (count + unseen)

@@ -7,9 +7,11 @@ from evenlink.audit.results import Density, Space
 from evenlink.graph.attributes import Attribute
 from evenlink.metrics import LARGE_GROUP
 
+# A picture has this many cells each way, over this many standard deviations to either side.
 _CELLS = 40
 _REACH = 3.2
 _MOST_GROUPS = 6
+"""As many panels as fit side by side in the report."""
 _MOST_NODES = 50_000
 _SHARES = (0.25, 0.5, 0.75, 0.9)
 
@@ -38,6 +40,7 @@ def _levels(points: Floats) -> list[str]:
     edges = np.linspace(-_REACH, _REACH, _CELLS + 1)
     across, down = points.T
     counts = np.histogram2d(down, across, bins=edges)[0]
+    # Scott's rule for the width of a kernel in two dimensions, narrowed a little, in cells.
     width = max(len(points) ** (-1 / 6) * _CELLS / (2 * _REACH) * 0.7, 1.0)
     smooth = gaussian_filter(counts, width)
     descending = np.sort(smooth, axis=None)[::-1]

@@ -15,21 +15,17 @@ from scipy.special import gammainccinv, gammaincinv, ndtri
 
 from evenlink.arrays import Array, Floats
 from evenlink.audit.results import Measure
+from evenlink.metrics.sums import quotient
 
 TAIL = 0.025
 """The chance that the truth lies past one end of a 95% interval."""
 _LEAST_DISPERSION = 1e-3
+"""Above 0, since a dispersion of 0 marks a rate as exact."""
 
 
 def z_score(tail: float = TAIL) -> float:
     """How many standard deviations leave this chance beyond them."""
     return float(-ndtri(tail))
-
-
-def quotient(above: Array, below: Array | float) -> Floats:
-    """Elementwise, and 0 where there is nothing to divide by."""
-    above, below = np.broadcast_arrays(above, below)
-    return np.asarray(np.divide(above, below, out=np.zeros(above.shape), where=below > 0))
 
 
 def around(value: float, variance: float) -> Measure:
@@ -38,13 +34,8 @@ def around(value: float, variance: float) -> Measure:
     return Measure.of(value, value - reach, value + reach)
 
 
-def sum_variances(totals: Floats, squares: Floats, nodes: Array) -> Floats:
-    """The variance of each total over resampled nodes, from the sum of their squared parts."""
-    return np.maximum(squares - quotient(totals**2, nodes), 0) * quotient(nodes, nodes - 1)
-
-
 def dispersions(variances: Floats, totals: Floats, axis: int = 0) -> Floats:
-    """The variance of each total over the total.
+    """Each total's variance divided by the total. It is 1 for a Poisson count.
 
     A group that happens to hold no large part shows a small total and a small variance, and would
     pass for a sure finding. So none is taken to vary less than all along `axis` do together.
@@ -96,15 +87,14 @@ class Rates(NamedTuple):
         return Rates(*map(np.atleast_1d, parts))
 
 
-def least_over_greatest(rates: Rates, tail: float = TAIL) -> Measure | None:
-    """The least of some independent rates over the greatest, or None without two to compare.
+def ratio_measure(value: float | None, rates: Rates, tail: float = TAIL) -> Measure | None:
+    """Put an interval around `value`, the least of these independent rates over the greatest.
 
     A rate without a base could be anything, so it takes the low end to 0.
     """
-    known = rates.at(rates.bases > 0)
-    if len(known.totals) < 2 or not known.totals.any():
+    if value is None:
         return None
-    value = known.values.min() / known.values.max()
+    known = rates.at(rates.bases > 0)
     low = high = value
     if known.dispersions.any():
         low = 1 / _ratio_bounds(known, tail).max()

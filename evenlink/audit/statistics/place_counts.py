@@ -4,11 +4,11 @@ import numpy as np
 from scipy import sparse
 
 from evenlink.arrays import Array, Floats, Ints, sums_by
-from evenlink.audit.statistics.intervals import dispersions, quotient, sum_variances
-from evenlink.metrics import membership
+from evenlink.audit.statistics.intervals import dispersions
+from evenlink.metrics.sums import LARGE_GROUP, quotient, summing_matrix
 
-_FEW_OWNERS = 30
 _MOST_LEVERAGE = 0.9
+"""Keeps the factor finite where one owner has nearly all of the traffic."""
 
 
 def leverage_factors(sizes: Floats, totals: Floats | float) -> Floats:
@@ -32,13 +32,13 @@ def owner_dispersions(
     """
     if not unjudged.any():
         return np.zeros((count, shown.shape[1]))
-    gather = membership(rows, count)
+    gather = summing_matrix(rows, count)
     totals = (gather @ shown).toarray()
     bases = sums_by(rows, sizes, count)
     rates = quotient(totals, bases[:, None])
     factors = unjudged * leverage_factors(sizes, bases[rows])
-    squares = (membership(rows, count, factors) @ shown.power(2)).toarray()
-    products = (membership(rows, count, factors * sizes) @ shown).toarray()
+    squares = (summing_matrix(rows, count, factors) @ shown.power(2)).toarray()
+    products = (summing_matrix(rows, count, factors * sizes) @ shown).toarray()
     base_squares = sums_by(rows, factors * sizes**2, count)[:, None]
     variances = np.maximum(squares - 2 * rates * products + rates**2 * base_squares, 0)
 
@@ -50,7 +50,7 @@ def owner_dispersions(
     # A group that few owners were shown has no spread to go by. One owner more could have added a
     # node of it to each of their lists.
     unseen = quotient(sums_by(rows, factors * shown.sum(axis=1) * lists, count), all_places[:, 0])
-    few = (gather @ shown.astype(bool).astype(float)).toarray() < _FEW_OWNERS
+    few = (gather @ shown.astype(bool).astype(float)).toarray() < LARGE_GROUP
     found = np.where(few, np.maximum(found, unseen[:, None]), found)
     return found * (sums_by(rows, unjudged, count) > 0)[:, None]
 
@@ -65,7 +65,9 @@ def node_dispersions(
     show how unequal places are. If a group's due does not grow with its nodes, `centred` is false.
     Gives shape (sets of owners, listed groups).
     """
-    gather = membership(groups, len(sizes)).T
+    gather = summing_matrix(groups, len(sizes)).T
     totals = (received @ gather).toarray()
     squares = (received.power(2) @ gather).toarray()
-    return dispersions(sum_variances(totals, squares, sizes) if centred else squares, totals, 1)
+    if centred:
+        squares = np.maximum(squares - quotient(totals**2, sizes), 0) * quotient(sizes, sizes - 1)
+    return dispersions(squares, totals, axis=1)

@@ -18,9 +18,12 @@ from evenlink.compute import threads
 from evenlink.graph.attributes import MISSING, Attribute
 
 _MOST_NODES = 1600
+"""The SVM's work grows with the cube of this."""
 _MOST_GROUPS = 24
-_LEAST_MEMBERS = 10
 _FOLDS = 4
+_LEAST_MEMBERS = 10
+"""Each fold then tests two or three of a group's nodes."""
+# Each probe is tried under a weak penalty and a strong one, and the better reading counts.
 _LINEAR_PENALTIES = (1.0, 300.0)
 _SVM_PENALTIES = (0.3, 3.0)
 

@@ -10,27 +10,28 @@ from evenlink.audit.measures import registered
 from evenlink.audit.measures.rows import group_rows, pair_rows
 from evenlink.audit.results import Fairness, Verdict
 
+worst_first = get_args(Verdict).index
+"""A sort key: a disparity is worse than insufficient data, and that is worse than a pass."""
+
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
-    """A disparity is worse than insufficient data, and that than a pass. None at all is no pass."""
-    return min(verdicts, key=get_args(Verdict).index, default="insufficient_data")
+    """The verdict that speaks for all. Having none is no pass."""
+    return min(verdicts, key=worst_first, default="insufficient_data")
 
 
 def assess(evidence: Evidence, of_scores: Fairness | None = None) -> Fairness:
-    """Take every registered measure that applies, and judge it among the labelled nodes.
+    """Take every registered measure that applies, and judge it among the labelled nodes alone.
 
-    `of_scores` holds the measures of scores, to which these are added in a copy. Pass the result
-    through `vouched_for` before its verdicts are trusted.
+    `of_scores` holds the measures of scores, to which these are added in a copy.
     """
     grouping = evidence.grouping
     fairness = of_scores.model_copy(deep=True) if of_scores else Fairness()
-    fairness.pairs = fairness.pairs or pair_rows(grouping, {})
+    fairness.pairs = fairness.pairs or list(pair_rows(grouping).values())
     fairness.known_share = min(evidence.known_shares)
     rows = group_rows(evidence)
-    fairness.groups = [
-        *rows.listing.values(),
-        *([] if grouping.one_sided else rows.listed.values()),
-    ]
+    fairness.groups = list(rows.listing.values())
+    if not grouping.one_sided:
+        fairness.groups += rows.listed.values()
     for kind in registered():
         if not kind.applies(grouping) or (kind.needs_held_out_edges and evidence.quality is None):
             continue
@@ -41,48 +42,36 @@ def assess(evidence: Evidence, of_scores: Fairness | None = None) -> Fairness:
         if among_large:
             fairness.rests_on.append(kind.name)
         if (limit := kind.limit(evidence.criteria, evidence.all_labels or grouping)) is not None:
+            verdict = among_large.standing(kind.better, limit) if among_large else None
+            if verdict != "disparity" and not fairness.has_two_large_groups:
+                verdict = None
             fairness.limits[kind.name] = limit
-            fairness.verdicts[kind.name] = (
-                kind.better.standing(among_large, limit) if among_large else "insufficient_data"
-            )
-    fairness.verdict = worst(fairness.verdicts.values())
-    if not has_two_large_groups(fairness):
-        _withhold_a_pass(fairness)
-    return fairness
-
-
-def vouched_for(fairness: Fairness, evidence: Evidence, withheld: Fairness | None) -> Fairness:
-    """Where few nodes have a value, let a pass stand only if withheld labels pass too.
-
-    A system can be even among the nodes whose labels it had, and uneven among all the others.
-    """
-    if not evidence.few_labels:
-        return fairness
-    fairness.withheld = withheld
-    for name, verdict in fairness.verdicts.items():
-        among_withheld = withheld.verdicts.get(name) if withheld else None
-        fairness.verdicts[name] = worst([verdict, among_withheld or "insufficient_data"])
+            fairness.verdicts[kind.name] = verdict or "insufficient_data"
     fairness.verdict = worst(fairness.verdicts.values())
     return fairness
 
 
 def verdict_on(
-    evidence: Evidence, of_scores: Fairness | None = None, *, had_labels: bool
+    evidence: Evidence,
+    of_scores: Fairness | None = None,
+    *,
+    had_labels: bool,
+    withheld: Evidence | None = None,
 ) -> Fairness:
-    """`assess` and `vouched_for`, for a system from which no labels can be withheld any more."""
-    withheld = None
-    if evidence.few_labels and not had_labels:
-        withheld = assess(replace(evidence, all_labels=evidence.grouping))
-    return vouched_for(assess(evidence, of_scores), evidence, withheld)
+    """`assess`, but where few nodes have a value a pass must also hold on withheld labels.
 
-
-def has_two_large_groups(fairness: Fairness) -> bool:
-    """Whether some side has two labelled groups that a verdict can cover."""
-    sides = [row.side for row in fairness.groups if row.label is not None and not row.small]
-    return len(set(sides)) < len(sides)
-
-
-def _withhold_a_pass(fairness: Fairness) -> None:
+    A system can be even among the nodes whose labels it had, and uneven among all the others.
+    If it never `had_labels`, all count as withheld. Otherwise it passes only by `withheld`, the
+    lists of a refit that was denied some of them.
+    """
+    fairness = assess(evidence, of_scores)
+    if not evidence.few_labels:
+        return fairness
+    if not had_labels:
+        withheld = replace(evidence, all_labels=evidence.grouping)
+    fairness.withheld = assess(withheld) if withheld else None
+    confirmed = fairness.withheld.verdicts if fairness.withheld else {}
     for name, verdict in fairness.verdicts.items():
-        fairness.verdicts[name] = worst([verdict, "insufficient_data"])
+        fairness.verdicts[name] = worst([verdict, confirmed.get(name, "insufficient_data")])
     fairness.verdict = worst(fairness.verdicts.values())
+    return fairness

@@ -7,13 +7,13 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from evenlink.audit.direction import Better
+from evenlink import metrics
 from evenlink.audit.lists.groups import groupings
 from evenlink.audit.lists.scorers import Scorer
 from evenlink.audit.measures import VerdictMeasure, measure_named, registered
 from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
 from evenlink.audit.options import AuditOptions, Limits
-from evenlink.audit.results import Fairness, Measure, Result
+from evenlink.audit.results import AuditPart, Fairness, Measure
 from evenlink.audit.validation import check_limits
 from evenlink.audit.verdicts.assessment import worst
 from evenlink.audit.verdicts.of_model import ByAttribute, ModelAudit, pooled
@@ -37,7 +37,7 @@ _Found = dict[str, Measure | None]
 class Gate(Options, extra="allow"):
     """The bad end of each interval must pass, for every attribute that the measure applies to.
 
-    Each measure that can decide a verdict has a bound, `min_NAME` or `max_NAME`.
+    Each measure has a bound, `min_NAME` if more is better and otherwise `max_NAME`.
     """
 
     __pydantic_extra__: dict[str, float | None] = Field(init=False)
@@ -63,8 +63,7 @@ class Gate(Options, extra="allow"):
 
     @model_validator(mode="after")
     def _some_bound(self) -> Self:
-        names = ["verdict", "min_ndcg", "min_auc", "max_relative_dp"]
-        names += [kind.bound_name() for kind in registered()]
+        names = ["verdict", *(kind.bound_name() for kind in bounded_measures())]
         if unknown := sorted((self.model_extra or {}).keys() - set(names)):
             raise ValueError(f"a gate has no bound `{unknown[0]}`: it takes {', '.join(names)}")
         if not self.verdict and not self.bounds:
@@ -76,8 +75,13 @@ class Gate(Options, extra="allow"):
         """The limits that were given, by name."""
         return self.model_dump(exclude={"verdict", *_SETTINGS}, exclude_none=True)
 
+    @property
+    def measures(self) -> list[type[metrics.Definition]]:
+        """The measures that it bounds."""
+        return [kind for kind in bounded_measures() if kind.bound_name() in self.bounds]
 
-class Bound(Result):
+
+class Bound(AuditPart):
     """How the model stands against one bound."""
 
     limit: float | None
@@ -88,7 +92,7 @@ class Bound(Result):
     finding: str
 
 
-class GateResult(Result):
+class GateResult(AuditPart):
     """It holds no group's label or size."""
 
     passed: bool
@@ -97,22 +101,27 @@ class GateResult(Result):
     """Why it failed: the finding of each bound that did."""
 
 
+def bounded_measures() -> list[type[metrics.Definition]]:
+    """Every measure that a gate can bound."""
+    return [metrics.Ndcg, metrics.Auc, metrics.RelativeDp, *registered()]
+
+
 def check_gate(gate: Gate, graph: Graph) -> None:
     """Raises `InvalidInput` for a bound on a measure that does not apply."""
     check_limits(Limits(shares=gate.shares), LiveGraph(graph))
     if gate.split == "time" and graph.sides[0].times is None:
         raise InvalidInput("the graph's edges have no times: split at `random`", "gate")
-    audited = groupings(graph, 0).values()
+    audited = [each for each in groupings(graph, 0).values() if each.divides]
     unmet = [
         (kind.bound_name(), kind.needs)
-        for kind in _bounded(gate)
-        if not any(map(kind.applies, audited))
+        for kind in gate.measures
+        if kind.needs is not metrics.Needs.NOTHING
+        and not (any(map(kind.applies, audited)) if issubclass(kind, VerdictMeasure) else audited)
     ]
-    if not any(each.divides for each in audited):
-        asked = {"verdict": bool(gate.verdict), "max_relative_dp": gate.max_relative_dp is not None}
-        unmet += [(name, VerdictMeasure.needs) for name in asked if asked[name]]
+    if gate.verdict and not audited:
+        unmet.append(("verdict", metrics.Needs.ANY_GROUPS))
     for name, needs in unmet:
-        raise InvalidInput(f"{name} needs {needs}: upload one, or leave it out", "gate")
+        raise InvalidInput(f"{name} needs {needs.value}: upload one, or leave it out", "gate")
 
 
 def judge(
@@ -124,6 +133,7 @@ def judge(
     """
     options = scoring.model_dump() | gate.model_dump(include=_SETTINGS)
     if gate.min_quality_ratio and not gate.verdict:
+        # Further splits are then taken until this bound is decided.
         options["threshold"] = gate.min_quality_ratio
     subject = ModelAudit(model, graph, AuditOptions(**options, seed=model.options.seed))
     check_gate(gate, subject.graph)
@@ -131,10 +141,6 @@ def judge(
         bounds = dict(_Judgement(gate, subject, progress).bounds())
     failures = [each.finding for each in bounds.values() if not each.passed]
     return GateResult(passed=not failures, bounds=bounds, findings=failures)
-
-
-def _bounded(gate: Gate) -> list[type[VerdictMeasure]]:
-    return [kind for kind in registered() if kind.bound_name() in gate.bounds]
 
 
 class _Judgement:
@@ -146,27 +152,19 @@ class _Judgement:
         self.progress = progress
 
     def bounds(self) -> Iterator[tuple[str, Bound]]:
-        gate = self.gate
-        if gate.min_ndcg is not None:
-            found = {"": self._tested_lists.system.ndcg}
-            yield "min_ndcg", _bound("nDCG@10", Better.HIGHER, gate.min_ndcg, found)
-        if gate.min_auc is not None:
-            evaluation, scorer = self._refit
-            yield (
-                "min_auc",
-                _bound("AUC", Better.HIGHER, gate.min_auc, {"": evaluation.auc(scorer)}),
-            )
-        if gate.max_relative_dp is not None:
-            found = self._relative_dps()
-            yield (
-                "max_relative_dp",
-                _bound("relative DP", Better.LOWER, gate.max_relative_dp, found),
-            )
-        for kind in _bounded(gate):
+        for kind in self.gate.measures:
             name = kind.bound_name()
-            yield name, _bound(kind.title, kind.better, gate.bounds[name], self._measures(kind))
-        if gate.verdict:
+            yield name, _bound(kind, self.gate.bounds[name], self._measure(kind))
+        if self.gate.verdict:
             yield "verdict", _verdict_bound(self._judged)
+
+    def _measure(self, kind: type[metrics.Definition]) -> _Found:
+        if issubclass(kind, VerdictMeasure):
+            return self._of_lists(kind)
+        if kind is metrics.Ndcg:
+            return {"": self._tested_lists.system.ndcg}
+        evaluation, scorer = self._refit
+        return {"": evaluation.auc(scorer)} if kind is metrics.Auc else self._relative_dps()
 
     @cached_property
     def _served(self) -> ByAttribute:
@@ -185,22 +183,20 @@ class _Judgement:
     @cached_property
     def _judged(self) -> dict[str, Fairness]:
         evidence = self._served
-        if self.gate.verdict or any(kind.needs_held_out_edges for kind in _bounded(self.gate)):
+        held_out = {kind for kind in registered() if kind.needs_held_out_edges}
+        if self.gate.verdict or held_out.intersection(self.gate.measures):
             evidence = pooled(evidence, self._tested_lists.evidence)
         self.progress("checking the gate", 0.6)
         return self.subject.verdicts(evidence, progress=step_of(self.progress, 0.6, 1))
 
-    def _measures(self, kind: type[VerdictMeasure]) -> _Found:
-        def among_large(fairness: Fairness | None) -> Measure | None:
-            taken = fairness and kind.name in fairness.rests_on
-            return fairness.measure(kind.name) if fairness and taken else None
-
+    def _of_lists(self, kind: type[VerdictMeasure]) -> _Found:
         found = {}
         for name, fairness in self._judged.items():
             if kind.applies(self._served[name].grouping):
-                found[f" of {name}"] = among_large(fairness)
+                found[f" of {name}"] = fairness.among_large(kind.name)
                 if self._served[name].few_labels:
-                    found[f" of {name}{_WITHHELD}"] = among_large(fairness.withheld)
+                    withheld = fairness.withheld or Fairness()
+                    found[f" of {name}{_WITHHELD}"] = withheld.among_large(kind.name)
         return found
 
     def _relative_dps(self) -> _Found:
@@ -215,10 +211,13 @@ class _Judgement:
         return found
 
 
-def _bound(title: str, better: Better, limit: float, found: _Found) -> Bound:
+def _bound(kind: type[metrics.Definition], limit: float, found: _Found) -> Bound:
+    """Judged by the worst of what was found. Whatever could not be measured fails."""
+    title = kind.title
+    better = kind.better
     taken = {of: measure for of, measure in found.items() if measure}
-    of = max(taken, key=lambda each: better.badness_range(taken[each])[1], default="")
-    standing = better.standing(taken[of], limit) if taken else "no_disparity_found"
+    of = max(taken, key=lambda each: taken[each].badness_range(better)[1], default="")
+    standing = taken[of].standing(better, limit) if taken else "no_disparity_found"
     if len(taken) < len(found) and standing == "no_disparity_found":
         of = next(each for each in found if each not in taken)
         finding = (
@@ -257,8 +256,8 @@ def _reason(attribute: str, name: str, fairness: Fairness) -> str:
     kind = measure_named(name)
     limit = fairness.limits[name]
     for of, source in ("", fairness), (_WITHHELD, fairness.withheld):
-        found = source.measure(name) if source and name in source.rests_on else None
-        if found and kind.better.standing(found, limit) == fairness.verdicts[name]:
+        found = source.among_large(name) if source else None
+        if found and found.standing(kind.better, limit) == fairness.verdicts[name]:
             return (
                 f"the {kind.title} of {attribute}{of} is {interval(found, 3)}, and should be "
                 f"{kind.better.asks(limit)}"

@@ -13,6 +13,7 @@ from evenlink.model.model import Model
 from evenlink.options import Scoring
 from evenlink.serving import Recommender
 
+# Every training pays for this check, so it takes fewer lists the larger the catalogue is.
 _RANKED_PAIRS = 4_000_000
 _LEAST_LISTS = 200
 _MOST_LISTS = 2000
@@ -38,7 +39,7 @@ def check_lists(model: Model) -> dict[str, ListCheck]:
     sample = ListSample(LiveGraph(graph), criteria, quota=LARGE_GROUP)
     checks = {name: ListCheck(lists=0) for name in sample.attribute_names}
     with threads.using():
-        evidence = sample.ask(ModelScorer(Recommender(model, sample.live), Scoring())).evidence
+        evidence = sample.ask(ModelScorer(Recommender(model, sample.live))).evidence
     used = used_attributes(model, Scoring(), graph.attribute_names)
     for name, each in evidence.items():
         found = verdict_on(each, had_labels=name in used).evenness()

@@ -7,14 +7,13 @@ from functools import cached_property
 from evenlink.audit.lists.evidence import Evidence
 from evenlink.audit.lists.given import held_out_keys
 from evenlink.audit.lists.sample import Listed, ListSample
-from evenlink.audit.lists.sampling import random_stream
 from evenlink.audit.lists.scorers import ModelScorer
 from evenlink.audit.lists.withholding import Withholding
 from evenlink.audit.measures import measure_named
 from evenlink.audit.measures.held_out.evaluation import Evaluation
 from evenlink.audit.options import AuditOptions
 from evenlink.audit.results import Fairness
-from evenlink.audit.verdicts.assessment import assess, verdict_on, vouched_for
+from evenlink.audit.verdicts.assessment import assess, verdict_on
 from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import parts_of
 from evenlink.graph.graph import Graph
@@ -27,7 +26,7 @@ from evenlink.serving import Recommender
 from evenlink.training import fit
 
 _REFITTED_EDGES = 1_000_000
-"""Unasked, further splits are taken only while their graphs have this many edges in all."""
+"""Each split costs a training, so unasked ones stop once their graphs have this many edges."""
 
 ByAttribute = dict[str, Evidence]
 
@@ -84,7 +83,7 @@ class ModelAudit:
         if self.options.test_edges is not None:
             return Holdout(self.graph, held_out_keys(self.options.test_edges, self.graph))
         cycle, fold = divmod(number, FOLDS) if self.split_by == "random" else (0, number)
-        rng = random_stream(self.options.seed, "split", cycle)
+        rng = self.options.random_stream("split", cycle)
         found = split(self.graph, rng, by=self.split_by, fold=fold)
         self.splits = max(self.splits, number + 1)
         return found
@@ -117,14 +116,13 @@ class ModelAudit:
         if scarce:
             progress("judging on withheld labels", 0.5)
         withheld = self._withheld_evidence(scarce)
-        found = {}
-        for name, each in evidence.items():
-            base = of_scores[name] if of_scores else None
-            if name in withheld:
-                found[name] = vouched_for(assess(each, base), each, assess(withheld[name]))
-            else:
-                found[name] = verdict_on(each, base, had_labels=name in scarce)
-        return found
+        of_scores = of_scores or {}
+        return {
+            name: verdict_on(
+                each, of_scores.get(name), had_labels=name in scarce, withheld=withheld.get(name)
+            )
+            for name, each in evidence.items()
+        }
 
     def scarce(self, evidence: ByAttribute) -> ByAttribute:
         """The attributes of which few nodes have a value, and whose labels shape the lists."""
@@ -138,7 +136,7 @@ class ModelAudit:
 
     def without_labels(self, scarce: ByAttribute, number: int) -> tuple[Evaluation, ModelScorer]:
         """A refit that was denied half of those labels, and an evaluation that has only those."""
-        withholding = Withholding.of(scarce, self.graph, self.options.seed)
+        withholding = Withholding.of(scarce, self.graph, self.options.random_stream("withholding"))
         holdout = self.holdout(number)
         holdout = replace(holdout, train=withholding.from_graph(holdout.train))
         evaluation = Evaluation(holdout, self._rules, self.options, number, withholding.groupings)
@@ -162,6 +160,7 @@ class ModelAudit:
     def _with_enough_splits(
         self, evidence: ByAttribute, used: int, on_split: Callable[[int], ByAttribute]
     ) -> ByAttribute:
+        """Pool the splits that were asked for, or else further ones until quality is decided."""
         if self.options.mode != "splits" or not any(each.quality for each in evidence.values()):
             return evidence
         asked = self.options.splits
@@ -178,9 +177,8 @@ class ModelAudit:
     def _refit(self, graph: Graph, progress: Progress = no_progress) -> Model:
         """With the attributes that the model really had, whatever the graph has gained since."""
         update = {"attributes": self.model.graph.attribute_names}
-        return fit(
-            graph, self.model.options.model_copy(update=update), progress=progress, report=False
-        )
+        options = self.model.options.model_copy(update=update)
+        return fit(graph, options, progress=progress, report=False)
 
 
 def _awaits_held_out_edges(evidence: Evidence) -> bool:

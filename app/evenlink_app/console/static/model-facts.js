@@ -36,7 +36,7 @@ const targetsOf = ({ targets }) => Object.entries(targets ?? {}).flatMap(([attri
 export function targetsTable(model) {
   const cells = ({ attribute, measure, asked, reached, met, side }) => [
     [titleOf(measure), note("by ", given(attribute), side && `, in ${side}s’ lists`)],
-    `${measure.endsWith("ratio") ? "At least" : "At most"} ${asked}`,
+    capitalised(MEASURES[measure].asks.replace("{}", asked)),
     [reached.toFixed(2), " ",
       h("span", { class: `verdict ${met ? "no_disparity_found" : "disparity"}` }, met ? "✓ Met" : "✕ Missed")],
   ];
@@ -46,7 +46,7 @@ export function targetsTable(model) {
 
 export function missedTargets(model) {
   const missed = targetsOf(model).filter(({ met }) => !met);
-  const name = ({ measure, attribute }) => `${MEASURES[measure].title.toLowerCase()} by ${attribute}`;
+  const name = ({ measure, attribute }) => `${MEASURES[measure].words} by ${attribute}`;
   return missed.length > 0 && warning(`It missed its target for ${listed(missed.map(name))}.`);
 }
 
@@ -73,7 +73,7 @@ export function costTables({ group_costs, trade_offs }) {
       ])),
   ];
   const easing = ([measure, points]) => points.length > 1 && [
-    h("h3", `What a looser ${MEASURES[measure].title.toLowerCase()} would give back`),
+    h("h3", `What a looser ${MEASURES[measure].words} would give back`),
     table([MEASURES[measure].title, "List quality"],
       points.map(({ reached, ndcg }) => [reached.toFixed(2), quality(ndcg)])),
   ];

@@ -38,7 +38,7 @@ const METHODS = {
     options: { method: "cne" },
   },
 };
-const DEFAULT_TARGETS = { exposure_ratio: 0.9, segregation: 0.1, list_gap: 0.05 };
+const TARGETS = Object.keys(MEASURES).filter((name) => MEASURES[name].defaultTarget != null);
 
 const choiceOf = ({ method, fair }) => (method === "hybrid" && fair === false ? "plain" : method);
 
@@ -102,20 +102,21 @@ export function trainFields({ graph, can }, stored, unasked) {
 }
 
 function targetFields(stored, seesGroups) {
-  const titleOf = (name) => `${name.endsWith("ratio") ? "Least" : "Most"} ${MEASURES[name].title.toLowerCase()}`;
-  const target = ([name, value]) => field(titleOf(name),
-    numberInput(`target_${name}`, { min: 0.01, max: 0.99, placeholder: value, value: stored.targets?.[name] }),
-    MEASURES[name].meaning);
+  function target(name) {
+    const { boundTitle, defaultTarget, meaning } = MEASURES[name];
+    const attributes = { min: 0, max: 1, placeholder: defaultTarget, value: stored.targets?.[name] };
+    return field(boundTitle, numberInput(`target_${name}`, attributes), meaning);
+  }
   const element = group("Targets", "targets",
     note("Leave them empty for the defaults. A model that misses a target which you type does not go live by itself."),
-    fields(Object.entries(DEFAULT_TARGETS).map(target)),
+    fields(TARGETS.map(target)),
     seesGroups && checkbox("groups_at_serving",
       "Look up groups at every request. It meets hard targets at less cost, but some laws forbid it.",
       { checked: stored.groups_at_serving }));
 
   function read(data) {
     const targets = { ...stored.targets };
-    for (const name of Object.keys(DEFAULT_TARGETS)) {
+    for (const name of TARGETS) {
       if (data.get(`target_${name}`)) targets[name] = Number(data.get(`target_${name}`));
       else if (targets[name] !== null) delete targets[name];
     }

@@ -1,5 +1,6 @@
 // A small chart for each main measure, across audits or the monitor's windows.
 
+import DEFINITIONS from "./definitions.js";
 import { h, svg } from "./dom.js";
 import { given } from "./parts.js";
 import { MEASURES } from "./words.js";
@@ -18,9 +19,9 @@ export function trends(records, labels) {
     records.map((record) => record.attributes[attribute]?.limits?.[key]).findLast((limit) => limit != null);
   const figure = ({ key, attribute, points }) =>
     h("figure", { class: "tile" },
-      h("h3", MEASURES[key].title, attribute && h("small", " by ", given(attribute))),
-      chart({ ...MEASURES[key], limit: limitOf(key, attribute) }, points, labels),
-      h("figcaption", MEASURES[key].meaning));
+      h("h3", DEFINITIONS[key].title, attribute && h("small", " by ", given(attribute))),
+      chart({ ...DEFINITIONS[key], limit: limitOf(key, attribute) }, points, labels),
+      h("figcaption", DEFINITIONS[key].meaning));
   return h("div", { class: "tiles" }, series.filter(({ points }) => points.some(Boolean)).map(figure));
 }
 

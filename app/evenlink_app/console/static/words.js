@@ -1,5 +1,7 @@
 // Names and numbers, as every page writes them.
 
+import DEFINITIONS from "./definitions.js"; // The service writes this module.
+
 const LOCALE = "en-GB";
 const DATE = new Intl.DateTimeFormat(LOCALE, { dateStyle: "medium", timeStyle: "short" });
 const DAY = new Intl.DateTimeFormat(LOCALE, { dateStyle: "medium" });
@@ -31,32 +33,8 @@ export const otherSide = (side) => (side === "item" ? "user" : "item");
 export const whoseLists = (graph, side) =>
   graph.kind === "bipartite" ? `${capitalised(noun(graph, side))}s’ lists` : "Everyone’s lists";
 
-export const MEASURES = {
-  exposure_ratio: {
-    title: "Exposure ratio",
-    meaning: "How often the least shown group is listed, against the most shown. 1 is even.",
-  },
-  segregation: {
-    title: "Segregation",
-    meaning: "How much people are shown their own group. 0 is no more than by chance.",
-  },
-  list_gap: {
-    title: "List gap",
-    meaning: "How far the groups are shown different things. 0 is no further than by chance.",
-  },
-  quality_ratio: {
-    title: "Quality ratio",
-    meaning: "How good the worst-served group’s lists are, against the best-served’s. 1 is equal.",
-  },
-  impact_ratio: {
-    title: "Impact ratio",
-    meaning: "How evenly each group is shown to each other group. 1 is even.",
-  },
-  ndcg: {
-    title: "List quality",
-    meaning: "How well the lists foresee links that were held back (nDCG). Higher is better.",
-  },
-};
+/** The measures that can decide a verdict, by name. */
+export const MEASURES = Object.fromEntries(Object.entries(DEFINITIONS).filter(([, { decides }]) => decides));
 
 export const SCOPES = {
   read: "Get lists, and see summaries",

@@ -1,93 +1,105 @@
 """Measure a model and its baselines on one holdout."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
+from typing import Any
 
-from evenlink.audit.lists.baselines import baseline
 from evenlink.audit.lists.scorers import ModelScorer
 from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
-from evenlink.audit.options import SystemName
+from evenlink.audit.options import Criteria, SystemName
 from evenlink.audit.results import Density, Space, System
 from evenlink.audit.statistics.densities import densities
 from evenlink.audit.statistics.probes import representation_bias
 from evenlink.graph.attributes import Attribute
+from evenlink.methods import baselines
 from evenlink.model.alignment import aligned
 from evenlink.model.components.distance import Distance
+from evenlink.model.method import parse_training
 from evenlink.model.model import Model
 from evenlink.options import Scoring
 from evenlink.progress import Progress, step_of
 from evenlink.serving import Recommender
+from evenlink.training import fit
 
+_BASELINES: list[SystemName] = ["biased", "plain", "cne", "popularity", "random"]
+_UNFAIR_OPTIONS: dict[str, dict[str, Any]] = {
+    "plain": {"method": "hybrid", "fair": False},
+    "cne": {"method": "cne", "attributes": []},
+}
 _RB_FIELDS = ("rb_linear", "rb_svm", "rb_linear_aligned", "rb_svm_aligned")
 
 
-@dataclass
 class Comparison:
-    """What one holdout shows."""
+    """What one holdout shows of a model, and of the systems that the criteria set it against."""
 
-    systems: dict[SystemName, Measured] = field(default_factory=dict)
-    densities: dict[str, list[Density]] = field(default_factory=dict)
+    def __init__(self, evaluation: Evaluation, model: Model, progress: Progress) -> None:
+        """`model` must not have seen the held-out edges."""
+        self._evaluation = evaluation
+        self._model = model
+        self._own = ModelScorer(Recommender(model, evaluation.live), evaluation.criteria.scoring)
+        self.densities: dict[str, list[Density]] = {}
+        self.systems: dict[SystemName, Measured] = {}
+        names = _system_names(evaluation.criteria, model)
+        for number, name in enumerate(names):
+            step = step_of(progress, number / len(names), (number + 1) / len(names))
+            step(f"measuring {name}", 0)
+            self.systems[name] = self._measure(name, step)
 
-
-def compare(
-    evaluation: Evaluation,
-    model: Model,
-    names: Sequence[SystemName],
-    scoring: Scoring,
-    progress: Progress,
-) -> Comparison:
-    """`model` must not have seen the held-out edges. `names` start with `model`."""
-    found = Comparison()
-    own = Recommender(model, evaluation.live)
-    for number, name in enumerate(names):
-        step = step_of(progress, number / len(names), (number + 1) / len(names))
-        step(f"measuring {name}", 0)
+    def _measure(self, name: SystemName, progress: Progress) -> Measured:
+        evaluation = self._evaluation
         if name == "model":
-            measured = evaluation.measure(ModelScorer(own, scoring))
-            step("probing the embedding", 0.6)
-            for space in "raw", "aligned":
-                _probe(evaluation, model, space, measured.system, found.densities)
+            measured = evaluation.measure(self._own)
+            progress("probing the embedding", 0.6)
+            self._probe(self._model, "raw", measured.system)
+            self._probe(self._model, "aligned", measured.system)
         elif name == "biased":
-            measured = evaluation.measure(ModelScorer(own, Scoring(prior="biased")))
-            _copy_probes(found.systems["model"].system, measured.system)
+            measured = evaluation.measure(replace(self._own, scoring=Scoring(prior="biased")))
+            # Another prior leaves the embedding as it is.
+            for attribute, probed in self.systems["model"].system.attributes.items():
+                for field in _RB_FIELDS:
+                    setattr(measured.system.attributes[attribute], field, probed.measure(field))
         else:
-            training = step_of(step, 0, 0.5, f"{name}: ")
-            other = baseline(name, model, evaluation.rng("baseline"), training)
-            measured = evaluation.measure(
-                ModelScorer(Recommender(other, evaluation.live), Scoring())
-            )
+            baseline = self._baseline(name, step_of(progress, 0, 0.5, f"{name}: "))
+            measured = evaluation.measure(ModelScorer(Recommender(baseline, evaluation.live)))
             if name in ("cne", "plain"):
-                _probe(evaluation, other, name, measured.system, found.densities)
-        found.systems[name] = measured
-    return found
+                self._probe(baseline, name, measured.system)
+        return measured
+
+    def _baseline(self, name: SystemName, progress: Progress) -> Model:
+        """The model of that system, from the edges that the audited one learnt from."""
+        model = self._model
+        if name == "popularity":
+            return baselines.popularity(model.graph)
+        if name == "random":
+            return baselines.random(model.graph, self._evaluation.rng("baseline"))
+        options = model.options.plain()
+        if name != _own_baseline(model):
+            options = parse_training(_UNFAIR_OPTIONS[name] | {"seed": model.options.seed})
+        return fit(model.graph, options, progress=progress, report=False) if options else model
+
+    def _probe(self, model: Model, space: Space, system: System) -> None:
+        """Fill in the system's RB, and keep the space's densities."""
+        if model.find(Distance) is None:
+            return
+        suffix = "_aligned" if space == "aligned" else ""
+        for side, attributes in _by_side(self._evaluation).items():
+            vectors = aligned(model, side) if space == "aligned" else model.vectors(side)
+            read = representation_bias(vectors, attributes, self._evaluation.rng("probes"))
+            for name, attribute in attributes.items():
+                setattr(system.attributes[name], f"rb_linear{suffix}", read[name].linear)
+                setattr(system.attributes[name], f"rb_svm{suffix}", read[name].svm)
+                self.densities.setdefault(name, []).extend(densities(vectors, attribute, space))
 
 
-def _probe(
-    evaluation: Evaluation,
-    model: Model,
-    space: Space,
-    system: System,
-    drawn: dict[str, list[Density]],
-) -> None:
-    """Fill in the system's RB, and add the space's densities to `drawn`."""
-    if model.find(Distance) is None:
-        return
-    suffix = "_aligned" if space == "aligned" else ""
-    for side, attributes in _by_side(evaluation).items():
-        z = aligned(model, side) if space == "aligned" else model.vectors(side)
-        read = representation_bias(z, attributes, evaluation.rng("probes"))
-        for name, attribute in attributes.items():
-            setattr(system.attributes[name], f"rb_linear{suffix}", read[name].linear)
-            setattr(system.attributes[name], f"rb_svm{suffix}", read[name].svm)
-            drawn.setdefault(name, []).extend(densities(z, attribute, space))
+def _system_names(criteria: Criteria, model: Model) -> list[SystemName]:
+    """`model` comes first. By default a hybrid is set against `plain`, and others against CNE."""
+    unasked = "cne" if _own_baseline(model) == "plain" else "plain"
+    asked = criteria.systems or [name for name in _BASELINES if name != unasked]
+    return ["model", *(name for name in _BASELINES if name in asked)]
 
 
-def _copy_probes(source: System, target: System) -> None:
-    """Another prior leaves the embedding as it is."""
-    for name, fairness in source.attributes.items():
-        for measure in _RB_FIELDS:
-            setattr(target.attributes[name], measure, fairness.measure(measure))
+def _own_baseline(model: Model) -> SystemName:
+    return "cne" if (model.options.plain() or model.options).method == "cne" else "plain"
 
 
 def _by_side(evaluation: Evaluation) -> dict[int, dict[str, Attribute]]:

@@ -11,7 +11,6 @@ from evenlink.arrays import Floats, Ints
 from evenlink.audit.lists.evidence import Evidence, NodeQuality
 from evenlink.audit.lists.groups import Grouping
 from evenlink.audit.lists.sample import ListSample
-from evenlink.audit.lists.sampling import random_stream
 from evenlink.audit.lists.scorers import Scorer
 from evenlink.audit.measures.held_out.pair_grid import PairGrid
 from evenlink.audit.measures.held_out.score_gaps import Means, edge_means, grid_means
@@ -23,6 +22,8 @@ from evenlink.compute import threads
 from evenlink.graph.holdout import Holdout, Pairs
 from evenlink.graph.live import LiveGraph
 
+# The AUC and EO are taken on a sample of the held-out edges, since scoring one source costs as much
+# as making its list.
 _LEAST_SOURCES = 2000
 _ENOUGH_EDGES = 20_000
 _MOST_EDGES = 100_000
@@ -68,7 +69,7 @@ class Evaluation:
 
     def rng(self, purpose: str) -> np.random.Generator:
         """The random numbers of this split for one purpose."""
-        return random_stream(self.criteria.seed, purpose, self._number)
+        return self.criteria.random_stream(purpose, self._number)
 
     @cached_property
     def grid(self) -> PairGrid:
@@ -79,7 +80,7 @@ class Evaluation:
     def _pairs(self) -> tuple[Pairs, int]:
         """Held-out edges and then as many non-edges, and the number of the edges.
 
-        What scoring costs goes by the number of sources, so both start at the same few.
+        Both kinds start at the same sample of sources, which keeps scoring cheap.
         """
         rng = self.rng("pairs")
         sources, targets = self.holdout.edges
@@ -107,19 +108,20 @@ class Evaluation:
         held_out = listing[:edges], listed[:edges], scores[:edges]
 
         def of_scores(grouping: Grouping) -> Fairness:
-            means = {
-                "mean_score": self._grid_means(self.grid, table, grouping),
-                "held_out_score": edge_means(*held_out, grouping, self.rng("resampling")),
-                "accepted": self._grid_means(self.grid, accepted, grouping),
-            }
+            of_all = self._grid_means(self.grid, table, grouping)
+            of_edges = edge_means(*held_out, grouping, self.rng("resampling"))
+            of_accepted = self._grid_means(self.grid, accepted, grouping)
+            rows = pair_rows(grouping)
+            for pair, row in rows.items():
+                row.mean_score = of_all.shown(grouping, *pair)
+                row.held_out_score = of_edges.shown(grouping, *pair)
+                row.accepted = of_accepted.shown(grouping, *pair)
             return Fairness(
-                dp=means["mean_score"].gap(),
-                relative_dp=means["mean_score"].relative_gap(),
-                eo=means["held_out_score"].gap(),
-                arp=means["accepted"].variance(),
-                pairs=pair_rows(
-                    grouping, {name: (m.values, m.counts) for name, m in means.items()}
-                ),
+                dp=of_all.gap(),
+                relative_dp=of_all.relative_gap(),
+                eo=of_edges.gap(),
+                arp=of_accepted.variance(),
+                pairs=list(rows.values()),
             )
 
         found = threads.stream(of_scores, self.groupings.values())

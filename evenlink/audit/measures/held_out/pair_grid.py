@@ -1,17 +1,43 @@
 """The scores of all possible pairs, or of all pairs among a weighted sample of nodes."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from evenlink.arrays import Floats, Ints
 from evenlink.audit.lists.groups import Grouping
-from evenlink.audit.lists.sampling import Weighted, sample_by_degree
+from evenlink.graph.attributes import Attribute
 from evenlink.graph.graph import Graph
 
 _PAIRS_FOR_CUTOFF = 200_000
+"""At the default share of 1%, about 2,000 of them lie above the cutoff."""
+_LEAST_PER_GROUP = 100
+"""A small group is drawn more often, so that its mean score rests on about this many nodes."""
+
+
+class Weighted(NamedTuple):
+    """A sample of nodes, and how many nodes each stands for."""
+
+    nodes: Ints
+    weights: Floats
+
+
+def sample_by_degree(
+    degrees: Ints, attributes: Sequence[Attribute], size: int, rng: np.random.Generator
+) -> Weighted:
+    """About `size` nodes. Half are drawn by degree, since busy nodes hold most of the scores."""
+    chances = np.ones(len(degrees))
+    if size < len(degrees):
+        chances = size * (degrees / degrees.sum() + 1 / len(degrees)) / 2
+        groups = sum(len(each.labels) for each in attributes)
+        quota = min(_LEAST_PER_GROUP, size / max(groups, 1))
+        for each in attributes:
+            chances = np.maximum(chances, quota / each.sizes[each.group_of[: len(degrees)]])
+    nodes = np.flatnonzero(rng.random(len(degrees)) < chances)
+    return Weighted(nodes, 1 / np.minimum(chances[nodes], 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,15 +53,13 @@ class PairGrid:
         cls,
         graph: Graph,
         side: int,
-        groupings: Iterable[Grouping],
+        groupings: Collection[Grouping],
         pairs: int,
         rng: np.random.Generator,
     ) -> "PairGrid":
-        """About that many `pairs`, with enough nodes of each group, or all if there are up to twice
-        as many. The rows are nodes of that side."""
+        """About that many `pairs`, or all if there are up to twice as many. Rows are of `side`."""
         mine = graph.sides[side]
         theirs = graph.sides[graph.other_side(side)]
-        groupings = list(groupings)
         exact = graph.possible_pairs <= 2 * pairs
 
         def size(own: int, other: int) -> int:

@@ -13,12 +13,14 @@ from evenlink.arrays import Floats, Ints, Mask
 from evenlink.audit.lists.groups import Grouping, ranks_within
 from evenlink.audit.measures.held_out.pair_grid import PairGrid
 from evenlink.audit.results import Measure
-from evenlink.audit.statistics.intervals import TAIL, quotient, z_score
+from evenlink.audit.statistics.intervals import TAIL, z_score
 from evenlink.graph.attributes import Attribute
-from evenlink.metrics import membership
+from evenlink.metrics.sums import LEAST_SHOWN, quotient, summing_matrix
 
 _RESAMPLES = 400
+"""Ten of them then lie past each end of a 95% interval."""
 _UNITS_PER_GROUP = 256
+"""Bounds the work of a resample, whatever the size of a group."""
 
 
 class Means(NamedTuple):
@@ -31,10 +33,12 @@ class Means(NamedTuple):
     errors: Floats
     """For each resample, how far it moves each compared mean."""
 
-    @property
-    def overall(self) -> float:
-        """The mean of all pairs."""
-        return float(np.average(self.values, weights=self.counts))
+    def shown(self, grouping: Grouping, a: int, b: int) -> float | None:
+        """The mean of listing group a and listed group b, unless it describes too few nodes."""
+        # A unipartite pair within one group is counted from both ends.
+        pairs = self.counts[a, b] / (2 if grouping.one_sided and a == b else 1)
+        least = min(grouping.listing.sizes[a], grouping.listed.sizes[b], pairs)
+        return float(self.values[a, b]) if least >= LEAST_SHOWN else None
 
     def gap(self) -> Measure | None:
         """The greatest mean less the least. The low end allows for having picked those two."""
@@ -55,7 +59,7 @@ class Means(NamedTuple):
     def relative_gap(self) -> Measure | None:
         """The gap over the mean of all pairs."""
         gap = self.gap()
-        mean = self.overall
+        mean = float(np.average(self.values, weights=self.counts))
         if gap is None or mean <= 0:
             return None
         return Measure.of(gap.value / mean, gap.low / mean, gap.high / mean, np.inf)
@@ -83,12 +87,12 @@ class _Units(NamedTuple):
         codes = groups.group_of[nodes]
         sizes = np.minimum(np.bincount(codes, minlength=groups.count), _UNITS_PER_GROUP)
         unit = (sizes.cumsum() - sizes)[codes] + ranks_within(codes) % _UNITS_PER_GROUP
-        members = membership(unit, int(sizes.sum()), weights)
+        members = summing_matrix(unit, int(sizes.sum()), weights)
         return cls(members, np.repeat(np.arange(groups.count), sizes), groups.count)
 
     def by_group(self, table: Any) -> Floats:
         """Sum the columns, one for each unit, by group."""
-        sums = table @ membership(self.codes, self.groups).T
+        sums = table @ summing_matrix(self.codes, self.groups).T
         return np.asarray(sums.toarray() if sparse.issparse(sums) else sums)
 
 
@@ -143,7 +147,7 @@ def _resample(
     sums: Floats, counts: Floats, units: _Units, rng: np.random.Generator
 ) -> tuple[Floats, Floats, Floats]:
     """The means, their counts, and the errors that are due to one side's units."""
-    gather = membership(units.codes, units.groups)
+    gather = summing_matrix(units.codes, units.groups)
     totals = gather @ counts
     values = quotient(gather @ sums, totals)
     residuals = quotient(sums - values[units.codes] * counts, totals[units.codes])
