@@ -1,4 +1,4 @@
-"""The answers that have changed on purpose since the release, and that no stored thing decides."""
+"""The answers that have changed on purpose since d1c3e0a, and that no stored thing decides."""
 
 _FOLDED_IN = "newcomer"
 

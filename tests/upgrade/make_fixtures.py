@@ -1,10 +1,10 @@
 """Store one of everything with a released evenlink, and record what it answers.
 
-    python -m venv released && released/bin/pip install "git+file://$PWD@d1c3e0a"
-    python -m tests.upgrade.make_fixtures released tests/upgrade/d1c3e0a
+    python -m venv released && released/bin/pip install "git+file://$PWD@6ebd7d0"
+    python -m tests.upgrade.make_fixtures released tests/upgrade/6ebd7d0
 
 It needs the servers that `.ci/run` installs. Fixtures are made once for each release, and are
-never made again to let a test pass.
+never made again to let a test pass. This file speaks the API of the latest release.
 """
 
 import json
@@ -16,28 +16,42 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from tests.support.service import Service, answer, environment
+from tests.support.service import Remote, Service, answer, environment
 from tests.support.stack import Stack, server_programs
+from tests.support.webhooks import ALLOWED, receiver
+from tests.upgrade import shop
 from tests.upgrade.answers import ADMIN_KEY, ask
 
 SIZE = 80
 SCORINGS = [{}, {"prior": "biased"}, {"prior": "parity"}, {"blend": 0.5}, {"balance": "gender"}]
 METHODS = {"debayes": {"dimensions": 4}, "cne": {"dimensions": 4}, "fair_sc": {"clusters": 3}}
 
-# No request leads to these two: a compaction that waits, and a job whose worker died.
+# No request leads to these: a compaction and a window that wait, a job whose worker died, a writer
+# and an upload whose processes died, and impressions that outlast the fixtures' use.
 _BEHIND_THE_API = """
-from sqlalchemy import select
-from app.backends import Backends
-from app.jobs.submitting import add_job
-from app.settings import Settings
-from app.tables import GraphRecord
-from worker.leases import claim
+import os, time
+from sqlalchemy import select, update
+from evenlink_app.backends import Backends
+from evenlink_app.graphs.arrivals import Arrival
+from evenlink_app.jobs.states import add_job
+from evenlink_app.monitoring.upkeep import start_windows
+from evenlink_app.records.writers import writing
+from evenlink_app.settings import Settings
+from evenlink_app.tables.graphs import GraphRecord
+from evenlink_app.tables.monitoring import ImpressionsRecord, MonitorRecord
+from evenlink_worker.leases import claim
 
-backends = Backends(Settings(job_lease_seconds=0.001))
-assert claim(backends)
+backends = Backends(Settings(job_lease_seconds=3))
+assert claim(backends, erasures=False)
 with backends.db.write() as session:
     for graph in session.scalars(select(GraphRecord).where(GraphRecord.live_model != None)).all():
         add_job(session, graph, "worker", "compact", {})
+    session.execute(update(MonitorRecord).values(due_at=time.time()))
+    session.execute(update(ImpressionsRecord).values(expires_at=ImpressionsRecord.created_at + 3e9))
+start_windows(backends)
+Arrival(backends, graph.name, None)
+with writing(backends, graph):
+    os._exit(0)
 """
 
 
@@ -70,6 +84,7 @@ def fill(service, kind):
         for method, options in METHODS.items()
         for attributes in ({}, {"attributes": ["age"], "seed": 1})
     ]
+    remote.train("hybrid", dimensions=4)
     remote.train("fair_sc", clusters=2, fair=False, normalized=False)
     remote.train("fair_sc", clusters=2, attributes=["gender"], min_balance=0.8)
     remote.train(dimensions=4, gate={"min_auc": 0.5})
@@ -150,7 +165,10 @@ def questions(service, remotes, keys):
             yield "GET", f"{graph}/audits/{audit}/report"
         for export in ids(f"{graph}/exports"):
             yield "GET", f"{graph}/exports/{export}", {"format": "jsonl"}
+    yield from shop.questions(ids)
     # These come last, since each adds an event.
+    for node, side in ("u2", "user"), ("i1", "item"), ("i59", "item"):
+        yield "GET", "/v1/graphs/shop/node", {"node": node, "side": side}
     for remote in remotes:
         for node in "p2", "Zoë, 007", "no-edge-yet", "erased-before":
             yield "GET", f"/v1/graphs/{remote.name}/node", {"node": node}
@@ -167,28 +185,33 @@ def running(release, folder, settings, *arguments):
 
 def make(release, folder, settings, keep):
     """`keep` is called when the installation is complete, before questions add events to it."""
-    settings = settings | {"EVENLINK_ADMIN_KEY": ADMIN_KEY}
+    settings = settings | {"EVENLINK_ADMIN_KEY": ADMIN_KEY, "EVENLINK_EXPORT_KEEP_SECONDS": "3e9"}
     with running(release, folder, settings, "--no-worker") as service:
         shrinking = service.upload(generated_edges("unipartite"), {"p0": "x", "p1": "y"})
         doomed = shrinking.start("models", method="fair_sc", clusters=8)
         answer(shrinking.upload("edges", [("source", "target"), ("p0", "p1"), ("p1", "p2")]))
-    with running(release, folder, settings) as service:
+    with receiver() as hooks, running(release, folder, settings | ALLOWED) as service:
         filled = [fill(service, kind) for kind in ("unipartite", "bipartite")]
-        answer(service.upload([("a", "b")]).delete(), 204)
+        shop.fill(service, hooks)
+        deleted = service.upload(generated_edges("unipartite"))
+        deleted.train("cne", dimensions=2, gate={"min_auc": 0.999})
         assert service.finished(doomed)["status"] == "failed"
         grants = [
             {"name": "storefront", "scopes": ["read"], "graphs": [filled[0][0].name]},
             {"scopes": ["read", "write", "sensitive"]},
+            {"name": "outlives its graph", "scopes": ["read"], "graphs": [deleted.name]},
             {"name": "revoked", "scopes": ["admin"]},
         ]
         keys = [answer(service.http.post("/v1/keys", json=grant), 201) for grant in grants]
         answer(service.http.delete(f"/v1/keys/{keys[-1]['id']}"), 204)
+        answer(deleted.delete(), 204)
 
     remotes = [remote for remote, _ in filled]
     with running(release, folder, settings, "--no-worker") as service:
         for remote, parts in filled:
             remote.service, remote.http = service, service.http
             leave_waiting(remote, parts["audits"])
+        shop.leave_waiting(Remote(service, "shop"))
     script = [release / "bin/python", "-I", "-c", _BEHIND_THE_API]
     subprocess.run(script, env=environment(folder, **settings), check=True)
     keep()
@@ -200,6 +223,12 @@ def make(release, folder, settings, keep):
         answers = [{"question": each, "answer": ask(service, *each)} for each in asked]
     graphs = {remote.name: {"twins": parts["twins"]} for remote, parts in filled}
     return {"graphs": graphs, "answers": answers}
+
+
+def make_saved(release, _, kept):
+    script = Path(__file__).with_name("saved_models.py")
+    subprocess.run([release / "bin/python", "-I", script, kept], check=True)
+    return json.loads((kept / "recorded.json").read_text())
 
 
 def archive(folder, recorded, target):
@@ -235,7 +264,8 @@ def make_postgres(release, work, kept):
 if __name__ == "__main__":
     release, target = (Path(argument).absolute() for argument in sys.argv[1:])
     target.mkdir(exist_ok=True)
-    for name, maker in {"embedded": make_embedded, "postgres": make_postgres}.items():
+    makers = {"saved": make_saved, "embedded": make_embedded, "postgres": make_postgres}
+    for name, maker in makers.items():
         with tempfile.TemporaryDirectory() as work:
             (kept := Path(work, "kept")).mkdir()
             archive(kept, maker(release, Path(work), kept), target / f"{name}.tar.xz")

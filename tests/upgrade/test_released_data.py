@@ -3,20 +3,40 @@
 import json
 import subprocess
 import tarfile
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
+from standardwebhooks import Webhook
 
+import evenlink
 from tests.support.service import Command, Remote, Service, answer, as_csv, until
 from tests.support.stack import Stack, bucket_of, server_programs, stored_objects
+from tests.support.webhooks import ALLOWED, receiver
+from tests.upgrade import shop
 from tests.upgrade.answers import ADMIN_KEY, ask, differences
 from tests.upgrade.intended import leave_out_intended
+from tests.upgrade.saved_models import lists_of
 
-ARCHIVES = [
-    pytest.param(path, marks=[pytest.mark.servers] if "postgres" in path.name else [])
-    for path in sorted(Path(__file__).parent.glob("*/*.tar.xz"))
-]
+FIRST = "d1c3e0a"
+SECOND = "6ebd7d0"
+DEFAULT_METHOD = {FIRST: "debayes", SECOND: "hybrid"}
+
+
+def stored_by(*releases):
+    """Runs a test on each kind of installation that these releases left."""
+    marks = {"embedded": [], "postgres": [pytest.mark.servers]}
+    cases = [pytest.param(each, kind, marks=marks[kind]) for each in releases for kind in marks]
+    return pytest.mark.parametrize(("release", "kind"), cases)
+
+
+def unpack(release, kind, folder):
+    """Gives what the release said."""
+    with tarfile.open(Path(__file__).parent / release / f"{kind}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return json.loads((folder / "recorded.json").read_text())
 
 
 def restore(folder, stack):
@@ -33,21 +53,33 @@ def is_in_files(text, settings):
     return any(text in content for content in stored_objects(settings).values())
 
 
-@pytest.fixture(params=ARCHIVES, ids=lambda path: f"{path.parent.name}-{path.name.split('.')[0]}")
-def upgraded(request, tmp_path):
-    """Today's service, without a worker, on what the release left; and what the release said."""
-    with tarfile.open(request.param) as archive:
-        archive.extractall(tmp_path, filter="data")
+@pytest.fixture
+def left(release, kind, tmp_path):
+    """The settings of an installation as the release left it, and what the release said."""
+    recorded = unpack(release, kind, tmp_path)
+    settings = {"EVENLINK_DATA_DIR": str(tmp_path / "data"), "EVENLINK_ADMIN_KEY": ADMIN_KEY}
     with ExitStack() as running:
-        settings = {"EVENLINK_DATA_DIR": str(tmp_path / "data"), "EVENLINK_ADMIN_KEY": ADMIN_KEY}
-        if (tmp_path / "evenlink.dump").exists():
+        if kind == "postgres":
             settings |= restore(tmp_path, running.enter_context(Stack()))
-        service = running.enter_context(Service(tmp_path, "--no-worker", **settings))
-        service.http = service.client(ADMIN_KEY)
-        yield service, json.loads((tmp_path / "recorded.json").read_text())
+        yield settings, recorded
 
 
-def test_every_answer_is_as_it_was(upgraded):
+def serve(folder, settings):
+    """Today's service, without a worker."""
+    service = Service(folder, "--no-worker", **settings)
+    service.http = service.client(ADMIN_KEY)
+    return service
+
+
+@pytest.fixture
+def upgraded(left, tmp_path):
+    settings, recorded = left
+    with serve(tmp_path, settings) as service:
+        yield service, recorded
+
+
+@stored_by(FIRST, SECOND)
+def test_every_answer_is_as_it_was(upgraded, release):
     service, recorded = upgraded
     graphs = answer(service.http.get("/v1/graphs"))["items"]
     bipartite = {graph["name"] for graph in graphs if graph["kind"] == "bipartite"}
@@ -55,7 +87,7 @@ def test_every_answer_is_as_it_was(upgraded):
     for each in recorded["answers"]:
         question, then = each["question"], each["answer"]
         now = ask(service, *question)
-        if then["content"] and now["content"]:
+        if release == FIRST and then["content"] and now["content"]:
             leave_out_intended(question, then["content"], now["content"], bipartite)
         changed += [f"{question[:4]} {difference}" for difference in differences(then, now)]
     assert len(recorded["answers"]) > 400
@@ -63,13 +95,20 @@ def test_every_answer_is_as_it_was(upgraded):
 
 
 @pytest.mark.slow
-def test_waiting_work_is_done(upgraded, tmp_path):
+@stored_by(FIRST, SECOND)
+def test_waiting_work_is_done(upgraded, release, tmp_path):
     service, recorded = upgraded
     remotes = [Remote(service, name) for name in recorded["graphs"]]
     edges = [remote.edges() for remote in remotes]
-    jobs = [job for remote in remotes for job in answer(remote.get("jobs"))["items"]]
+    graphs = [
+        Remote(service, each["name"]) for each in answer(service.http.get("/v1/graphs"))["items"]
+    ]
+    jobs = [job for remote in graphs for job in answer(remote.get("jobs"))["items"]]
     waiting = [job for job in jobs if not job["finished_at"]]
-    assert {job["kind"] for job in waiting} == {"train", "audit", "export", "erase", "compact"}
+    kinds = {"train", "audit", "export", "erase", "compact"} | (
+        {"monitor"} if release != FIRST else set()
+    )
+    assert {job["kind"] for job in waiting} == kinds
     assert {job["status"] for job in waiting} == {"queued", "running"}
     assert is_in_files(b"erased-after", service.settings)
 
@@ -78,7 +117,7 @@ def test_waiting_work_is_done(upgraded, tmp_path):
         assert [(job["kind"], job["error"]) for job in ended if job["status"] != "succeeded"] == []
         for remote, before in zip(remotes, edges, strict=True):
             assert remote.edges() == before
-            check_waiting_trainings(remote, ended)
+            check_waiting_trainings(remote, ended, DEFAULT_METHOD[release])
             check_schedule(remote)
             twins = recorded["graphs"][remote.name]["twins"]
             check_twins(remote, twins)
@@ -89,11 +128,60 @@ def test_waiting_work_is_done(upgraded, tmp_path):
     assert not is_in_files(b"erased-", service.settings)
 
 
-def check_waiting_trainings(remote, ended):
+@pytest.mark.slow
+@stored_by(SECOND)
+def test_a_monitor_goes_on(left, tmp_path):
+    settings, recorded = left
+    (secret,) = (
+        each["answer"]["content"]["webhook_secret"]
+        for each in recorded["answers"]
+        if each["question"][1].endswith("/monitor")
+    )
+    with receiver() as hooks:
+        send_alerts_to(hooks.url, settings)
+        with serve(tmp_path, settings | ALLOWED) as service:
+            remote = Remote(service, "shop")
+            rows = [row for row in shop.impressions("a", shop.START) if "erased" not in row["node"]]
+            assert answer(remote.post("impressions", rows=rows))["stored"] == 0
+            with Command(tmp_path / "worker", "worker", **service.settings):
+                _, headers, body = until(lambda: hooks.received, 180)[0]
+                until(lambda: len(answer(remote.get("monitor/windows"))["items"]) > 1, 180)
+            assert Webhook(secret).verify(body, headers)["type"] == "gate.failed"
+            # The alarm was open, so a window that finds the disparity again is no news.
+            types = [alert["type"] for alert in answer(remote.get("alerts"))["items"]]
+            assert (
+                types.count("verdict.changed") == 1 and answer(remote.get("monitor"))["disparity"]
+            )
+
+
+def test_saved_models_give_the_same_lists(tmp_path):
+    recorded = unpack(SECOND, "saved", tmp_path)
+    now = {name: lists_of(evenlink.load(tmp_path / name)) for name in recorded}
+    assert len(recorded) == 4
+    assert list(differences(recorded, now)) == []
+
+
+def old_database(settings):
+    """An engine, for a test to change what the release left before it is upgraded."""
+    url = settings.get("EVENLINK_DATABASE_URL", "").replace("postgresql:", "postgresql+psycopg:")
+    url = url or f"sqlite:///{settings['EVENLINK_DATA_DIR']}/evenlink.db"
+    return sa.create_engine(url, poolclass=sa.NullPool)
+
+
+def send_alerts_to(url, settings):
+    """Moves the stored webhook to this receiver, and makes the stored alerts recent."""
+    monitors = sa.table("monitors", sa.column("webhook", sa.JSON))
+    with old_database(settings).begin() as connection:
+        webhook = connection.scalar(sa.select(monitors))
+        connection.execute(monitors.update().values(webhook=webhook | {"url": url}))
+        connection.execute(sa.text("UPDATE alerts SET at = :now"), {"now": time.time()})
+
+
+def check_waiting_trainings(remote, ended, default):
     """A request that named no method gets the one that was the default when it was accepted."""
     made = [job["result"] for job in ended if (job["graph"], job["kind"]) == (remote.name, "train")]
     methods = {answer(remote.get(f"models/{model}"))["method"] for model in made}
-    assert methods == {"debayes", "fair_sc"}
+    assert methods == {default, "fair_sc"}
 
 
 def check_schedule(remote):
