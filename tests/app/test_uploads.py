@@ -5,11 +5,13 @@ import tempfile
 
 import pytest
 from fastapi import UploadFile
+from sqlalchemy import update
 
-from evenlink_app.graphs.arrivals import uploads_under_way
 from evenlink_app.graphs.forms import EdgesForm
 from evenlink_app.graphs.revisions import read_form
 from evenlink_app.records.graphs import find_graph
+from evenlink_app.records.leases import uploads_under_way
+from evenlink_app.tables.leases import LeaseRecord
 from tests.support.compaction import compact
 from tests.support.erasure import SECRET
 from tests.support.service import answer, as_csv, refusal, until
@@ -19,8 +21,8 @@ PATH = [("a", "b"), ("b", "c"), ("c", "d")]
 
 
 def uploads(stepper, remote):
-    with stepper.backends.db.read() as session:
-        return find_graph(session, remote.name).uploads
+    with stepper.backends.db.write() as session:
+        return uploads_under_way(session, find_graph(session, remote.name, lock=True))
 
 
 def put_slowly(stepper, remote, route, rows, meanwhile):
@@ -50,7 +52,7 @@ def test_changes_acknowledged_while_edges_arrive_survive_them(idle, stepper, com
 
     answer(put_slowly(stepper, remote, "edges", [*HEAD, ("a", "b"), ("x", "y")], meanwhile))
     assert remote.edges() == {("a", "b"), ("a", "late"), ("c", "d")}
-    assert uploads(stepper, remote) == {}
+    assert uploads(stepper, remote) == []
 
 
 @pytest.mark.parametrize("route", ["attributes", "catalog"])
@@ -72,9 +74,8 @@ def test_an_upload_whose_lease_ran_out_stores_nothing(idle, stepper):
 
     def meanwhile():
         with stepper.backends.db.write() as session:
-            graph = find_graph(session, remote.name, lock=True)
-            graph.uploads = {id: each | {"ends": 0} for id, each in graph.uploads.items()}
-            assert uploads_under_way(graph) == []
+            session.execute(update(LeaseRecord).values(held_until=0))
+        assert uploads(stepper, remote) == []
 
     assert "stalled" in refusal(
         put_slowly(stepper, remote, "edges", HEAD + PATH[:1], meanwhile), 409

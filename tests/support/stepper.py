@@ -1,5 +1,6 @@
 """A worker that runs in the test's own process, so that a test can act at an exact moment."""
 
+from evenlink_app.records.leases import release
 from evenlink_worker import leases
 from evenlink_worker.process import attempt_job
 
@@ -20,6 +21,7 @@ class Stepper:
                 waiting.pop()()
 
         report = attempt_job(self.backends.settings, lease, progress)
+        release(self.backends, lease.id)
         assert not waiting, f"no stage had {at!r}"
         return report
 

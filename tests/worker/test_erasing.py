@@ -7,11 +7,9 @@ import pytest
 from sqlalchemy import update
 
 from evenlink_app.jobs.attempt import Attempt
-from evenlink_app.jobs.states import fail_job
-from evenlink_app.privacy.erasure_job import resume_erasures
 from evenlink_app.tables.jobs import JobRecord
+from evenlink_app.tables.leases import LeaseRecord
 from evenlink_app.tables.models import ModelRecord
-from evenlink_app.tables.privacy import WriterRecord
 from evenlink_worker import leases
 from tests.support.erasure import RARE, SECRET, holding, with_secret
 from tests.support.service import answer
@@ -114,9 +112,11 @@ def test_a_writer_that_outstays_its_lease_publishes_nothing(idle, stepper, remot
     remote.start("exports", k=200)
 
     def stall():
+        remote.start("erasures", node=SECRET)
+        erasure = stepper.claim(erasures=True)
         with stepper.backends.db.write() as session:
-            session.execute(update(WriterRecord).values(held_until=0))
-        stepper.result(remote, "erasures", node=SECRET)
+            session.execute(update(LeaseRecord).values(held_until=0))
+        assert stepper.run(erasure).kind == "done"
 
     assert stepper.run(stepper.claim(), at="making lists", do=stall).kind == "postponed"
     assert answer(remote.get("exports"))["items"] == [] and traces(idle) == []
@@ -139,7 +139,7 @@ def test_it_is_never_given_up(idle, stepper, remote):
         mishap(stepper.backends, stepper.claim(erasures=True), "it broke")
         assert idle.job(job)["stage"] == "waiting to start again: it broke"
         with stepper.backends.db.write() as session:
-            session.execute(update(JobRecord).values(held_until=0))
+            session.execute(update(JobRecord).values(not_before=0))
     stepper.finish(erasures=True)
     assert idle.job(job)["status"] == "succeeded" and traces(idle) == []
     assert actions(remote).count("erasure_stalled") == 1
@@ -160,13 +160,3 @@ def test_a_damaged_model_holds_it_up_until_that_is_deleted(idle, stepper, remote
     assert bundles == {path.split("/")[-1]}
     answer(remote.delete(f"models/{damaged}"), 204)
     assert stepper.run(lease).kind == "done" and traces(idle) == []
-
-
-def test_one_whose_job_failed_before_an_upgrade_is_taken_up(idle, stepper, remote):
-    job = remote.start("erasures", node=SECRET)
-    with stepper.backends.db.write() as session:
-        fail_job(session, session.get(JobRecord, job), "the job died 3 times")
-    for _ in range(2):
-        resume_erasures(stepper.backends)
-    stepper.finish(erasures=True)
-    assert len(answer(remote.get("jobs"))["items"]) == 3 and traces(idle) == []

@@ -9,47 +9,45 @@ from sqlalchemy.orm import Session, aliased
 
 from evenlink_app.backends import Backends
 from evenlink_app.jobs.states import ACTIVE, ERASE, Lease, fail_job, held, requeue
+from evenlink_app.records import leases
 from evenlink_app.records.alerts import raise_alert
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.jobs import JobRecord
+from evenlink_app.tables.leases import LeaseRecord
 
 MOST_DEATHS = 3
 _LONGEST_PAUSE = 60
 
 
 def claim(backends: Backends, erasures: bool) -> Lease | None:
-    """The next erasure, or the next other job, that is waiting or whose worker has gone silent.
+    """The next erasure, or the next other job, that is waiting.
 
     A graph's erasures wait for its oldest, whose pass may end them too. For other jobs, keys take
     turns, each with its oldest.
     """
-    while True:
-        now = time.time()
-        first = _in_turn(erasures).where(JobRecord.held_until <= now).limit(1)
-        with backends.db.read() as session:
-            if not (job := session.scalar(first)):
-                return None
-        if job.status == "running":
-            with _locked(backends, Lease(job.id, job.attempt, job.kind)) as (session, silent):
-                if silent and silent.held_until <= now:
-                    _count_death(session, silent, "its worker stopped without a word")
-            continue
-        with backends.db.write() as session:
-            queued = first.where(JobRecord.status == "queued")
-            if not (job := session.scalar(queued.with_for_update(skip_locked=True))):
-                return None
-            job.status = "running"
-            job.stage = "starting"
-            job.attempt += 1
-            job.started_at = now
-            job.held_until = now + backends.settings.job_lease_seconds
-            return Lease(job.id, job.attempt, job.kind)
+    _requeue_silent(backends)
+    due = JobRecord.status == "queued", JobRecord.not_before <= time.time()
+    first = _in_turn(erasures).where(*due).limit(1)
+    # An idle worker only reads, since on SQLite a write would hold up every other.
+    with backends.db.read() as session:
+        if not session.scalar(first):
+            return None
+    with backends.db.write() as session:
+        if not (job := session.scalar(first.with_for_update(skip_locked=True))):
+            return None
+        job.status = "running"
+        job.stage = "starting"
+        job.attempt += 1
+        job.started_at = time.time()
+        job.lease_id = leases.take(session, job.graph_id, backends.settings.job_lease_seconds)
+        return Lease(job.lease_id, job.id, job.attempt, job.kind)
 
 
 def renew(backends: Backends, lease: Lease, stage: str, progress: float) -> bool:
+    """Gives False if the attempt is no longer the job's current one."""
     with backends.db.write() as session:
         if job := held(session, lease):
-            job.held_until = time.time() + backends.settings.job_lease_seconds
+            leases.renew(session, lease.id, backends.settings.job_lease_seconds)
             job.stage = stage
             job.progress = progress
         return job is not None
@@ -72,6 +70,19 @@ def report_death(backends: Backends, lease: Lease, cause: str) -> None:
     with _locked(backends, lease) as (session, job):
         if job:
             _count_death(session, job, cause)
+
+
+def _requeue_silent(backends: Backends) -> None:
+    """Counts a death for each running job whose lease has lapsed."""
+    has_lease = leases.any_held(LeaseRecord.id == JobRecord.lease_id)
+    silent = select(JobRecord).where(JobRecord.status == "running", ~has_lease)
+    with backends.db.read() as session:
+        jobs = session.scalars(silent).all()
+    for job in jobs:
+        with _locked(backends, Lease("", job.id, job.attempt, job.kind)) as (session, locked):
+            # Its worker may have renewed the lease in the meantime.
+            if locked and session.scalar(silent.filter_by(id=job.id)):
+                _count_death(session, locked, "its worker stopped without a word")
 
 
 @contextmanager
@@ -105,7 +116,6 @@ def _try_again(session: Session, job: JobRecord, cause: str) -> None:
 
 def _in_turn(erasures: bool) -> Select[JobRecord]:
     other = aliased(JobRecord)
-    active = select(JobRecord).where(JobRecord.status.in_(ACTIVE))
     if erasures:
         waits = exists().where(
             other.graph_id == JobRecord.graph_id,
@@ -113,8 +123,10 @@ def _in_turn(erasures: bool) -> Select[JobRecord]:
             other.status.in_(ACTIVE),
             other.id < JobRecord.id,
         )
-        return active.where(JobRecord.kind == ERASE, ~waits).order_by(JobRecord.id)
+        return select(JobRecord).where(JobRecord.kind == ERASE, ~waits).order_by(JobRecord.id)
     last_turn = select(func.max(other.started_at)).where(other.key_id == JobRecord.key_id)
-    return active.where(JobRecord.kind != ERASE).order_by(
-        last_turn.scalar_subquery().nulls_first(), JobRecord.id
+    return (
+        select(JobRecord)
+        .where(JobRecord.kind != ERASE)
+        .order_by(last_turn.scalar_subquery().nulls_first(), JobRecord.id)
     )

@@ -17,7 +17,7 @@ from evenlink_app.errors import DiskFull, Unavailable
 from evenlink_app.jobs.kinds import upkeep
 from evenlink_app.jobs.states import Lease
 from evenlink_app.logs import log
-from evenlink_app.records import writers
+from evenlink_app.records.leases import release
 from evenlink_app.repeat import repeating
 from evenlink_worker import leases, process
 from evenlink_worker.process import Report
@@ -86,7 +86,7 @@ class Worker:
             finally:
                 child.kill()
                 child.join()
-                writers.release(self._backends, lease.id)
+                release(self._backends, lease.id)
         log("job left", job=lease.job_id, how=ending, seconds=round(time.monotonic() - start, 2))
 
     def _watch(self, lease: Lease, pipe: Connection, child: BaseProcess) -> str:

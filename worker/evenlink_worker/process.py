@@ -14,9 +14,10 @@ from evenlink.progress import Progress
 from evenlink_app import logs
 from evenlink_app.backends import Backends
 from evenlink_app.errors import Unavailable
-from evenlink_app.jobs.attempt import Attempt, Overtaken, Superseded
+from evenlink_app.jobs.attempt import Attempt, Superseded
 from evenlink_app.jobs.kinds import job_kinds
 from evenlink_app.jobs.states import Lease
+from evenlink_app.records.writers import Overtaken
 from evenlink_app.settings import Settings
 from evenlink_app.storage import StoreRefused
 

@@ -12,13 +12,13 @@ from sqlalchemy.orm import Session
 from evenlink.errors import EvenlinkError, InvalidInput
 from evenlink.graph.live import Change, LiveGraph
 from evenlink_app.changes import log
-from evenlink_app.graphs.arrivals import uploads_under_way
 from evenlink_app.graphs.summary import count, summarise
 from evenlink_app.records.contents import Contents
 from evenlink_app.records.erased import are_erased
 from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import require_revision
 from evenlink_app.records.keys import Key
+from evenlink_app.records.leases import uploads_under_way
 from evenlink_app.replica import Replica
 from evenlink_app.tables.base import Json
 from evenlink_app.tables.graphs import GraphRecord
@@ -51,19 +51,21 @@ def commit(
         with log.changing(replica, name) as (session, record, contents):
             asked, refused = _build(writes, record, contents)
             erased = _erased_nodes(session, record, [c for each in asked.values() for c in each])
+            outcomes = {
+                write: [_outcome(contents.graph, write.key, each, erased) for each in changes]
+                for write, changes in asked.items()
+            }
+            tallies = {write: Counter(filter(None, each)) for write, each in outcomes.items()}
             # An upload that is arriving may lack a fact that holds now.
-            logs_repeats = bool(uploads_under_way(record))
-            tallies: dict[Write, Counter[str]] = {}
-            logged: list[Change] = []
-            for write, changes in asked.items():
-                outcomes = [_outcome(contents.graph, write.key, each, erased) for each in changes]
-                tallies[write] = Counter(filter(None, outcomes))
-                skipped = ("erased",) if logs_repeats else ("erased", "unchanged")
-                logged += [
-                    change
-                    for change, outcome in zip(changes, outcomes, strict=True)
-                    if outcome not in skipped and not _is_loop(contents.graph, change)
-                ]
+            has_repeats = any("unchanged" in tally for tally in tallies.values())
+            logs_repeats = has_repeats and uploads_under_way(session, record)
+            skipped = ("erased",) if logs_repeats else ("erased", "unchanged")
+            logged = [
+                change
+                for write, changes in asked.items()
+                for change, outcome in zip(changes, outcomes[write], strict=True)
+                if outcome not in skipped and not _is_loop(contents.graph, change)
+            ]
             is_news = _record_events(session, record, tallies)
             if logged:
                 log.append(replica.backends, session, record, logged, is_news)

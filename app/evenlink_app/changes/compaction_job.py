@@ -6,7 +6,6 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from evenlink_app.backends import Backends
-from evenlink_app.graphs.arrivals import uploads_under_way
 from evenlink_app.graphs.files import CATALOGS, EDGES, LOGGED_AS, Part, drop_changes, path_of
 from evenlink_app.jobs.attempt import Attempt
 from evenlink_app.jobs.kinds import every, job_kind
@@ -14,6 +13,7 @@ from evenlink_app.jobs.states import add_job
 from evenlink_app.jobs.submitting import start_due
 from evenlink_app.records.bundles import Bundle
 from evenlink_app.records.graphs import rewritten
+from evenlink_app.records.leases import uploads_under_way
 from evenlink_app.tables.changes import ChangeRecord
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.jobs import JobRecord
@@ -41,7 +41,7 @@ def compact(attempt: Attempt, _: None) -> None:
     unused = []
     with attempt.finishing() as (session, graph, _job):
         # An upload that is arriving replaces these files, so what came after it stays in the log.
-        last = min([seen.log_head, *(each["log_head"] for each in uploads_under_way(graph))])
+        last = min([seen.log_head, *uploads_under_way(session, graph)])
         for (kind, side), path in written.items():
             before = path_of(seen, kind, side)
             if path_of(graph, kind, side) == before:

@@ -1,20 +1,21 @@
-"""Note on a graph's row where its log stood when each upload began to arrive.
+"""Note where a graph's log stood when each upload began to arrive.
 
-Whatever is acknowledged after that survives the upload. So while one is under way, a change is
+Whatever is acknowledged after that survives the upload. So while its lease is held, a change is
 logged even if it makes no difference yet, and compaction leaves the later rows in the log.
 """
 
-import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
-from evenlink.errors import Conflict, NotFound
+from sqlalchemy.orm import Session
+
+from evenlink.errors import Conflict
 from evenlink_app.backends import Backends
-from evenlink_app.errors import DiskFull, Unavailable
-from evenlink_app.records.graphs import find_graph, lock_again, require_revision
-from evenlink_app.repeat import repeating
-from evenlink_app.tables.base import Json, new_id
+from evenlink_app.records import leases
+from evenlink_app.records.graphs import find_graph, require_revision
 from evenlink_app.tables.graphs import GraphRecord
+from evenlink_app.tables.leases import LeaseRecord
 
+# Far longer than a job's lease, since nobody waits for this one, and a lapse costs the upload.
 _LEASE_SECONDS = 300
 
 
@@ -22,46 +23,20 @@ class Arrival:
     """An upload to a graph that exists, from its headers until `close`."""
 
     def __init__(self, backends: Backends, name: str, if_match: str | None) -> None:
-        self._backends = backends
-        self._id = new_id()
-        self.if_match = if_match
+        self._if_match = if_match
         with backends.db.write() as session:
-            self.graph = find_graph(session, name, lock=True)
+            self.graph = graph = find_graph(session, name, lock=True)
             """The graph's row when the upload began."""
-            require_revision(self.graph, if_match)
-            self._lease(self.graph)
-        self._renewing = ExitStack()
-        self._renewing.enter_context(
-            repeating("renewing an upload's lease", self._renew, _LEASE_SECONDS / 5, 0, True)
-        )
+            require_revision(graph, if_match)
+            self._lease = leases.take(session, graph.id, _LEASE_SECONDS, log_head=graph.log_head)
+        self._keeping = ExitStack()
+        self._keeping.enter_context(leases.keeping(backends, self._lease, _LEASE_SECONDS))
 
-    def require_unbroken(self, locked: GraphRecord) -> None:
-        """Refuse to commit unless the log still has all that was acknowledged meanwhile."""
-        require_revision(locked, self.if_match)
-        if self._id not in locked.uploads:
+    def require_unbroken(self, session: Session, locked: GraphRecord) -> None:
+        """Refuses to commit unless the log still has all that was acknowledged meanwhile."""
+        require_revision(locked, self._if_match)
+        if not session.get(LeaseRecord, self._lease):
             raise Conflict("the upload stalled for too long, so nothing was stored: send it again")
 
     def close(self) -> None:
-        """If the database is away, the lease runs out by itself."""
-        self._renewing.close()
-        with suppress(Unavailable, DiskFull, NotFound), self._backends.db.write() as session:
-            graph = lock_again(session, self.graph)
-            graph.uploads = {id: each for id, each in graph.uploads.items() if id != self._id}
-
-    def _renew(self) -> None:
-        with self._backends.db.write() as session:
-            graph = lock_again(session, self.graph)
-            if self._id in graph.uploads:
-                self._lease(graph)
-
-    def _lease(self, locked: GraphRecord) -> None:
-        own = {"log_head": self.graph.log_head, "ends": time.time() + _LEASE_SECONDS}
-        locked.uploads = locked.uploads | {self._id: own}
-
-
-def uploads_under_way(locked: GraphRecord) -> list[Json]:
-    """Forgets those whose lease has run out, so that none of them can commit after all."""
-    now = time.time()
-    if any(each["ends"] < now for each in locked.uploads.values()):
-        locked.uploads = {id: each for id, each in locked.uploads.items() if each["ends"] >= now}
-    return list(locked.uploads.values())
+        self._keeping.close()

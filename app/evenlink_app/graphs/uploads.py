@@ -2,8 +2,8 @@
 
 import secrets
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -15,8 +15,6 @@ from evenlink.graph.graph import side_names
 from evenlink.graph.ids import Ids
 from evenlink.graph.live import LiveGraph
 from evenlink.readers import read_attributes, read_catalog
-from evenlink_app.backends import Backends
-from evenlink_app.errors import Unavailable
 from evenlink_app.graphs import mistakes, revisions
 from evenlink_app.graphs.arrivals import Arrival
 from evenlink_app.graphs.files import (
@@ -35,10 +33,9 @@ from evenlink_app.graphs.summary import compare, count, describe, summarise
 from evenlink_app.http.access import Caller
 from evenlink_app.records.contents import NO_ATTRIBUTES, read_log
 from evenlink_app.records.events import record_event
-from evenlink_app.records.graphs import lock_again, revised, rewritten
-from evenlink_app.records.paths import new_path
-from evenlink_app.records.writers import may_commit, writing
-from evenlink_app.tables.base import new_id
+from evenlink_app.records.graphs import revised, rewritten
+from evenlink_app.records.writers import Writer, open_writer
+from evenlink_app.tables.base import Json, new_id
 from evenlink_app.tables.graphs import DeletedGraphRecord, GraphRecord
 
 Paths = dict[Part, str]
@@ -71,18 +68,10 @@ def create_graph(call: Caller, form: GraphForm) -> GraphSummary:
     record.upload = revision.report.model_dump()
     if not form.dry_run:
         try:
-            with _written(backends, record, revision) as paths, backends.db.write() as session:
-                _point_at(record, paths, revision)
-                session.add(record)
-                # Once the name is taken, no other graph that has it can be deleted meanwhile.
-                session.flush()
-                if deleted := session.get(DeletedGraphRecord, record.name):
-                    record.revision = deleted.revision + 1
-                    session.delete(deleted)
-                record.summary = counts | {"revision": record.revision}
-                record_event(
-                    session, record, call.key.id, "uploaded_edges", revision=record.revision
-                )
+            with closing(Writer(backends, record)) as writer:
+                _point_at(record, _write(writer, revision), revision)
+                with writer.transaction() as session:
+                    _add_graph(session, call.key.id, record, counts)
         except exc.IntegrityError:
             raise taken from None
     return summarise(call.key, record, counts)
@@ -126,6 +115,17 @@ def replace_catalog(call: Caller, arrival: Arrival, form: CatalogForm) -> GraphS
     return summary
 
 
+def _add_graph(session: Session, key_id: str, record: GraphRecord, counts: Json) -> None:
+    session.add(record)
+    # Once the name is taken, no other graph that has it can be deleted meanwhile.
+    session.flush()
+    if deleted := session.get(DeletedGraphRecord, record.name):
+        record.revision = deleted.revision + 1
+        session.delete(deleted)
+    record.summary = counts | {"revision": record.revision}
+    record_event(session, record, key_id, "uploaded_edges", revision=record.revision)
+
+
 def _revise(
     call: Caller,
     arrival: Arrival,
@@ -136,7 +136,8 @@ def _revise(
 ) -> tuple[GraphSummary, Revision]:
     """Changes that were logged since the upload began are kept: their writers never saw it."""
     backends = call.backends
-    with writing(backends, arrival.graph) as seen:
+    with open_writer(backends, arrival.graph) as writer:
+        seen = writer.graph
         revision = prepare(seen)
         if revision.node_tables or revision.catalogs:
             with call.replica.current(seen.name) as cached:
@@ -145,11 +146,9 @@ def _revise(
             mistakes.require_live_attributes(backends, seen, graph, revision, confirmed)
         if dry_run:
             return _preview(call, seen, revision), revision
-        with _written(backends, seen, revision) as paths, backends.db.write() as session:
-            record = lock_again(session, seen)
-            arrival.require_unbroken(record)
-            if not may_commit(record, seen):
-                raise Conflict("the upload stalled while a node was erased: send it again")
+        paths = _write(writer, revision)
+        with writer.publishing() as (session, record):
+            arrival.require_unbroken(session, record)
             replaced = _replace(session, record, paths, revision, arrival.graph.log_head)
             record_event(session, record, call.key.id, action, revision=record.revision)
     parts = _parts(revision)
@@ -204,21 +203,8 @@ def _parts(revision: Revision) -> dict[Part, Any]:
     return parts | {(CATALOGS, side): each for side, each in revision.catalogs.items()}
 
 
-@contextmanager
-def _written(backends: Backends, record: GraphRecord, revision: Revision) -> Iterator[Paths]:
-    """Store the files, and delete them again if the block fails."""
-    paths: Paths = {}
-    try:
-        for (kind, side), content in _parts(revision).items():
-            paths[kind, side] = new_path(backends, record, kind.name)
-            kind.write(backends.storage, paths[kind, side], content)
-        yield paths
-    except Unavailable:
-        # The commit may have gone through, so the files stay until the sweep knows.
-        raise
-    except Exception:
-        backends.storage.discard(paths.values())
-        raise
+def _write(writer: Writer, revision: Revision) -> Paths:
+    return {part: writer.write(part[0], content) for part, content in _parts(revision).items()}
 
 
 def _point_at(record: GraphRecord, paths: Paths, revision: Revision) -> None:

@@ -12,10 +12,10 @@ from sqlalchemy.orm import Session
 
 from evenlink.compute import threads
 from evenlink_app.backends import Backends
-from evenlink_app.errors import Corrupt
 from evenlink_app.impressions.files import IMPRESSIONS, SCHEMA
 from evenlink_app.records.bundles import Bundle
 from evenlink_app.records.erased import Erased, being_erased
+from evenlink_app.records.paths import read_latest
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.monitoring import ImpressionsRecord
 
@@ -47,8 +47,7 @@ def read_impressions(
 
 
 def read_rows(backends: Backends, file: ImpressionsRecord, erased: Erased) -> pa.Table:
-    rows = IMPRESSIONS.read(backends.storage, Bundle.of(file))
-    return IMPRESSIONS.without(Bundle.of(file), rows, erased) if erased else rows
+    return IMPRESSIONS.read_without(backends.storage, Bundle.of(file), erased)
 
 
 def of_side(side: int) -> ColumnElement[bool]:
@@ -74,20 +73,16 @@ def read_each(
     """`read(file, nodes being erased)` by path, for the files that were stored at one moment."""
     done: dict[str, Result] = {}
 
-    def try_to_read(number: int, _: int) -> None:
-        file = unread[number]
-        try:
-            done[file.path] = read(file, erased)
-        except Corrupt:
-            with backends.db.read() as session:
-                if IMPRESSIONS.is_stored(session, graph.id, Bundle.of(file)):
-                    raise
-
-    while True:
+    def read_all() -> dict[str, Result]:
         with backends.db.read() as session:
             files = stored_files(session, graph, *where)
             erased = Erased(being_erased(session, graph))
         unread = [file for file in files if file.path not in done]
-        threads.each(try_to_read, threads.spans(len(unread), 1))
-        if all(file.path in done for file in files):
-            return {file.path: done[file.path] for file in files}
+
+        def read_one(number: int, _: int) -> None:
+            done[unread[number].path] = read(unread[number], erased)
+
+        threads.each(read_one, threads.spans(len(unread), 1))
+        return {file.path: done[file.path] for file in files}
+
+    return read_latest(read_all)

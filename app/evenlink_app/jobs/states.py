@@ -20,15 +20,12 @@ ERASE = "erase"
 
 @dataclass(frozen=True)
 class Lease:
-    """One attempt's right to a job."""
+    """What a worker knows of its lease on a job."""
 
+    id: str
     job_id: str
     attempt: int
     kind: str
-
-    @property
-    def id(self) -> str:
-        return f"{self.job_id}-{self.attempt}"
 
 
 def held(session: Session, lease: Lease) -> JobRecord | None:
@@ -51,7 +48,7 @@ def requeue(job: JobRecord, why: str, pause: float = 0) -> None:
     job.status = "queued"
     job.stage = f"waiting to start again: {why}"
     job.progress = 0.0
-    job.held_until = time.time() + pause
+    job.not_before = time.time() + pause
 
 
 def end_job(job: JobRecord, status: Literal["succeeded", "cancelled"]) -> None:

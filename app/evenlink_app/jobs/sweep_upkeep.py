@@ -1,8 +1,8 @@
-"""Delete the files that a killed process left behind."""
+"""Delete the files and leases that a killed process left behind."""
 
 import time
 
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 
 from evenlink_app.backends import Backends
 from evenlink_app.jobs.kinds import every
@@ -11,6 +11,7 @@ from evenlink_app.records.bundles import stored_bundles
 from evenlink_app.records.paths import erasures_in, written_at
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.jobs import JobRecord
+from evenlink_app.tables.leases import LeaseRecord
 
 GRACE_SECONDS = 3600
 
@@ -19,6 +20,8 @@ GRACE_SECONDS = 3600
 def sweep(backends: Backends, grace: float = GRACE_SECONDS) -> None:
     for folder in backends.storage.children(backends.root):
         sweep_graph(backends, folder.rpartition("/")[2], grace)
+    with backends.db.write() as session:
+        session.execute(delete(LeaseRecord).where(LeaseRecord.held_until < time.time() - grace))
 
 
 def sweep_graph(backends: Backends, graph_id: str, grace: float = GRACE_SECONDS) -> None:

@@ -8,16 +8,16 @@ from pydantic import BaseModel, create_model
 from evenlink.errors import NotFound
 from evenlink.graph.graph import side_number
 from evenlink_app.backends import Backends
-from evenlink_app.errors import Corrupt
 from evenlink_app.graphs.node_data import NodeInGraph, node_in_graph
 from evenlink_app.http.access import Call, GraphName
 from evenlink_app.http.routing import GRAPH, needs, router
 from evenlink_app.privacy.schemas import NodeQuery
-from evenlink_app.records.bundles import Bundle, BundleKind, bundle_kinds
+from evenlink_app.records.bundles import BundleKind, bundle_kinds
 from evenlink_app.records.contents import naming, read_log
 from evenlink_app.records.erased import Erased, are_erased, being_erased
 from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import find_graph
+from evenlink_app.records.paths import read_latest
 from evenlink_app.tables.graphs import GraphRecord
 
 routes = router("Privacy", GRAPH)
@@ -57,21 +57,14 @@ def _entries(
     """What each bundle of a kind holds about the node. They may be rewritten meanwhile."""
     found: dict[str, BaseModel | None] = {}
 
-    def describe(bundle: Bundle, erased: Erased) -> BaseModel | None:
-        content = kind.read(backends.storage, bundle)
-        content = kind.without(bundle, content, erased) if erased else content
-        return kind.describe(bundle, content, side, node)
-
-    while True:
+    def describe_all() -> list[BaseModel]:
         with backends.db.read() as session:
             bundles = kind.stored(session, find_graph(session, graph.name))
             erased = Erased(being_erased(session, graph))
-        try:
-            for bundle in bundles:
-                if (bundle.id or bundle.path) not in found:
-                    found[bundle.id or bundle.path] = describe(bundle, erased)
-            return [entry for bundle in bundles if (entry := found[bundle.id or bundle.path])]
-        except Corrupt:
-            with backends.db.read() as session:
-                if kind.is_stored(session, graph.id, bundle):
-                    raise
+        for bundle in bundles:
+            if (bundle.id or bundle.path) not in found:
+                content = kind.read_without(backends.storage, bundle, erased)
+                found[bundle.id or bundle.path] = kind.describe(bundle, content, side, node)
+        return [entry for bundle in bundles if (entry := found[bundle.id or bundle.path])]
+
+    return read_latest(describe_all)

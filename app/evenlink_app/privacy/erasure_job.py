@@ -9,15 +9,13 @@ import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import exists, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from evenlink_app.backends import Backends
 from evenlink_app.errors import Corrupt
 from evenlink_app.jobs.attempt import Attempt
-from evenlink_app.jobs.kinds import every, job_kind
-from evenlink_app.jobs.states import ACTIVE, ERASE, add_job, end_job
-from evenlink_app.jobs.submitting import start_due
+from evenlink_app.jobs.kinds import job_kind
+from evenlink_app.jobs.states import ACTIVE, ERASE, end_job
 from evenlink_app.jobs.sweep_upkeep import sweep_graph
 from evenlink_app.records.bundles import (
     Bundle,
@@ -30,8 +28,8 @@ from evenlink_app.records.contents import drop_from_log, naming, read_log
 from evenlink_app.records.erased import Erased, being_erased, digest
 from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import find_graph, rewritten
-from evenlink_app.records.paths import erasures_in
-from evenlink_app.records.writers import has_earlier_writers
+from evenlink_app.records.leases import has_earlier_writers
+from evenlink_app.records.paths import erasures_in, read_latest
 from evenlink_app.tables.changes import ChangeRecord
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.jobs import JobRecord
@@ -60,18 +58,6 @@ def erase(attempt: Attempt, _: None) -> None:
     _Pass(attempt).run()
 
 
-@every(600, "resuming erasures")
-def resume_erasures(backends: Backends) -> None:
-    """Takes up the erasures whose jobs failed under a version of evenlink that gave up on them."""
-    active = exists().where(
-        JobRecord.graph_id == GraphRecord.id, JobRecord.kind == ERASE, JobRecord.status.in_(ACTIVE)
-    )
-    abandoned = (GraphRecord.erasures_applied < GraphRecord.erasure_count) & ~active
-    start_due(
-        backends, abandoned, lambda session, graph: add_job(session, graph, "worker", ERASE, {})
-    )
-
-
 class _Pass:
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
@@ -88,7 +74,7 @@ class _Pass:
         if self._erased:
             self._erased.groups.update(self._emptied_groups())
         self._wait_for_writers()
-        while not self._apply():
+        while not read_latest(self._apply):
             pass
         attempt.progress("waiting for replicas to let go", 0.8)
         time.sleep(_FOLLOWING_SECONDS)
@@ -160,21 +146,13 @@ class _Pass:
 
     def _rewrite(self, kind: BundleKind[Any], bundle: Bundle) -> _Rewrite | None:
         """Writes the bundle again without the erased nodes, if it holds any."""
-        try:
-            held = kind.held(bundle, kind.read(self._storage, bundle), self._erased)
-            if not held:
-                self._clean.add(bundle.path)
-                return None
-            # Read again, since the content may be a stream.
-            content = kind.without(bundle, kind.read(self._storage, bundle), self._erased)
-            path = self._attempt.new_path(kind.name)
-            kind.write(self._storage, path, content)
-            return _Rewrite(kind, bundle, path, held)
-        except Corrupt:
-            with self._db.read() as session:
-                if kind.is_stored(session, self._graph.id, bundle):
-                    raise
+        held = kind.held(bundle, kind.read(self._storage, bundle), self._erased)
+        if not held:
+            self._clean.add(bundle.path)
             return None
+        # It is read again, since the content may be a stream.
+        content = kind.read_without(self._storage, bundle, self._erased)
+        return _Rewrite(kind, bundle, self._attempt.write(kind, content), held)
 
     def _commit(self, session: Session, graph: GraphRecord, rewrite: _Rewrite) -> str:
         """Points the row at the new files, unless it has moved on. Gives the path left unused."""

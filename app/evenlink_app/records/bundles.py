@@ -11,9 +11,9 @@ from sqlalchemy.orm import Session
 
 from evenlink_app.backends import Backends
 from evenlink_app.discovery import load_kinds
-from evenlink_app.errors import Corrupt
 from evenlink_app.records.erased import Erased, being_erased
 from evenlink_app.records.graphs import find_product
+from evenlink_app.records.paths import read_latest
 from evenlink_app.storage import Storage
 from evenlink_app.tables.base import Json, Product
 from evenlink_app.tables.graphs import GraphRecord
@@ -71,6 +71,10 @@ class BundleKind(ABC, Generic[Content]):
         """For an access request: an `entry` with what the content holds about a node, or None."""
         return None
 
+    def read_without(self, storage: Storage, bundle: Bundle, erased: Erased) -> Content:
+        content = self.read(storage, bundle)
+        return self.without(bundle, content, erased) if erased else content
+
     def is_stored(self, session: Session, graph_id: str, bundle: Bundle) -> bool:
         """Whether a row still points to the bundle. If none does, its files may be gone."""
         graph = session.get(GraphRecord, graph_id)
@@ -94,18 +98,14 @@ class ProductKind(BundleKind[Content]):
 
     def load(self, backends: Backends, graph: GraphRecord, id: str) -> Content:
         """The product with this id, less the nodes whose erasure is under way."""
-        while True:
+
+        def read() -> Content:
             with backends.db.read() as session:
                 bundle = Bundle.of(find_product(session, self.table, graph, id))
                 erased = Erased(being_erased(session, graph))
-            try:
-                content = self.read(backends.storage, bundle)
-                return self.without(bundle, content, erased) if erased else content
-            except Corrupt:
-                # An erasure may have rewritten it since the row was read.
-                with backends.db.read() as session:
-                    if self.is_stored(session, graph.id, bundle):
-                        raise
+            return self.read_without(backends.storage, bundle, erased)
+
+        return read_latest(read)
 
 
 _KINDS: dict[str, BundleKind[Any]] = {}

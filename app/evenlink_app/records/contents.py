@@ -12,8 +12,8 @@ from evenlink.graph.catalog import Catalog
 from evenlink.graph.live import Change, LiveGraph
 from evenlink.graph.packing import Packed, unpack_catalog, unpack_graph, unpack_node_table
 from evenlink_app.backends import Backends
-from evenlink_app.errors import Corrupt
 from evenlink_app.records.graphs import find_graph
+from evenlink_app.records.paths import read_latest
 from evenlink_app.sharing import shared
 from evenlink_app.tables.changes import ChangeRecord
 from evenlink_app.tables.graphs import GraphRecord
@@ -56,21 +56,16 @@ def load_contents(
     backends: Backends, name: str, known: Mapping[str, Any] | None = None
 ) -> Contents:
     """The graph as it is now. Files whose content is `known`, by path, are not read again."""
-    failed_epoch = None
-    while True:
+
+    def load() -> Contents:
         with backends.db.read() as session:
             record = find_graph(session, name)
             changes = read_log(session, record)
-        try:
-            contents = _load_files(backends, record, known or {})
-        except Corrupt:
-            # An upload may have replaced the files since the row was read.
-            if failed_epoch == record.epoch:
-                raise
-            failed_epoch = record.epoch
-        else:
-            contents.graph.apply(changes)
-            return contents
+        contents = _load_files(backends, record, known or {})
+        contents.graph.apply(changes)
+        return contents
+
+    return read_latest(load)
 
 
 def _load_files(backends: Backends, record: GraphRecord, known: Mapping[str, Any]) -> Contents:

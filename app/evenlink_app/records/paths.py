@@ -2,9 +2,14 @@
 
 import secrets
 import time
+from collections.abc import Callable
+from typing import TypeVar
 
 from evenlink_app.backends import Backends
+from evenlink_app.errors import Corrupt
 from evenlink_app.tables.graphs import GraphRecord
+
+Result = TypeVar("Result")
 
 
 def new_path(backends: Backends, graph: GraphRecord, kind: str) -> str:
@@ -20,3 +25,20 @@ def erasures_in(path: str) -> int:
 
 def written_at(path: str) -> int:
     return int(path.split("-")[-2])
+
+
+def read_latest(read: Callable[[], Result]) -> Result:
+    """Calls `read`, which looks paths up in the database and reads them, until it succeeds.
+
+    An erasure, an upload or a merge may replace a bundle in between, and delete its files. No path
+    is ever used again, so a file that fails twice still has a row, and is really damaged.
+    """
+    failures = set()
+    while True:
+        try:
+            return read()
+        except Corrupt as error:
+            # The message names the file.
+            if str(error) in failures:
+                raise
+            failures.add(str(error))

@@ -17,17 +17,15 @@ class GraphRecord(Record):
     """Counts all that a replica must follow."""
     epoch: Mapped[Counter]
     """Counts the times that the files or the log were rewritten, so that a replica must reload."""
-    erasure_count: Mapped[int] = mapped_column("fence", default=0)
+    erasure_count: Mapped[Counter]
     """Counts the erasures that were asked for. A bundle's path has the count its writer saw."""
     erasures_applied: Mapped[Counter]
     """How many of those are gone from every bundle that a row points to."""
     edges_path: Mapped[str]
-    node_tables: Mapped[list[Json]] = mapped_column("rosters")
+    node_tables: Mapped[list[Json]]
     """For each side, its attribute file's `path` and labelling `rules`, or nothing."""
     catalog_paths: Mapped[Json] = mapped_column(default=dict)
     """The file of each side that has a catalogue, by the side's number as text."""
-    uploads: Mapped[Json] = mapped_column(default=dict)
-    """Those under way, by id: the `log_head` at which each began, and when its lease `ends`."""
     log_head: Mapped[Counter]
     log_base: Mapped[Counter]
     """The log's head when the edges file was last replaced, or a job was queued to."""

@@ -23,8 +23,10 @@ class JobRecord(Record):
     error: Mapped[str | None]
     attempt: Mapped[Counter]
     deaths: Mapped[Counter]
-    held_until: Mapped[float] = mapped_column(default=0.0)
-    """No worker may claim it before: the end of a lease, or of a pause between attempts."""
+    lease_id: Mapped[str | None]
+    """That of its latest attempt."""
+    not_before: Mapped[float] = mapped_column(default=0.0)
+    """The end of a pause between attempts."""
     created_at: Mapped[Now]
     started_at: Mapped[float | None]
     finished_at: Mapped[float | None]
