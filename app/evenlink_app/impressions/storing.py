@@ -13,15 +13,12 @@ from sqlalchemy.orm import Session
 
 from evenlink.compute.threads import spans
 from evenlink_app.backends import Backends
-from evenlink_app.errors import Unavailable
 from evenlink_app.impressions.duplicates import Duplicates, hash_requests, without_repeats
 from evenlink_app.impressions.files import IMPRESSIONS, ROWS_IN_A_FILE, as_stored, rows_without
 from evenlink_app.records.erased import erased_among
 from evenlink_app.records.events import record_event
-from evenlink_app.records.graphs import lock_again
-from evenlink_app.records.paths import new_path
 from evenlink_app.records.windows import outdate_windows
-from evenlink_app.records.writers import may_commit, writing
+from evenlink_app.records.writers import Overtaken, Writer, open_writer
 from evenlink_app.tables.base import Json
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.monitoring import ImpressionsRecord, MonitorRecord
@@ -46,16 +43,16 @@ def add_sent(
     distinct = without_repeats(as_stored(**columns))
     facts = _facts(graph, side, recorded=False)
     while True:
-        with suppress(Outdated), writing(backends, graph) as seen:
-            allowed = _without_erased(backends, seen, facts, distinct)
-            duplicates = Duplicates(backends, seen, side, allowed)
+        with suppress(Outdated, Overtaken), open_writer(backends, graph) as writer:
+            allowed = _without_erased(writer, facts, distinct)
+            duplicates = Duplicates(backends, writer.graph, side, allowed)
             duplicates.compare_all()
             rows = allowed.filter(~duplicates.found)
             tally = Counter(stored=len(rows), erased=len(distinct) - len(allowed))
             tally["duplicates"] = len(sent) - tally.total()
             if not rows:
                 return tally
-            with committing_files(backends, seen, facts, rows) as (session, locked, _):
+            with committing_files(writer, facts, rows) as (session, locked, _):
                 duplicates.compare_latest(session)
                 if len(allowed) - duplicates.found.sum() < len(rows):
                     raise Outdated
@@ -67,9 +64,9 @@ def add_sent(
 def add_recorded(backends: Backends, graph: GraphRecord, side: int, rows: pa.Table) -> None:
     """Stores evenlink's own answers, which are as `SCHEMA` has it and cannot be duplicates."""
     facts = _facts(graph, side, recorded=True)
-    with writing(backends, graph) as seen:
-        rows = _without_erased(backends, seen, facts, rows)
-        with committing_files(backends, seen, facts, rows) as (session, locked, _):
+    with open_writer(backends, graph) as writer:
+        rows = _without_erased(writer, facts, rows)
+        with committing_files(writer, facts, rows) as (session, locked, _):
             _outdate_windows(session, locked, rows)
 
 
@@ -81,50 +78,35 @@ def keep_seconds(session: Session, graph: GraphRecord) -> float:
 
 @contextmanager
 def committing_files(
-    backends: Backends, seen: GraphRecord, facts: Json, rows: pa.Table
+    writer: Writer, facts: Json, rows: pa.Table
 ) -> Iterator[tuple[Session, GraphRecord, list[ImpressionsRecord]]]:
     """Writes the rows, and gives the transaction that adds their files, with the graph locked.
 
-    The rows must hold no node whose erasure `seen` has counted.
+    The rows must hold no node whose erasure the writer's graph has counted.
     """
     times = rows["time"].to_numpy()
     if len(rows) > ROWS_IN_A_FILE and (times[1:] < times[:-1]).any():
         # So that a window reads only its own files.
         rows = rows.take(np.argsort(times, kind="stable"))
-    files: list[ImpressionsRecord] = []
-    try:
-        for start, stop in spans(len(rows), ROWS_IN_A_FILE):
-            files.append(_write(backends, seen, facts, rows[start:stop]))
-        with backends.db.write() as session:
-            graph = lock_again(session, seen)
-            if not may_commit(graph, seen):
-                raise Outdated
-            kept_for = keep_seconds(session, graph)
-            for file in files:
-                file.expires_at = file.created_at + kept_for
-            yield session, graph, files
-            session.add_all(files)
-    except Unavailable:
-        # The commit may have gone through, so the files stay until the sweep knows.
-        raise
-    except Exception:
-        backends.storage.discard(file.path for file in files)
-        raise
+    files = [_write(writer, facts, rows[a:b]) for a, b in spans(len(rows), ROWS_IN_A_FILE)]
+    with writer.publishing() as (session, graph):
+        kept_for = keep_seconds(session, graph)
+        for file in files:
+            file.expires_at = file.created_at + kept_for
+        yield session, graph, files
+        session.add_all(files)
 
 
 def _outdate_windows(session: Session, graph: GraphRecord, rows: pa.Table) -> None:
     outdate_windows(session, graph, rows["time"].to_numpy(), keep_seconds(session, graph))
 
 
-def _write(
-    backends: Backends, graph: GraphRecord, facts: Json, rows: pa.Table
-) -> ImpressionsRecord:
-    path = new_path(backends, graph, IMPRESSIONS.name)
-    IMPRESSIONS.write(backends.storage, path, rows)
+def _write(writer: Writer, facts: Json, rows: pa.Table) -> ImpressionsRecord:
+    path = writer.write(IMPRESSIONS, rows)
     times = pc.min_max(rows["time"]).as_py()
     return ImpressionsRecord(
-        graph_id=graph.id,
-        graph_revision=graph.revision,
+        graph_id=writer.graph.id,
+        graph_revision=writer.graph.revision,
         created_at=time.time(),
         path=path,
         facts=facts,
@@ -138,11 +120,9 @@ def _facts(graph: GraphRecord, side: int, recorded: bool) -> Json:
     return {"sides": [side, len(graph.node_tables) - 1 - side], "recorded": recorded}
 
 
-def _without_erased(
-    backends: Backends, graph: GraphRecord, facts: Json, rows: pa.Table
-) -> pa.Table:
+def _without_erased(writer: Writer, facts: Json, rows: pa.Table) -> pa.Table:
     def is_erased(side: int, ids: pa.Array) -> pa.BooleanArray:
-        with backends.db.read() as session:
-            return pa.array(erased_among(session, graph, side, ids))
+        with writer.backends.db.read() as session:
+            return pa.array(erased_among(session, writer.graph, side, ids))
 
-    return rows_without(rows, facts["sides"], is_erased) if graph.erasure_count else rows
+    return rows_without(rows, facts["sides"], is_erased) if writer.graph.erasure_count else rows

@@ -18,7 +18,7 @@ from evenlink_app.impressions.reading import read_each, read_rows, stored_files
 from evenlink_app.impressions.storing import Outdated, committing_files
 from evenlink_app.jobs.kinds import every
 from evenlink_app.logs import log
-from evenlink_app.records.writers import writing
+from evenlink_app.records.writers import Overtaken, open_writer
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.monitoring import ImpressionsRecord
 
@@ -59,7 +59,7 @@ def merge(backends: Backends) -> None:
     for (period_end, *_), files in alike.items():
         if len(files) >= (_WORTH_MERGING if period_end > time.time() else 2):
             try:
-                with suppress(Outdated, NotFound):
+                with suppress(Outdated, Overtaken, NotFound):
                     _merge(backends, files[:_MOST_AT_ONCE])
             except Corrupt as error:
                 log("impressions cannot be merged", error)
@@ -72,12 +72,12 @@ def _merge(backends: Backends, files: list[ImpressionsRecord]) -> None:
     with backends.db.read() as session:
         if not (graph := session.get(GraphRecord, files[0].graph_id)):
             return
-    with writing(backends, graph) as seen:
-        parts = read_each(backends, seen, partial(read_rows, backends), is_chosen)
+    with open_writer(backends, graph) as writer:
+        parts = read_each(backends, writer.graph, partial(read_rows, backends), is_chosen)
         if len(parts) < 2:
             return
         rows = pa.concat_tables(parts.values())
-        with committing_files(backends, seen, files[0].facts, rows) as (session, graph, merged):
+        with committing_files(writer, files[0].facts, rows) as (session, graph, merged):
             sources = stored_files(session, graph, is_chosen)
             if {file.path for file in sources} != set(parts):
                 raise Outdated

@@ -83,13 +83,3 @@ def open_writer(backends: Backends, graph: GraphRecord) -> Iterator[Writer]:
         lease = leases.take(session, seen.id, seconds, erasure_count=seen.erasure_count)
     with leases.keeping(backends, lease, seconds), closing(Writer(backends, seen)) as writer:
         yield writer
-
-
-def may_commit(graph: GraphRecord, seen: GraphRecord) -> bool:
-    return graph.erasures_applied <= seen.erasure_count
-
-
-@contextmanager
-def writing(backends: Backends, graph: GraphRecord) -> Iterator[GraphRecord]:
-    with open_writer(backends, graph) as writer:
-        yield writer.graph
