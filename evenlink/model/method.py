@@ -117,12 +117,8 @@ class Training(Options):
     @property
     def is_weakened(self) -> bool:
         """Whether options loosen a fair method, so that its lists may give groups away."""
-        asked = self.all_targets.limits
-        loosened = (
-            name not in asked or (asked[name] < limit if "ratio" in name else asked[name] > limit)
-            for name, limit in self.default_targets.limits.items()
-        )
-        return self.prior_smoothing > _USUAL_SMOOTHING or any(loosened)
+        loosened = self.all_targets.is_looser_than(self.default_targets)
+        return self.prior_smoothing > _USUAL_SMOOTHING or loosened
 
     def plain(self) -> "Training | None":
         """The baseline that shows what its fairness costs, or None if it is that itself."""

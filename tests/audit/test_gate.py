@@ -1,6 +1,8 @@
 """The gate, the check that every model carries, and the registry that both take measures from."""
 
+import re
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,6 +26,7 @@ from evenlink.audit.verdicts import of_model
 from evenlink.errors import InvalidInput
 from evenlink.generators import social_network
 from evenlink.graph.live import LiveGraph
+from evenlink_app.console.definitions import definitions_script
 from tests.support.graphs import with_gaps
 
 
@@ -141,7 +144,19 @@ def test_an_unfair_model_carries_its_disparity(social):
     assert check_lists(fit(social.graph, Embedding(method="cne", attributes=[]))) == {}
 
 
-def test_a_new_measure_is_one_class(social, monkeypatch):
+def test_the_measure_in_the_docs_is_one_class(social, monkeypatch):
+    monkeypatch.setattr(base, "REGISTRY", dict(base.REGISTRY))
+    page = (Path(__file__).parents[2] / "docs/extending.md").read_text()
+    exec(re.search(r"## A measure.*?```python\n(.*?)```", page, re.DOTALL)[1], {})
+
+    people = social.graph.sides[0].ids.names
+    alike = audit(None, social.graph, AuditOptions(lists=dict.fromkeys(people[1:], people[:1])))
+    assert alike.judged.attributes["group"].verdicts["crowding"] == "disparity"
+    assert "The crowding is 1.00, and should be at most 0.5" in alike.report()
+    assert '"boundTitle": "Most crowding"' in definitions_script()
+
+
+def test_a_measure_can_say_itself_where_it_applies_and_what_its_limit_is(social, monkeypatch):
     monkeypatch.setattr(base, "REGISTRY", dict(base.REGISTRY))
 
     class Repetition(VerdictMeasure):

@@ -24,7 +24,7 @@ def test_the_console_is_told_the_measures(service):
     targets = {name: each["defaultTarget"] for name, each in told.items() if each["defaultTarget"]}
     assert targets == Hybrid().all_targets.limits
     bounds = Gate.model_fields.keys() - {"verdict", "shares", "split"}
-    assert {each["bound"] for each in told.values()} == bounds
+    assert {each["bound"] for each in told.values()} >= bounds
 
 
 def test_the_frame_for_reports_allows_no_script(service):

@@ -171,3 +171,16 @@ def test_a_default_target_stops_where_a_named_one_does_not():
 def test_targets_mean_the_same_once_stored(given, expected):
     stored = Hybrid(targets=given if given is None else Targets(**given)).model_dump(mode="json")
     assert parse_training(stored).all_targets.limits == expected
+
+
+@pytest.mark.parametrize(
+    ("targets", "weakened"),
+    [
+        ({"exposure_ratio": 0.95, "segregation": 0.05, "list_gap": 0.05}, False),
+        ({"exposure_ratio": 0.85}, True),
+        ({"segregation": 0.2}, True),
+        ({"list_gap": None}, True),
+    ],
+)
+def test_each_target_is_looser_in_its_own_direction(targets, weakened):
+    assert Hybrid(targets=targets).is_weakened == weakened

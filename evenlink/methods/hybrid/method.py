@@ -25,7 +25,7 @@ from evenlink.model.component import Component
 from evenlink.model.components.priors import Priors
 from evenlink.model.method import Fit, Training, Validation
 from evenlink.model.model import Model
-from evenlink.model.targets import Targets
+from evenlink.model.targets import DEFAULT_TARGETS
 from evenlink.progress import Progress, step_of
 
 Builder = Callable[[Graph], Paths]
@@ -59,7 +59,7 @@ class Hybrid(Training):
         {'exposure_ratio': 0.9, 'segregation': 0.3}
     """
 
-    default_targets = Targets(exposure_ratio=0.9, segregation=0.1, list_gap=0.05)
+    default_targets = DEFAULT_TARGETS
     lists_new_nodes = True
 
     method: Literal["hybrid"] = "hybrid"
