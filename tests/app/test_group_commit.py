@@ -85,11 +85,20 @@ def test_a_stalled_query_holds_up_neither_lists_nor_each_waiter_in_turn(remote, 
             timed_out.wait()
             raise Unavailable("the database did not answer")
 
-    lock = replica._lock
+    class Counting:
+        def __enter__(self):
+            queued.append(None)
+            inner.acquire()
+
+        def __exit__(self, *_):
+            inner.release()
+
+    lock = replica._locks[remote.name]
+    inner = lock._lock
     with ThreadPoolExecutor(4) as pool:
         calls = [pool.submit(stall)]
         stalled.wait()
-        replica._lock = lambda name: queued.append(name) or lock(name)
+        lock._lock = Counting()
         calls += [pool.submit(replica.refresh, remote.name) for _ in range(3)]
         until(lambda: len(queued) == 3)
         assert replica.cached(remote.name) is cached
