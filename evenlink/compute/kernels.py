@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
@@ -21,15 +22,23 @@ _FAST = {"contract", "arcp", "nsz", "afn"}
 def kernel(function: F) -> F:
     """Compile once for each install. Kernels are serial; `threads.each` runs them side by side."""
     # numba's cache watches only a kernel's own file, and would outlive a change to its helpers.
+    # It also unpickles the old argument types before it looks, which fails if one was renamed.
     digest = hashlib.sha256()
-    for name in sorted(_helper_modules(function.__module__, set()) | {__name__}):
+    for name in sorted(
+        _helper_modules(function.__module__, set()) | {__name__, function.__module__}
+    ):
         digest.update(Path(inspect.getfile(sys.modules[name])).read_bytes())
     function.__qualname__ += f"_{digest.hexdigest()[:8]}"
-    return cast(F, njit(cache=True, nogil=True, fastmath=_FAST, error_model="numpy")(function))
+    compiled = njit(nogil=True, fastmath=_FAST, error_model="numpy")(function)
+    # numba raises this if it can write no cache. Each process then compiles the kernel itself.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(F, compiled)
 
 
 def inline(function: F) -> F:
     """Compile a helper into its callers. It may not allocate, and so counts no references."""
+    # numba has no public option that turns reference counting off.
     options = {"forceinline": True, "_nrt": False, "fastmath": _FAST, "error_model": "numpy"}
     return cast(F, njit(**options)(function))
 

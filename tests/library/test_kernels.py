@@ -1,9 +1,11 @@
 import importlib
 import sys
 
+import numba
 import numpy as np
 
 from evenlink.compute import simd
+from evenlink.compute.kernels import kernel
 
 
 def test_a_kernel_is_compiled_again_only_when_a_helper_that_it_imports_changes(
@@ -32,6 +34,18 @@ def test_a_kernel_is_compiled_again_only_when_a_helper_that_it_imports_changes(
     assert load() == (1, True)
     write("inner", "inline", "return 2")
     assert load() == (2, False)
+
+
+def test_a_kernel_runs_where_no_cache_can_be_written(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "file" / "cache"))
+    monkeypatch.setattr(numba.config, "CACHE_LOCATOR_CLASSES", "UserProvidedCacheLocator")
+
+    @kernel
+    def doubled(number):
+        return 2 * number
+
+    assert doubled(4) == 8
 
 
 def test_fixed_point_rows_round_to_the_nearest_and_never_wrap_around():

@@ -62,7 +62,7 @@ def multiply(first: Factor, second: Factor, product: TableProduct) -> PathTable:
     column_spans = threads.weighted_spans(first.indptr, 1, engine.machines())
     columns = [second]
     if len(column_spans) > 1:
-        columns = [Factor(*_column_block(second, *span)) for span in column_spans]
+        columns = [Factor(*column_block(second, *span)) for span in column_spans]
     pieces = []
     with closing(engine.place(_with_product, columns, product)) as placed:
         for start, stop in threads.weighted_spans(first.indptr, _LEAST_BLOCK_EDGES, _MOST_BLOCKS):
@@ -156,7 +156,7 @@ def _entries(
 
 
 @kernel
-def _column_block(factor: Factor, first: int, last: int) -> tuple[Ints, Ints, Ints]:
+def column_block(factor: Factor, first: int, last: int) -> tuple[Ints, Ints, Ints]:
     """The entries from column `first` up to `last`, in the order that they had."""
     total = 0
     for column in factor.indices:
