@@ -7,6 +7,7 @@ import argparse
 import os
 import socket
 import tempfile
+from ipaddress import ip_address
 from pathlib import Path
 
 
@@ -20,15 +21,35 @@ def main() -> None:
     parser.add_argument("--join", metavar="HOST:PORT", help="the head; without it, be the head")
     parser.add_argument(
         "--host",
-        default="127.0.0.1",
-        help="the name or address at which other nodes reach this one",
+        default="localhost",
+        help="the name or address at which other nodes reach this one. A node that joins finds it "
+        "by itself",
     )
     arguments, others = parser.parse_known_args()
     if not os.environ.get("RAY_AUTH_TOKEN"):
         parser.error("set RAY_AUTH_TOKEN to a secret: whoever reaches Ray can run code on it")
+    address = _reachable_address(arguments.host, arguments.join)
+    if not address:
+        parser.error(
+            f"here {arguments.host} stands for a loopback address, which other machines cannot "
+            "reach: give --host this machine's address"
+        )
     role = ["--address", arguments.join] if arguments.join else ["--head", "--include-dashboard=0"]
     with tempfile.TemporaryDirectory(prefix="evenlink-ray-") as home:
-        _start(socket.gethostbyname(arguments.host), Path(home), [*role, *others])
+        _start(address, Path(home), [*role, *others])
+
+
+def _reachable_address(host: str, head: str | None) -> str | None:
+    """The address of `host`, unless that is a name for loopback, as a machine's own is on Debian."""
+    address = socket.gethostbyname(host)
+    if address == host or not ip_address(address).is_loopback:
+        return address
+    if not head:
+        return address if host == "localhost" else None
+    # Connecting a UDP socket sends nothing, but picks the address that leads to the head.
+    with socket.socket(type=socket.SOCK_DGRAM) as route:
+        route.connect((socket.gethostbyname(head.partition(":")[0]), 1))
+        return str(route.getsockname()[0])
 
 
 def _start(address: str, home: Path, options: list[str]) -> None:
