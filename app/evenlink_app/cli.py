@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from evenlink_app.backends import Backends
     from evenlink_app.settings import Settings
 
+_STARTING = "Starting. After an install, kernels take about half a minute to compile."
+
 
 def main() -> None:
     arguments = _parser().parse_args()
@@ -126,19 +128,21 @@ def _serve(settings: "Settings", arguments: argparse.Namespace) -> None:
             print(f"Your admin key, which is shown only this once: {token}")
         print(f"evenlink is at {server.address(listener)}", flush=True)
 
-    print("Starting. After an install, kernels take about half a minute to compile.", flush=True)
+    print(_STARTING, flush=True)
     with nullcontext(lambda: None) if arguments.no_worker else _worker_beside(backends) as warm:
         if arguments.processes == 1:
             server.serve(backends, listener, warm, announce)
         else:
-            serve_in_processes(arguments.processes, settings, listener, warm, announce)
+            warm()
+            announce()
+            serve_in_processes(arguments.processes, settings, listener)
 
 
 def _demo(settings: "Settings", arguments: argparse.Namespace) -> None:
     from evenlink_app import demo, server
 
     listener = server.listen(arguments.host, arguments.port)
-    print("Starting. After an install, kernels take about half a minute to compile.", flush=True)
+    print(_STARTING, flush=True)
     with demo.sandbox(settings) as own:
         backends = _migrate(own)
         tour = threading.Thread(target=demo.tour, args=(server.address(listener), own), daemon=True)

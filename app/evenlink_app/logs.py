@@ -13,8 +13,14 @@ _logger = logging.getLogger("evenlink")
 
 
 def log(event: str, error: BaseException | None = None, **fields: object) -> None:
+    """Writes a line. An `error` makes it one of that level, with the error's type and place."""
     level = logging.ERROR if error else logging.INFO
-    _logger.log(level, event, exc_info=error, extra={"fields": fields})
+    if _logger.isEnabledFor(level):
+        # `Logger.log` would search the stack for its caller on every request, which no line shows.
+        exc_info = (type(error), error, error.__traceback__) if error else None
+        record = logging.LogRecord(_logger.name, level, "", 0, event, None, exc_info)
+        record.fields = fields
+        _logger.handle(record)
 
 
 def configure() -> None:
@@ -23,7 +29,6 @@ def configure() -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     _logger.setLevel(logging.INFO)
     # No line uses these, and every request would pay for finding them.
-    logging._srcfile = None
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
 
 

@@ -1,98 +1,78 @@
-"""Run the API in several processes on one socket, and replace any that dies."""
+"""Run the API in several processes on one socket. uvicorn replaces any that dies or hangs."""
 
 import multiprocessing
 import os
-import signal
 import socket
+import sys
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
+from functools import partial
 from pathlib import Path
 
+from fastapi import FastAPI
+from uvicorn.config import STARTUP_FAILURE
+from uvicorn.supervisors import Multiprocess
+
 from evenlink.errors import Conflict
-from evenlink_app import logs
+from evenlink_app import logs, server, sharing
+from evenlink_app.backends import Backends
 from evenlink_app.settings import Settings
 
-_LOOK_SECONDS = 0.5
-_STOP_SECONDS = 25
+_HANG_SECONDS = 120
+"""uvicorn's own 5 s would kill a process that is only starting, or parsing a large body."""
+_LEAST_CONNECTIONS = 4
+"""One for each of the threads that follow graphs, keys and monitors, and one for requests."""
 
 
-def serve_in_processes(
-    count: int, settings: Settings, listener: socket.socket, *last_steps: Callable[[], None]
-) -> None:
-    """As `server.serve`, but this process only watches over those that answer."""
-    from prometheus_client.multiprocess import mark_process_dead
-
-    stop = threading.Event()
-    for each in signal.SIGTERM, signal.SIGINT:
-        signal.signal(each, lambda *_: stop.set())
+def serve_in_processes(count: int, settings: Settings, listener: socket.socket) -> None:
+    """Until SIGTERM or Ctrl-C. The processes divide the database's connections among them."""
+    connections = max(settings.database_connections // count, _LEAST_CONNECTIONS)
+    settings = settings.model_copy(update={"database_connections": connections})
     with tempfile.TemporaryDirectory(prefix="evenlink-processes-") as folder:
-        children = [_Child(settings, listener, folder) for _ in range(count)]
-        try:
-            if not all(child.becomes_ready() for child in children):
-                raise Conflict("an API process could not start: its error is above")
-            for step in last_steps:
-                step()
-            for child in children:
-                child.let_serve()
-            while not stop.wait(_LOOK_SECONDS):
-                for number, child in enumerate(children):
-                    if (status := child.process.exitcode) is not None:
-                        logs.log("an API process ended, and is replaced", status=status)
-                        mark_process_dead(child.process.pid, folder)  # type: ignore[no-untyped-call]
-                        children[number] = _Child(settings, listener, folder)
-                        children[number].let_serve()
-        finally:
-            _stop([child.process for child in children])
+        config = server.configuration(
+            partial(_start_api, settings, folder),
+            factory=True,
+            workers=count,
+            timeout_worker_healthcheck=_HANG_SECONDS,
+        )
+        supervisor = _Supervisor(config, [listener])
+        supervisor.folder = folder
+        supervisor.run()
+    if any(process.exitcode == STARTUP_FAILURE for process in supervisor.processes):
+        raise Conflict("an API process could not start: its error is above")
 
 
-class _Child:
-    def __init__(self, settings: Settings, listener: socket.socket, folder: str) -> None:
-        # Started afresh, since this process has threads, which a fork would not survive.
-        context = multiprocessing.get_context("spawn")
-        self._pipe, their_end = context.Pipe()
-        self.process = context.Process(target=_run, args=(settings, listener, folder, their_end))
-        with their_end:
-            self.process.start()
+class _Supervisor(Multiprocess):
+    """Also takes the gauges of a process that has ended out of the metrics."""
 
-    def becomes_ready(self) -> bool:
-        with suppress(EOFError):
-            return bool(self._pipe.recv())
-        return False
+    folder: str
 
-    def let_serve(self) -> None:
-        with suppress(BrokenPipeError):
-            self._pipe.send(True)
+    def keep_subprocess_alive(self) -> None:
+        from prometheus_client.multiprocess import mark_process_dead
+
+        before = list(self.processes)
+        super().keep_subprocess_alive()
+        for process in set(before) - set(self.processes):
+            logs.log("an API process ended, and is replaced", status=process.exitcode)
+            mark_process_dead(process.pid, self.folder)  # type: ignore[no-untyped-call]
 
 
-def _stop(processes: Sequence[BaseProcess]) -> None:
-    for process in processes:
-        process.terminate()
-    for process in processes:
-        process.join(_STOP_SECONDS)
-        process.kill()
-
-
-def _run(settings: Settings, listener: socket.socket, folder: str, pipe: Connection) -> None:
-    # prometheus_client reads this when it is first imported.
+def _start_api(settings: Settings, folder: str) -> FastAPI:
+    """The first thing that uvicorn calls in a new process."""
+    # prometheus_client reads this when it is first imported, which the routes do.
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-    from evenlink_app import server, sharing
-    from evenlink_app.backends import Backends
-
-    def wait_for_the_others() -> None:
-        pipe.send(True)
-        pipe.recv()
-
     logs.configure()
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
     sharing.join(Path(folder))
-    server.serve(Backends(settings), listener, wait_for_the_others)
+    try:
+        return server.warm_app(Backends(settings))
+    except Exception as error:
+        logs.log("an API process could not start", error)
+        # After any other status, uvicorn would start the process again for ever.
+        sys.exit(STARTUP_FAILURE)
 
 
-def _stop_with_parent() -> None:
+def _exit_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)

@@ -5,14 +5,15 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
+from typing import Any
 
 import uvicorn
+from fastapi import FastAPI
 
 from evenlink.compute.threads import serial_blas
 from evenlink.errors import Conflict
 from evenlink.warming import warm_up
 from evenlink_app.backends import Backends
-from evenlink_app.main import create_app
 
 _SWITCH_SECONDS = 0.0005
 
@@ -32,25 +33,40 @@ def address(listener: socket.socket) -> str:
 
 
 def serve(backends: Backends, listener: socket.socket, *last_steps: Callable[[], None]) -> None:
-    """Until SIGTERM or Ctrl-C. `last_steps` are taken just before the first request is."""
-    warm_up()
-    serial_blas()
-    # A list gives up the interpreter several times. Each time, an upload or a batch on another
-    # thread could keep it for the default 5 ms.
-    sys.setswitchinterval(_SWITCH_SECONDS)
-    config = uvicorn.Config(
-        create_app(backends),
-        log_config=None,
-        access_log=False,
-        server_header=False,
-        proxy_headers=False,
-        ws="none",
-        timeout_graceful_shutdown=10,
-    )
-    gc.freeze()
+    """In this process, until SIGTERM or Ctrl-C. `last_steps` come just before the first request."""
+    config = configuration(warm_app(backends))
     # uvicorn raises the signal again once it has stopped, which must not cut the clean-up short.
     for stop in signal.SIGTERM, signal.SIGINT:
         signal.signal(stop, lambda *_: None)
     for step in last_steps:
         step()
     uvicorn.Server(config).run([listener])
+
+
+def warm_app(backends: Backends) -> FastAPI:
+    """The API, with this process made ready to answer quickly."""
+    # Imported late, so that one of several processes can first say where its metrics go.
+    from evenlink_app.main import create_app
+
+    warm_up()
+    serial_blas()
+    # A list gives up the interpreter several times. Each time, an upload or a batch on another
+    # thread could keep it for the default 5 ms.
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    app = create_app(backends)
+    gc.freeze()
+    return app
+
+
+def configuration(app: FastAPI | Callable[[], FastAPI], **options: Any) -> uvicorn.Config:
+    """uvicorn's settings. Its own access log is off, since queries hold node ids."""
+    return uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        ws="none",
+        timeout_graceful_shutdown=10,
+        **options,
+    )

@@ -17,6 +17,7 @@ class Settings(BaseSettings):
         None, pattern=r"^(postgres(ql)?|sqlite)(\+\w+)?://", repr=False
     )
     database_timeout_seconds: PositiveFloat = 10
+    database_connections: int = Field(20, ge=4)
     redis_url: str | None = Field(None, pattern=r"^(rediss?|unix)://", repr=False)
     storage_url: str | None = Field(None, pattern=r"^(s3|file)://")
     threads: PositiveInt | None = None

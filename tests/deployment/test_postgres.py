@@ -60,6 +60,27 @@ def test_behind_pgbouncer_in_transaction_mode(stack, settings, tmp_path, people,
         assert '"level":"error"' not in service.log.read_text()
 
 
+def test_four_busy_api_processes_share_one_budget_of_connections(settings, tmp_path):
+    name = make_url(settings[URL]).database
+    count = f"SELECT count(*) FROM pg_stat_activity WHERE datname = '{name}'"
+    with (
+        Service(tmp_path, "--no-worker", "--processes", "4", **settings) as service,
+        psycopg.connect(settings[URL], autocommit=True) as watcher,
+        ThreadPoolExecutor(100) as callers,
+    ):
+        remote = service.upload([("a", "b")])
+        with psycopg.connect(settings[URL]) as holder:
+            # Each write waits for this lock, and keeps its connection meanwhile.
+            holder.execute("SELECT 1 FROM graphs FOR UPDATE")
+            responses = callers.map(lambda _: remote.delete("schedule"), range(100))
+            counts = []
+            for _ in range(30):
+                time.sleep(0.1)
+                counts.append(watcher.execute(count).fetchone()[0] - 2)
+        assert 5 <= max(counts) <= 20
+        assert {response.status_code for response in responses} == {204}
+
+
 def test_a_read_only_server_is_named_and_left(settings, tmp_path, people, person):
     name = make_url(settings[URL]).database
     admin = changed(settings, database="postgres")

@@ -28,7 +28,9 @@ class Database:
             url = URL.create("sqlite", database=str(settings.embedded("evenlink.db")))
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self._server = (
-            Sqlite(url) if self.is_sqlite else Postgres(url, settings.database_timeout_seconds)
+            Sqlite(url)
+            if self.is_sqlite
+            else Postgres(url, settings.database_timeout_seconds, settings.database_connections)
         )
         self.engine = self._server.engine
         self._outage: str | None = None

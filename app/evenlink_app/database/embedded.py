@@ -23,7 +23,7 @@ class Sqlite(Server):
                 f"this Python has SQLite {sqlite3.sqlite_version}, and 3.35 or later is needed: "
                 "use a newer Python, or set EVENLINK_DATABASE_URL to PostgreSQL"
             )
-        super().__init__(url, connect_args={"timeout": 60})
+        super().__init__(url, pool_size=10, max_overflow=20, connect_args={"timeout": 60})
         event.listen(self.engine, "connect", _set_up)
         event.listen(self.engine, "begin", _begin)
         self.reader = self.engine.execution_options(begin="BEGIN")

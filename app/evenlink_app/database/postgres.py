@@ -39,12 +39,14 @@ class _Connection(psycopg.Connection[Any]):
 
 
 class Postgres(Server):
-    def __init__(self, url: URL, timeout: float) -> None:
+    def __init__(self, url: URL, timeout: float, connections: int) -> None:
         self._timeout = timeout
         # A prepared statement lives in one session, and a pooler hands out any.
         options = {"connect_timeout": 3, "prepare_threshold": None, "client_encoding": "UTF8"}
         super().__init__(
             url.set(drivername="postgresql+psycopg"),
+            pool_size=connections // 2,
+            max_overflow=connections - connections // 2,
             pool_pre_ping=True,
             pool_timeout=timeout,
             connect_args=options,

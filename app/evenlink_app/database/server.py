@@ -16,9 +16,7 @@ class Server(ABC):
     writer: Engine
 
     def __init__(self, url: URL, **options: Any) -> None:
-        self.engine = create_engine(
-            url, hide_parameters=True, pool_size=10, max_overflow=20, **options
-        )
+        self.engine = create_engine(url, hide_parameters=True, **options)
 
     def limit(self, session: Session) -> None:  # noqa: B027
         """Bounds how long a transaction that has just begun may wait for locks, or hold them."""
