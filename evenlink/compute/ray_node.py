@@ -40,7 +40,7 @@ def main() -> None:
 
 
 def _reachable_address(host: str, head: str | None) -> str | None:
-    """The address of `host`, unless that is a name for loopback, as a machine's own is on Debian."""
+    """The address of `host`, unless it is a name for loopback, as on Debian a machine's is."""
     address = socket.gethostbyname(host)
     if address == host or not ip_address(address).is_loopback:
         return address
