@@ -19,6 +19,7 @@ from evenlink.graph.graph import Graph
 from evenlink.graph.ids import Ids
 
 _DRAWS_AT_ONCE = 1_000_000
+"""It bounds the memory. Changing it changes the large graphs that a seed gives."""
 
 
 def block_model(

@@ -5,6 +5,9 @@ suit the processor, so they run anywhere. Rows that use them are padded to a mul
 
 Rows are float32, or int16 in fixed point, which `load` and `store` convert. A fixed-point row of
 32 numbers is one cache line, so a kernel that reads rows at random waits half as long for them.
+
+Such a kernel also prefetches the row that it will need `_LOOK_AHEAD` steps later. Each has its own
+distance, from 16 to 32, meant to cover one wait for memory. No comparison of distances was kept.
 """
 
 from typing import Any
@@ -19,11 +22,13 @@ from evenlink.arrays import Array, Floats, Ints
 from evenlink.compute.kernels import inline, kernel
 
 LANES = 32
+"""The default number of dimensions, so that a usual row is one vector."""
 _CACHE_LINE = 64
 _INT = ir.IntType(32)
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _FIXED_VECTOR = ir.VectorType(ir.IntType(16), LANES)
 _FIXED_ONE = 2048.0
+"""Fixed-point numbers reach ±16, far past the coordinates of any trained vector."""
 _FIXED_LIMIT = 32767.0
 _ROW_TYPES = types.float32, types.int16
 
@@ -65,6 +70,8 @@ def converted(rows: Array, dtype: type) -> Array:
 
 
 class Vector(types.Type):  # type: ignore[misc]
+    """numba's type for `LANES` floats. The functions below tell it how to compile them."""
+
     def __init__(self) -> None:
         super().__init__("Vector")
 
@@ -230,7 +237,7 @@ def multiply_add(left: Any, right: Any, addend: Any) -> Any:
 
 @inline
 def sigmoid(logits: Any) -> Any:
-    """Good to 1e-5: a short series for exp(−x / 32), squared five times."""
+    """The sigmoid to within 1e-5. exp(−x) is a series for exp(−x / 32), squared five times."""
     x = multiply(lesser(greater(logits, splat(-20)), splat(20)), splat(-1 / 32))
     power = multiply_add(x, splat(1 / 24), splat(1 / 6))
     for coefficient in (0.5, 1.0, 1.0):

@@ -6,11 +6,13 @@ from evenlink.arrays import Floats
 from evenlink.graph.attributes import Attribute
 from evenlink.model.model import Model
 
+# The search for the barycentre ends once its step is this close to none, or after so many rounds.
 _MOST_ROUNDS = 20
 _TOLERANCE = 1e-4
 _RIDGE = 1e-6
 """This share of the mean variance is added to each, so that every covariance has an inverse."""
 _ROWS_AT_ONCE = 16_384
+"""It bounds the memory of the copies."""
 
 
 def aligned(model: Model, side: int = 0) -> Floats:

@@ -32,11 +32,14 @@ read a second time."""
 _LOOK_AHEAD = 24
 _HALF = np.float32(0.5)
 _LOGIT_UNIT = np.float32(1 / 256)
+"""An edge's prior is held in 16 bits, as a multiple of this."""
 _NEVER = -1e4
 """Log-odds that give an excluded negative no chance."""
+# The rows of `Workspace.gradient`.
 _PULL = 0
 _PUSH = 1
 TWO_SIDED = -1
+"""The `first_node` of a shard of a bipartite graph."""
 
 
 class Shard(NamedTuple):

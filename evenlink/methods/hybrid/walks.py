@@ -25,6 +25,7 @@ SHARPNESS = 1.5
 _STEPS = 20_000
 """How many edges each half of a walk may follow. It bounds the time of a request."""
 _LEAST_FAN_OUT = 8
+"""Each event of a very long history still leads to this many nodes."""
 
 
 @dataclass(frozen=True, eq=False)
