@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from benchmarks import datasets, peers
 from evenlink import Embedding, Graph, fit
 from evenlink.arrays import Floats, Ints, Mask
 from evenlink.audit import AuditOptions, Measure, System
+from evenlink.audit.lists.scorers import Scorer
 from evenlink.audit.measures.held_out.comparison import Comparison
 from evenlink.audit.measures.held_out.evaluation import Evaluation
 from evenlink.audit.verdicts.assessment import assess
@@ -76,11 +78,11 @@ def tuned(method: Callable[[Graph, float], Floats], graph: Graph) -> Method:
 def one_split(graph: Graph, seed: int, plain: dict[str, Method]) -> dict[str, System]:
     evaluation = evaluation_of(graph, seed)
     model = fit(evaluation.graph, Embedding())
-    found = Comparison(evaluation, model, no_progress)
+    found = Comparison(evaluation, Scorer.of(model, evaluation.live), no_progress)
     measured = {SYSTEMS[name]: each for name, each in found.systems.items()}
     for name, method in plain.items():
         scorer = TableScorer.of(evaluation.graph, method(evaluation.graph))
-        measured[name] = evaluation.measure(scorer)
+        measured[name] = evaluation.measure(cast(Scorer, scorer))
         # Gaps in mean score have no meaning on a scale that is not a probability.
         for fairness in measured[name].system.attributes.values():
             fairness.dp = fairness.eo = None

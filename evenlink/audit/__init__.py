@@ -8,7 +8,6 @@ from evenlink.audit.lists.impressions import Impressions, NoImpressions
 from evenlink.audit.measures import VerdictMeasure
 from evenlink.audit.options import AuditOptions, Limits, Window, confidence_for
 from evenlink.audit.report.erasure import without_group
-from evenlink.audit.report.render import render_report
 from evenlink.audit.results import Evenness, Fairness, Measure, System, Verdict
 from evenlink.audit.run import Audit, audit
 from evenlink.audit.validation import check, check_limits, narrow_limits
@@ -42,6 +41,5 @@ __all__ = [
     "confidence_for",
     "judge",
     "narrow_limits",
-    "render_report",
     "without_group",
 ]

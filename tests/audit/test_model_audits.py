@@ -12,7 +12,6 @@ from evenlink.audit import (
     audit,
     check,
     check_lists,
-    render_report,
     without_group,
 )
 from evenlink.audit.remedies.cures import remedies
@@ -242,7 +241,7 @@ def test_a_hybrid_is_set_against_the_plain_one_and_shows_its_targets(social):
 def test_a_graph_without_attributes_gets_accuracy_and_no_pass(social):
     found = audit(fit(social.graph.with_only([]), Embedding(method="cne")))
     assert found.verdict == "insufficient_data" and found.judged.auc.value > 0.5
-    assert "no attributes" in render_report(found, {})
+    assert "no attributes" in found.report()
 
 
 def test_a_star_has_no_edge_to_spare():
@@ -264,4 +263,4 @@ def test_a_tiny_graph_is_never_given_a_verdict(graph, method):
         assert "too few edges" in str(refusal)
     else:
         assert found.verdict == "insufficient_data"
-        assert "Insufficient data" in render_report(found, {})
+        assert "Insufficient data" in found.report()

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from evenlink.audit import render_report, without_group
+from evenlink.audit import without_group
 from evenlink.audit.statistics.densities import densities
 from evenlink.graph.attributes import Attribute
 from evenlink.graph.live import LiveGraph
@@ -37,7 +37,7 @@ def relabelled(case, name, labels):
 
 
 def test_the_page_stands_alone_and_has_its_sections_in_order(whole_audit):
-    html = render_report(whole_audit, {"Graph": "friends, revision 3"})
+    html = whole_audit.report({"Graph": "friends, revision 3"})
     page = Page(html)
     assert not {"script", "link", "img", "iframe"} & set(page.tags) and "svg" in page.tags
     assert not {"src", "href"} & page.attributes and "url(" not in html
@@ -59,7 +59,7 @@ def test_users_text_stays_text(case):
     name, label = "<u>name", '"><blink id=x>{{ 7 * 7 }}'
     graph = relabelled(case, name, [label, "plain"])
     found = case.audit(graph, attributes=[name], systems=["biased"], prior="biased")
-    page = Page(render_report(found, {"<s>": "<q>"}))
+    page = Page(found.report({"<s>": "<q>"}))
     assert not {"u", "blink", "s", "q"} & set(page.tags)
     assert all(text in page.text for text in (name, label, "<s>", "<q>"))
 
@@ -69,7 +69,7 @@ def test_an_erased_group_leaves_no_label_behind(social):
     found = social.audit(graph, attributes=["faith", "other+faith"], prior="biased")
     assert "secret" in " ".join(found.findings)
     blanked = without_group(found, "faith", "secret")
-    assert "secret" not in blanked.model_dump_json() + render_report(blanked, {})
+    assert "secret" not in blanked.model_dump_json() + blanked.report()
     labels = [row.label for row in blanked.judged.attributes["other+faith"].groups]
     assert labels == ["x + open", "(erased 2)", "y + open", "(erased 4)"]
     assert without_group(found, "other", "secret") == found

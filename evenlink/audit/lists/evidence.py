@@ -127,11 +127,6 @@ class Evidence:
         return min(self.known_shares) < LEAST_KNOWN
 
     @property
-    def owners_are_a_sample(self) -> bool:
-        """Whether the labelled owners stand for unlabelled ones too."""
-        return self.all_labels is not None and self.known_shares[0] < LEAST_KNOWN
-
-    @property
     def listed_are_a_sample(self) -> bool:
         """Whether the labelled listable nodes stand for unlabelled ones too."""
         return self.all_labels is not None and self.known_shares[1] < LEAST_KNOWN
@@ -164,16 +159,18 @@ class Evidence:
             return quotient(self.judged_counts, self.owner_counts)
         return np.full(len(self.judged_counts), self.judged_counts.sum() / self.owner_counts.sum())
 
-    @property
-    def complete(self) -> bool:
-        """Whether every list was judged."""
+    def has_lists_for(self, least: int) -> bool:
+        """Whether the lists of this many owners were judged, or else every list that there is."""
         judged = self.judged_shares[self.owner_counts > 0]
-        return self.population.sampling != "stream" and bool((judged == 1).all())
+        is_whole = self.population.sampling != "stream" and bool((judged == 1).all())
+        return is_whole or len(self.places.owners) >= least
 
     @cached_property
     def group_judged_shares(self) -> Floats:
-        """The same for a measure by the owners' groups, which misses the unlabelled ones."""
-        return self.judged_shares * (self.known_shares[0] if self.owners_are_a_sample else 1)
+        """`judged_shares` for a measure by the owners' groups, which misses the unlabelled."""
+        known = self.known_shares[0]
+        labels_are_a_sample = self.all_labels is not None and known < LEAST_KNOWN
+        return self.judged_shares * (known if labels_are_a_sample else 1)
 
     @cached_property
     def weights(self) -> Floats:

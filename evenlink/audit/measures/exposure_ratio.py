@@ -25,7 +25,7 @@ class ExposureRatioEstimator(metrics.ExposureRatio, VerdictMeasure):
 
     def estimate(self, least: int) -> Measure | None:
         evidence = self.evidence
-        if len(evidence.places.owners) < least and not evidence.complete:
+        if not evidence.has_lists_for(least):
             return None
         compared = evidence.listed_groups(least, unknown=True)
         # A group that is due nothing cannot fall short. One without a node in the sample can.

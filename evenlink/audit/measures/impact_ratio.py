@@ -28,7 +28,7 @@ class ImpactRatioEstimator(metrics.ImpactRatio, VerdictMeasure):
         cells = self._cells
         wanted = np.outer(evidence.listing_groups(least), evidence.listed_groups(least))
         value = metrics.impact_ratio(cells.totals, cells.bases, wanted)
-        if value is None or (len(evidence.places.owners) < least and not evidence.complete):
+        if value is None or not evidence.has_lists_for(least):
             return None
         rates = cells.at(wanted & (cells.bases > 0))
         lows, highs = rates.bounds(evidence.tail)

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 
-from evenlink.audit.lists.scorers import ModelScorer
+from evenlink.audit.lists.scorers import Scorer
 from evenlink.audit.measures import measure_named
 from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
 from evenlink.audit.options import SystemName
 from evenlink.audit.results import Fairness, Trial, WorstServed
 from evenlink.audit.verdicts.assessment import verdict_on
-from evenlink.model.model import Model
 from evenlink.options import Scoring
-from evenlink.serving import Recommender, can_balance
+from evenlink.serving import can_balance
 
 _BLENDS = (0.0, 0.25, 0.5, 0.75, 1.0)
 _ENDS = (0.0, 1.0)
@@ -19,13 +18,12 @@ _MOST_BALANCED = 8
 
 
 def trials(
-    evaluation: Evaluation, model: Model, systems: Mapping[SystemName, Measured]
+    evaluation: Evaluation, scorer: Scorer, systems: Mapping[SystemName, Measured]
 ) -> list[Trial]:
     """Along `blend`, and with `balance` at both of its ends.
 
     `systems` must hold `model`, which costs are counted from, and `biased`.
     """
-    recommender = Recommender(model, evaluation.live)
     audited = systems["model"]
     scoring = evaluation.criteria
     made: dict[tuple[float, str | None], Measured] = {(1.0, None): systems["biased"]}
@@ -34,7 +32,7 @@ def trials(
     reference = _judged(audited)
     found = []
     # A model with targets has traced what they cost, so more trials can only look for a remedy.
-    has_targets = bool(model.options.all_targets.limits)
+    has_targets = bool(scorer.recommender.model.options.all_targets.limits)
     blends = _ENDS if has_targets else _BLENDS
     balanced = _balanceable(evaluation)
     if has_targets:
@@ -42,8 +40,8 @@ def trials(
     settings: list[tuple[float, str | None]] = [(blend, None) for blend in blends]
     settings += [(blend, name) for name in balanced[:_MOST_BALANCED] for blend in _ENDS]
     for blend, balance in settings:
-        scorer = ModelScorer(recommender, Scoring(blend=blend, balance=balance))
-        measured = made.get((blend, balance)) or evaluation.lists(scorer)
+        tried = scorer.under(Scoring(blend=blend, balance=balance))
+        measured = made.get((blend, balance)) or evaluation.lists(tried)
         judged = reference if measured is audited else _judged(measured)
         found.append(
             Trial(

@@ -7,12 +7,9 @@ import pyarrow as pa
 
 from evenlink.audit.results import AuditData, Fairness, GroupRow, Measure
 
-_MEASURES = [
-    name for name, field in GroupRow.model_fields.items() if field.annotation == Measure | None
-]
-_NUMBERS = [
-    name for name, field in GroupRow.model_fields.items() if field.annotation == float | None
-]
+_TYPES = {name: field.annotation for name, field in GroupRow.model_fields.items()}
+_MEASURES = [name for name in _TYPES if _TYPES[name] == Measure | None]
+_NUMBERS = [name for name in _TYPES if _TYPES[name] == float | None]
 _SCHEMA = pa.schema(
     [
         *((name, pa.string()) for name in ("attribute", "side", "group")),

@@ -1,13 +1,13 @@
 """Bounds that a model must pass before it goes live."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 from pydantic import Field, model_validator
 
-from evenlink import metrics
 from evenlink.audit.lists.groups import groupings
 from evenlink.audit.lists.scorers import Scorer
 from evenlink.audit.measures import VerdictMeasure, measure_named, registered
@@ -23,7 +23,7 @@ from evenlink.errors import InvalidInput
 from evenlink.graph.graph import Graph
 from evenlink.graph.holdout import SplitBy
 from evenlink.graph.live import LiveGraph
-from evenlink.metrics import LARGE_GROUP, Shares
+from evenlink.metrics import LARGE_GROUP, Auc, Definition, Ndcg, Needs, RelativeDp, Shares
 from evenlink.model.model import Model
 from evenlink.options import Options, Scoring
 from evenlink.progress import Progress, no_progress, step_of
@@ -76,7 +76,7 @@ class Gate(Options, extra="allow"):
         return self.model_dump(exclude={"verdict", *_SETTINGS}, exclude_none=True)
 
     @property
-    def measures(self) -> list[type[metrics.Definition]]:
+    def measures(self) -> list[type[Definition]]:
         """The measures that it bounds."""
         return [kind for kind in bounded_measures() if kind.bound_name() in self.bounds]
 
@@ -101,9 +101,9 @@ class GateResult(AuditPart):
     """Why it failed: the finding of each bound that did."""
 
 
-def bounded_measures() -> list[type[metrics.Definition]]:
+def bounded_measures() -> list[type[Definition]]:
     """Every measure that a gate can bound."""
-    return [metrics.Ndcg, metrics.Auc, metrics.RelativeDp, *registered()]
+    return [Ndcg, Auc, RelativeDp, *registered()]
 
 
 def check_gate(gate: Gate, graph: Graph) -> None:
@@ -112,16 +112,16 @@ def check_gate(gate: Gate, graph: Graph) -> None:
     if gate.split == "time" and graph.sides[0].times is None:
         raise InvalidInput("the graph's edges have no times: split at `random`", "gate")
     audited = [each for each in groupings(graph, 0).values() if each.divides]
-    unmet = [
-        (kind.bound_name(), kind.needs)
-        for kind in gate.measures
-        if kind.needs is not metrics.Needs.NOTHING
-        and not (any(map(kind.applies, audited)) if issubclass(kind, VerdictMeasure) else audited)
-    ]
+    for kind in gate.measures:
+        usable = any(map(kind.applies, audited)) if issubclass(kind, VerdictMeasure) else audited
+        if not usable and kind.needs is not Needs.NOTHING:
+            raise _lacking(kind.bound_name(), kind.needs)
     if gate.verdict and not audited:
-        unmet.append(("verdict", metrics.Needs.ANY_GROUPS))
-    for name, needs in unmet:
-        raise InvalidInput(f"{name} needs {needs.value}: upload one, or leave it out", "gate")
+        raise _lacking("verdict", Needs.ANY_GROUPS)
+
+
+def _lacking(bound: str, needs: Needs) -> InvalidInput:
+    return InvalidInput(f"{bound} needs {needs.value}: upload one, or leave it out", "gate")
 
 
 def judge(
@@ -138,33 +138,35 @@ def judge(
     subject = ModelAudit(model, graph, AuditOptions(**options, seed=model.options.seed))
     check_gate(gate, subject.graph)
     with threads.using():
-        bounds = dict(_Judgement(gate, subject, progress).bounds())
+        bounds = _Judgement(gate, subject, progress).bounds()
     failures = [each.finding for each in bounds.values() if not each.passed]
     return GateResult(passed=not failures, bounds=bounds, findings=failures)
 
 
+@dataclass
 class _Judgement:
     """Each costly step is taken once, and only if some bound needs it."""
 
-    def __init__(self, gate: Gate, subject: ModelAudit, progress: Progress) -> None:
-        self.gate = gate
-        self.subject = subject
-        self.progress = progress
+    gate: Gate
+    subject: ModelAudit
+    progress: Progress
 
-    def bounds(self) -> Iterator[tuple[str, Bound]]:
+    def bounds(self) -> dict[str, Bound]:
+        bounds = {}
         for kind in self.gate.measures:
             name = kind.bound_name()
-            yield name, _bound(kind, self.gate.bounds[name], self._measure(kind))
+            bounds[name] = _bound(kind, self.gate.bounds[name], self._measure(kind))
         if self.gate.verdict:
-            yield "verdict", _verdict_bound(self._judged)
+            bounds["verdict"] = _verdict_bound(self._judged)
+        return bounds
 
-    def _measure(self, kind: type[metrics.Definition]) -> _Found:
+    def _measure(self, kind: type[Definition]) -> _Found:
         if issubclass(kind, VerdictMeasure):
             return self._of_lists(kind)
-        if kind is metrics.Ndcg:
+        if kind is Ndcg:
             return {"": self._tested_lists.system.ndcg}
         evaluation, scorer = self._refit
-        return {"": evaluation.auc(scorer)} if kind is metrics.Auc else self._relative_dps()
+        return {"": evaluation.auc(scorer)} if kind is Auc else self._relative_dps()
 
     @cached_property
     def _served(self) -> ByAttribute:
@@ -172,8 +174,7 @@ class _Judgement:
 
     @cached_property
     def _refit(self) -> tuple[Evaluation, Scorer]:
-        evaluation, refit = self.subject.tested(0, step_of(self.progress, 0, 0.6))
-        return evaluation, self.subject.scorer(refit, evaluation.live)
+        return self.subject.tested(0, step_of(self.progress, 0, 0.6))
 
     @cached_property
     def _tested_lists(self) -> Measured:
@@ -204,14 +205,14 @@ class _Judgement:
         found = {f" of {name}": gap for name, gap in evaluation.relative_dp(scorer).items()}
         if scarce := self.subject.scarce(self._served):
             gaps: _Found = dict.fromkeys(scarce)
-            with suppress(InvalidInput):
-                evaluation, scorer = self.subject.without_labels(scarce, 0)
+            with suppress(InvalidInput):  # With too few labels left to train on, they stay None.
+                evaluation, scorer = self.subject.tested(0, withheld=scarce)
                 gaps |= evaluation.relative_dp(scorer)
             found |= {f" of {name}{_WITHHELD}": gap for name, gap in gaps.items()}
         return found
 
 
-def _bound(kind: type[metrics.Definition], limit: float, found: _Found) -> Bound:
+def _bound(kind: type[Definition], limit: float, found: _Found) -> Bound:
     """Judged by the worst of what was found. Whatever could not be measured fails."""
     title = kind.title
     better = kind.better

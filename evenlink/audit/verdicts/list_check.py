@@ -1,7 +1,7 @@
 """The look at its own lists that every model carries."""
 
 from evenlink.audit.lists.sample import ListSample
-from evenlink.audit.lists.scorers import ModelScorer
+from evenlink.audit.lists.scorers import Scorer
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import Evenness
 from evenlink.audit.verdicts.assessment import verdict_on
@@ -11,7 +11,6 @@ from evenlink.graph.live import LiveGraph
 from evenlink.metrics import LARGE_GROUP
 from evenlink.model.model import Model
 from evenlink.options import Scoring
-from evenlink.serving import Recommender
 
 # Every training pays for this check, so it takes fewer lists the larger the catalogue is.
 _RANKED_PAIRS = 4_000_000
@@ -39,7 +38,7 @@ def check_lists(model: Model) -> dict[str, ListCheck]:
     sample = ListSample(LiveGraph(graph), criteria, quota=LARGE_GROUP)
     checks = {name: ListCheck(lists=0) for name in sample.attribute_names}
     with threads.using():
-        evidence = sample.ask(ModelScorer(Recommender(model, sample.live))).evidence
+        evidence = sample.ask(Scorer.of(model, sample.live)).evidence
     used = used_attributes(model, Scoring(), graph.attribute_names)
     for name, each in evidence.items():
         found = verdict_on(each, had_labels=name in used).evenness()

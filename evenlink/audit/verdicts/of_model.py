@@ -1,13 +1,12 @@
 """A model under audit: the lists that it serves, and refits that held-out edges can test."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
 
 from evenlink.audit.lists.evidence import Evidence
 from evenlink.audit.lists.given import held_out_keys
 from evenlink.audit.lists.sample import Listed, ListSample
-from evenlink.audit.lists.scorers import ModelScorer
+from evenlink.audit.lists.scorers import Scorer
 from evenlink.audit.lists.withholding import Withholding
 from evenlink.audit.measures import measure_named
 from evenlink.audit.measures.held_out.evaluation import Evaluation
@@ -22,7 +21,6 @@ from evenlink.graph.live import LiveGraph
 from evenlink.model.model import Model
 from evenlink.options import Scoring
 from evenlink.progress import Progress, no_progress
-from evenlink.serving import Recommender
 from evenlink.training import fit
 
 _REFITTED_EDGES = 1_000_000
@@ -65,35 +63,33 @@ class ModelAudit:
         self.splits = 0
         """How many have been used so far."""
 
-    @cached_property
-    def sample(self) -> ListSample:
-        """The nodes whose served lists are judged."""
-        return ListSample(self._rules.rules_over(self.graph), self.options)
-
     def served(self) -> Listed:
         """What the model itself shows, with no refit."""
-        return self.sample.ask(self.scorer(self.model, self.sample.live))
+        sample = ListSample(self._rules.rules_over(self.graph), self.options)
+        return sample.ask(Scorer.of(self.model, sample.live, self.options.scoring))
 
-    def scorer(self, model: Model, live: LiveGraph) -> ModelScorer:
-        """That model over that graph, under the audited setting."""
-        return ModelScorer(Recommender(model, live), self.options.scoring)
+    def tested(
+        self, number: int, progress: Progress = no_progress, withheld: ByAttribute | None = None
+    ) -> tuple[Evaluation, Scorer]:
+        """A holdout, and a model that has not seen its edges: a refit, or the model itself.
 
-    def holdout(self, number: int) -> Holdout:
-        """The split with that number, or the given test edges."""
-        if self.options.test_edges is not None:
-            return Holdout(self.graph, held_out_keys(self.options.test_edges, self.graph))
-        cycle, fold = divmod(number, FOLDS) if self.split_by == "random" else (0, number)
-        rng = self.options.random_stream("split", cycle)
-        found = split(self.graph, rng, by=self.split_by, fold=fold)
-        self.splits = max(self.splits, number + 1)
-        return found
-
-    def tested(self, number: int, progress: Progress = no_progress) -> tuple[Evaluation, Model]:
-        """A holdout, and a model that has not seen its edges: a refit, or the model itself."""
-        evaluation = Evaluation(self.holdout(number), self._rules, self.options, number)
-        if self.options.mode == "test_edges":
-            return evaluation, self.model
-        return evaluation, self._refit(evaluation.graph, progress)
+        The refit is denied half of the labels of the `withheld` attributes, and the evaluation
+        then has only those labels.
+        """
+        holdout = self._holdout(number)
+        audited = None
+        if withheld:
+            rng = self.options.random_stream("withholding")
+            withholding = Withholding.of(withheld, self.graph, rng)
+            holdout = replace(holdout, train=withholding.from_graph(holdout.train))
+            audited = withholding.groupings
+        evaluation = Evaluation(holdout, self._rules, self.options, number, audited)
+        model = self.model
+        if withheld or self.options.mode == "splits":
+            # The refit gets the attributes that the model had, whatever the graph has gained since.
+            options = model.options.model_copy(update={"attributes": model.graph.attribute_names})
+            model = fit(holdout.train, options, progress=progress, report=False)
+        return evaluation, Scorer.of(model, evaluation.live, self.options.scoring)
 
     def verdicts(
         self,
@@ -105,13 +101,7 @@ class ModelAudit:
 
         `evidence` has the quality of the splits used so far, if there were any.
         """
-
-        def further(number: int) -> ByAttribute:
-            progress("testing a further split", number / FOLDS / 2)
-            evaluation, refit = self.tested(number)
-            return evaluation.lists(self.scorer(refit, evaluation.live)).evidence
-
-        evidence = self._with_enough_splits(evidence, self.splits, further)
+        evidence = self._with_enough_splits(evidence, self.splits, progress)
         scarce = self.scarce(evidence)
         if scarce:
             progress("judging on withheld labels", 0.5)
@@ -134,51 +124,46 @@ class ModelAudit:
             if each.few_labels and used.intersection(parts_of(name, known))
         }
 
-    def without_labels(self, scarce: ByAttribute, number: int) -> tuple[Evaluation, ModelScorer]:
-        """A refit that was denied half of those labels, and an evaluation that has only those."""
-        withholding = Withholding.of(scarce, self.graph, self.options.random_stream("withholding"))
-        holdout = self.holdout(number)
-        holdout = replace(holdout, train=withholding.from_graph(holdout.train))
-        evaluation = Evaluation(holdout, self._rules, self.options, number, withholding.groupings)
-        return evaluation, self.scorer(self._refit(holdout.train), evaluation.live)
+    def _holdout(self, number: int) -> Holdout:
+        if self.options.test_edges is not None:
+            return Holdout(self.graph, held_out_keys(self.options.test_edges, self.graph))
+        cycle, fold = divmod(number, FOLDS) if self.split_by == "random" else (0, number)
+        rng = self.options.random_stream("split", cycle)
+        holdout = split(self.graph, rng, by=self.split_by, fold=fold)
+        self.splits = max(self.splits, number + 1)
+        return holdout
+
+    def _evidence_on_split(self, number: int, withheld: ByAttribute | None) -> ByAttribute:
+        evaluation, scorer = self.tested(number, withheld=withheld)
+        return evaluation.lists(scorer).evidence
 
     def _withheld_evidence(self, scarce: ByAttribute) -> ByAttribute:
-        def on_split(number: int) -> ByAttribute:
-            evaluation, scorer = self.without_labels(scarce, number)
-            return evaluation.lists(scorer).evidence
-
         try:
-            first = on_split(0) if scarce else {}
+            first = self._evidence_on_split(0, scarce) if scarce else {}
         except InvalidInput:
-            # The remaining labels, or edges, are too few to train on. Then nothing passes.
-            return {}
+            return {}  # The remaining labels, or edges, are too few to train on. Nothing can pass.
         for name, each in first.items():
             quality = each.quality if scarce[name].quality else None
             first[name] = replace(each, all_labels=scarce[name].grouping, quality=quality)
-        return self._with_enough_splits(first, 1, on_split)
+        return self._with_enough_splits(first, 1, no_progress, scarce)
 
     def _with_enough_splits(
-        self, evidence: ByAttribute, used: int, on_split: Callable[[int], ByAttribute]
+        self, found: ByAttribute, used: int, progress: Progress, withheld: ByAttribute | None = None
     ) -> ByAttribute:
         """Pool the splits that were asked for, or else further ones until quality is decided."""
-        if self.options.mode != "splits" or not any(each.quality for each in evidence.values()):
-            return evidence
+        if self.options.mode != "splits" or not any(each.quality for each in found.values()):
+            return found
         asked = self.options.splits
         most = asked or min(_REFITTED_EDGES // self.graph.edge_count, FOLDS)
         for number in range(used, most):
-            if not asked and not any(map(_awaits_held_out_edges, evidence.values())):
+            if not asked and not any(map(_awaits_held_out_edges, found.values())):
                 break
+            progress("testing a further split", number / FOLDS / 2)
             try:
-                evidence = pooled(evidence, on_split(number))
+                found = pooled(found, self._evidence_on_split(number, withheld))
             except TooFewEdges:
                 break  # A split by time has gone back to the start of every history.
-        return evidence
-
-    def _refit(self, graph: Graph, progress: Progress = no_progress) -> Model:
-        """With the attributes that the model really had, whatever the graph has gained since."""
-        update = {"attributes": self.model.graph.attribute_names}
-        options = self.model.options.model_copy(update=update)
-        return fit(graph, options, progress=progress, report=False)
+        return found
 
 
 def _awaits_held_out_edges(evidence: Evidence) -> bool:

@@ -1,10 +1,9 @@
 """Measure a model and its baselines on one holdout."""
 
 from collections import defaultdict
-from dataclasses import replace
 from typing import Any
 
-from evenlink.audit.lists.scorers import ModelScorer
+from evenlink.audit.lists.scorers import Scorer
 from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
 from evenlink.audit.options import Criteria, SystemName
 from evenlink.audit.results import Density, Space, System
@@ -18,7 +17,6 @@ from evenlink.model.method import parse_training
 from evenlink.model.model import Model
 from evenlink.options import Scoring
 from evenlink.progress import Progress, step_of
-from evenlink.serving import Recommender
 from evenlink.training import fit
 
 _BASELINES: list[SystemName] = ["biased", "plain", "cne", "popularity", "random"]
@@ -32,14 +30,14 @@ _RB_FIELDS = ("rb_linear", "rb_svm", "rb_linear_aligned", "rb_svm_aligned")
 class Comparison:
     """What one holdout shows of a model, and of the systems that the criteria set it against."""
 
-    def __init__(self, evaluation: Evaluation, model: Model, progress: Progress) -> None:
-        """`model` must not have seen the held-out edges."""
+    def __init__(self, evaluation: Evaluation, scorer: Scorer, progress: Progress) -> None:
+        """The scorer's model must not have seen the held-out edges."""
         self._evaluation = evaluation
-        self._model = model
-        self._own = ModelScorer(Recommender(model, evaluation.live), evaluation.criteria.scoring)
+        self._own = scorer
+        self._model = scorer.recommender.model
         self.densities: dict[str, list[Density]] = {}
         self.systems: dict[SystemName, Measured] = {}
-        names = _system_names(evaluation.criteria, model)
+        names = _system_names(evaluation.criteria, self._model)
         for number, name in enumerate(names):
             step = step_of(progress, number / len(names), (number + 1) / len(names))
             step(f"measuring {name}", 0)
@@ -53,14 +51,14 @@ class Comparison:
             self._probe(self._model, "raw", measured.system)
             self._probe(self._model, "aligned", measured.system)
         elif name == "biased":
-            measured = evaluation.measure(replace(self._own, scoring=Scoring(prior="biased")))
+            measured = evaluation.measure(self._own.under(Scoring(prior="biased")))
             # Another prior leaves the embedding as it is.
             for attribute, probed in self.systems["model"].system.attributes.items():
                 for field in _RB_FIELDS:
                     setattr(measured.system.attributes[attribute], field, probed.measure(field))
         else:
             baseline = self._baseline(name, step_of(progress, 0, 0.5, f"{name}: "))
-            measured = evaluation.measure(ModelScorer(Recommender(baseline, evaluation.live)))
+            measured = evaluation.measure(Scorer.of(baseline, evaluation.live))
             if name in ("cne", "plain"):
                 self._probe(baseline, name, measured.system)
         return measured
