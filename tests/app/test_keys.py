@@ -1,11 +1,10 @@
 import json
 import re
-import subprocess
 
 import pytest
 
 from evenlink_app.records.keys import SCOPES
-from tests.support.service import ADMIN_KEY, COMMAND, answer, environment, refusal, until
+from tests.support.service import ADMIN_KEY, Command, answer, refusal, until
 
 OPEN = {"/healthz", "/readyz"}
 # What a route that can give away a group, or do lasting harm, must ask for.
@@ -132,11 +131,11 @@ def test_events_say_which_key_did_what(service, people):
     assert (last["action"], last["graph"]) == ("deleted_graph", remote.name)
 
 
-def test_the_command_line(service):
-    def keys(*arguments):
-        env = environment(service.folder, **service.settings)
-        output = subprocess.check_output([COMMAND, "keys", *arguments], env=env)
-        return [json.loads(line) for line in output.splitlines()]
+def test_the_command_line(service, tmp_path):
+    def keys(action, *arguments):
+        with Command(tmp_path / action, "keys", action, *arguments, **service.settings) as command:
+            assert command.process.wait(60) == 0
+        return [json.loads(line) for line in command.log.read_text().splitlines()]
 
     (made,) = keys("create", "read", "--graph", "shop", "--name", "storefront")
     http = service.client(made.pop("key"))
