@@ -92,9 +92,9 @@ class Query:
     """The rows of `mine` that are scored for."""
     read_events: Callable[[], Events]
     in_graph: bool = True
-    """False if the one node is an anonymous one, whose arrays `mine` holds alone."""
+    """False for the history of an anonymous visitor. `mine` then has that one row only."""
     cache: dict[Any, Any] = field(default_factory=dict)
-    """For work that a component would otherwise do twice."""
+    """A component may keep here, under itself as the key, what it would else compute twice."""
 
     @cached_property
     def events(self) -> Events:
@@ -157,6 +157,7 @@ class ScoreTable:
 def _oldest_first(
     indptr: Ints, indices: Ints, times: Floats, weights: Floats, numbering: Ints, known: int
 ) -> tuple[Ints, Ints, Floats, Floats]:
+    """The fields of `Events`: each history renumbered, sorted, and without unknown nodes."""
     starts = np.zeros(len(indptr), np.int64)
     entries = np.empty(len(indices), np.int64)
     nodes = np.empty(len(indices), np.int32)

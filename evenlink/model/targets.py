@@ -16,6 +16,18 @@ class Targets(Options):
     """What lists are fitted to meet, for every attribute at once.
 
     One that is left out keeps the method's default, a null drops it, and `{}` drops them all.
+    \f
+    Args:
+        exposure_ratio: The least that it may be, above 0 and up to 0.99.
+        segregation: How far from 0 it may be, from 0.01 to under 1.
+        list_gap: The most that it may be, from 0.01 to under 1.
+        impact_ratio: The least that it may be, above 0 and up to 0.99.
+        shares: What each listed group is due: `members`, `edges`, or `{attribute: {group: share}}`.
+
+    Example:
+        >>> from evenlink import Embedding, Targets
+        >>> Embedding(targets=Targets(exposure_ratio=0.95)).all_targets.limits
+        {'exposure_ratio': 0.95}
     """
 
     exposure_ratio: float | None = Field(None, gt=0, le=0.99)
@@ -31,7 +43,7 @@ class Targets(Options):
 
     @model_serializer(mode="wrap")
     def _only_those_given(self, dump: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
-        # Left out and null mean different things, and must still do so once stored.
+        # A target that is left out differs from a null one, and must still do so once stored.
         given: dict[str, Any] = dump(self)
         return {name: value for name, value in given.items() if name in self.model_fields_set}
 
@@ -61,7 +73,7 @@ DEFAULT_TARGETS = Targets.model_validate(
 
 
 class Outcome(BaseModel):
-    """One target for one attribute. Where both sides' lists have it, this is the worse."""
+    """One target for one attribute. If both sides' lists have it, this is the worse side's."""
 
     asked: float
     reached: float
