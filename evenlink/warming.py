@@ -11,10 +11,13 @@ from evenlink.graph.graph import Graph
 from evenlink.methods import spectral
 from evenlink.methods.spectral.method import Spectral
 from evenlink.model.model import Model
+from evenlink.model.prices import Prices
 from evenlink.options import Scoring
-from evenlink.serving import ListSettings, Recommender
+from evenlink.serving import ListRequest, Recommender
+from evenlink.serving.adjustments import Adjustment
+from evenlink.serving.answers import answer_history, answer_nodes
 from evenlink.serving.indexing import clustered
-from evenlink.targets.prices import Prices
+from evenlink.serving.source import Source
 from evenlink.training import fit
 
 
@@ -30,6 +33,8 @@ def warm_up() -> None:
         shop.sides, *shop.edges(), {"time": np.arange(float(shop.edge_count))}
     )
     shop = timed.with_attributes({"group": {str(i): "ab"[i % 2] for i in range(64)}})
+
+    shop = shop.with_catalog({"shelf": {str(i): "ab"[i % 2] for i in range(7)}})
 
     clustering = fit(people, Spectral(clusters=2))
     spectral.report(clustering)
@@ -52,6 +57,13 @@ def _serve(model: Model) -> None:
     recommender = Recommender(replace(model, components=components))
     balance = "group" if graph.kind == "unipartite" else None
     for scoring in Scoring(), Scoring(prior="biased", balance=balance):
-        recommender.answers(0, ["0"], ListSettings(2, scoring), because=True)
-        recommender.answer_history(0, np.arange(2), ListSettings(2, scoring))
+        answer_nodes(recommender, 0, ["0"], ListRequest(2, scoring, because=True))
+        answer_history(recommender, 0, np.arange(2), ListRequest(2, scoring))
+    if graph.catalogs[-1]:
+        varied = ListRequest(2, at_most=("shelf", 1), adjusters=[_no_change])
+        answer_nodes(recommender, 0, ["0"], varied)
     recommender.scores(np.arange(1), np.arange(1))
+
+
+def _no_change(source: Source) -> list[Adjustment]:
+    return [Adjustment(np.zeros(1, np.int32), np.zeros((1, 1), np.float32))]

@@ -14,7 +14,7 @@ from evenlink.graph.attributes import NodeTable, parts_of, require_attributes
 from evenlink.graph.graph import side_number
 from evenlink.graph.live import LiveGraph
 from evenlink.model.model import Model
-from evenlink.serving.listing import balanced_attribute
+from evenlink.serving.pool import attribute_of
 
 AnyLimits = TypeVar("AnyLimits", bound=Limits)
 
@@ -40,7 +40,7 @@ def check_settings(options: AuditOptions, graph: LiveGraph, model: Model | None)
     if options.split == "time" and graph.base.sides[0].times is None:
         raise InvalidInput("the graph's edges have no times: split at `random`", "split")
     if options.balance is not None:
-        balanced_attribute(graph.sides[graph.other_side(side)], options.balance)
+        attribute_of(graph.sides[graph.other_side(side)], options.balance)
     return side
 
 

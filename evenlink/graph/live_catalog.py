@@ -196,11 +196,6 @@ class LiveCatalog:
         """
         return self._column(name).value_lists(self.count)
 
-    def value_codes(self, name: str) -> Ints:
-        """The code of each node's first value, or -1 if it has none. Shape (count,)."""
-        starts, codes = self.value_lists(name)
-        return np.where(np.diff(starts), np.append(codes, np.int32(-1))[starts[:-1]], -1)
-
     def table(self, nodes: Ints, fields: Iterable[str] | None = None) -> pa.Table:
         """A row of properties for each of these nodes, with the types of `Catalog.properties`."""
         names = self._columns if fields is None else fields

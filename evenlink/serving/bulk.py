@@ -1,101 +1,149 @@
-"""The lists of very many nodes, on whichever engine is in use.
+"""The lists of very many nodes, as arrays or as rows."""
 
-This process reads the live graph, and a step needs only the model and what was read. So no id and
-no property leaves this process.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import tee
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from evenlink.arrays import Ints
 from evenlink.compute import engines, threads
 from evenlink.graph.graph import Graph
 from evenlink.graph.ids import Ids
-from evenlink.model.query import Events, Query, Rows
+from evenlink.model.query import Events
 from evenlink.options import Scoring
-from evenlink.serving.listing import Block, ListPlan, ListSettings, Ranker, joined_lists, plan_lists
-from evenlink.serving.recommender import Recommender
+from evenlink.serving.live_model import LiveModel
+from evenlink.serving.model_sources import block_size, for_nodes, model_scores
+from evenlink.serving.pipeline import Block, Plan, serve
+from evenlink.serving.pool import Pool
+from evenlink.serving.request import ListRequest
 from evenlink.serving.rules import NOBODY
+from evenlink.serving.scores import ModelScores
 from evenlink.serving.selection import Lists
+from evenlink.serving.source import Source
 
 _BLOCKS_PER_PIECE = 8
+"""A piece is a few hundred lists, which is worth sending to another machine."""
+_ENTRIES_PER_BATCH = 250_000
+"""About 10 MB of rows."""
 
 
-class _Shared(NamedTuple):
-    plan: ListPlan
-    ranker: Ranker
-    graph: Graph
-    side: int
-    mine: Rows
-    theirs: Rows
+class _Step(NamedTuple):
+    """A block of a model's lists, less what all blocks share. It holds no id."""
 
-
-class _Owners(NamedTuple):
-    """What the live graph says of the nodes of one block."""
-
+    block: Block
     rows: Ints
     events: Events
-    barred: tuple[Ints, Ints]
-    seeds: Ints
+
+
+def lists_of(live: LiveModel, side: int, nodes: Ints, request: ListRequest) -> Lists:
+    """The lists of these nodes, which all have an edge, made on this machine's threads."""
+    nodes = live.checked(side, nodes)
+    listed = live.listable(live.graph.other_side(side))
+    lists = Lists.empty(len(nodes), max(min(request.k, len(listed) - request.offset), 0))
+
+    def work(start: int, stop: int) -> None:
+        for places, source in for_nodes(live, side, nodes[start:stop], request):
+            lists.put(np.add(places, start), serve(source, request).lists)
+
+    threads.each(work, threads.spans(len(nodes), block_size(live, side)))
+    return lists
 
 
 def stream_lists(
-    recommender: Recommender, side: int, nodes: Ints, settings: ListSettings
+    live: LiveModel, side: int, nodes: Ints, request: ListRequest
 ) -> Iterator[tuple[Ints, Lists]]:
-    """What `Recommender.lists_with` gives, in order, as a few of `nodes` and their lists at a time.
+    """The same, on whichever engine is in use, as a few of `nodes` and their lists at a time.
 
-    The live graph must not change meanwhile.
+    This process reads the live graph, which must not change meanwhile. No id and no property
+    leaves it.
     """
-    graph = recommender.graph
-    other = graph.other_side(side)
+    nodes = live.checked(side, nodes)
+    listed = live.graph.other_side(side)
     # A caller's subclass may hold more, such as a request's ids.
-    scoring = Scoring(**settings.scoring.model_dump(include=set(Scoring.model_fields)))
-    settings = settings._replace(scoring=scoring)
-    plan = plan_lists(graph.sides[other], recommender.listable(other), settings)
-    engine = engines.engine_for(graph.edge_count)
-    query = recommender.placement.query(side, NOBODY, scoring, None)
-    model_graph = _without_ids(query.graph) if engine.remote else query.graph
-    ranker = recommender.ranker(query, settings)
-    shared = _Shared(plan, ranker, model_graph, side, query.mine, query.theirs)
+    scoring = Scoring(**request.scoring.model_dump(include=set(Scoring.model_fields)))
+    plan = Plan.of(Pool(live.graph.sides[listed], live.listable(listed)), request)
+    engine = engines.engine_for(live.graph.edge_count)
+    query = live.query(side, NOBODY, scoring, None)
+    graph = _without_ids(query.graph) if engine.remote else query.graph
+    scores = model_scores(live, replace(query, graph=graph, read_events=_unread), request)
+    size = block_size(live, side)
 
-    def read(owners: Ints) -> _Owners:
-        histories = graph.sides[side].histories(owners)
-        query = recommender.placement.query(side, owners, scoring, histories)
-        seeds = recommender.seeds(side, owners) if plan.balance else NOBODY
-        return _Owners(
-            query.nodes, query.events, recommender.barred(side, owners, histories), seeds
-        )
+    def sources_of(owners: Ints) -> list[tuple[Ints, Source]]:
+        return [
+            (np.add(places, start), source)
+            for start, stop in threads.spans(len(owners), size)
+            for places, source in for_nodes(live, side, owners[start:stop], request)
+        ]
 
-    nodes = recommender.checked(side, nodes)
-    spans = threads.spans(len(nodes), plan.block_size * _BLOCKS_PER_PIECE)
-    batches = [nodes[start:stop] for start, stop in spans]
-    pieces = (
-        [read(batch[start:stop]) for start, stop in threads.spans(len(batch), plan.block_size)]
-        for batch in batches
-    )
-    for batch, lists in zip(batches, engine.map(_make_lists, pieces, shared), strict=True):
-        recommender.fill_in_popular(side, batch, lists, settings)
-        yield batch, lists
+    def steps_of(sources: list[tuple[Ints, Source]]) -> list[_Step]:
+        return [
+            _Step(Block.of(source, request), source.scores.query.nodes, source.scores.query.events)
+            for _, source in sources
+            if isinstance(source.scores, ModelScores)
+        ]
+
+    pieces = [nodes[a:b] for a, b in threads.spans(len(nodes), size * _BLOCKS_PER_PIECE)]
+    to_send, to_gather = tee(map(sources_of, pieces))
+    results = engine.map(_make_lists, map(steps_of, to_send), (plan, scores))
+    for owners, made, sources in zip(pieces, results, to_gather, strict=True):
+        lists = Lists.empty(len(owners), max(plan.places - plan.offset, 0))
+        for places, source in sources:
+            was_sent = isinstance(source.scores, ModelScores)
+            lists.put(places, made.pop(0) if was_sent else serve(source, request).lists)
+        yield owners, lists
 
 
-def _make_lists(piece: list[_Owners], shared: _Shared) -> Lists:
-    def lists_of(owners: _Owners) -> Lists:
-        query = Query(
-            graph=shared.graph,
-            side=shared.side,
-            scoring=shared.plan.settings.scoring,
-            mine=shared.mine,
-            theirs=shared.theirs,
-            nodes=owners.rows,
-            read_events=lambda: owners.events,
-        )
-        block = Block(owners.barred, lambda: owners.seeds, shared.ranker.for_query(query))
-        return shared.plan.lists(block)
+def list_rows(
+    live: LiveModel, side: int, nodes: Ints, request: ListRequest, fields: Sequence[str] = ()
+) -> Iterator[pa.RecordBatch]:
+    """These nodes' lists as rows of `node`, `rank`, `target` and `score`, in at least one batch.
 
-    return joined_lists(list(map(lists_of, piece)))
+    With `fields`, the column `properties` holds those properties of each target.
+    """
+    owners = live.graph.sides[side].ids()
+    listed = live.graph.sides[live.graph.other_side(side)]
+    listed_ids = listed.ids()
+
+    def as_rows(parts: list[tuple[Ints, Lists]]) -> pa.RecordBatch:
+        own = np.concatenate([each for each, _ in parts])
+        lists = Lists.joined([each for _, each in parts])
+        rows, places = np.nonzero(lists.nodes >= 0)
+        targets = lists.nodes[rows, places]
+        columns = {
+            "node": owners.take(own[rows]).array,
+            "rank": (request.offset + places + 1).astype(np.int32),
+            "target": listed_ids.take(targets).array,
+            "score": lists.scores[rows, places],
+        }
+        if fields:
+            properties = listed.catalog.table(targets, fields)
+            columns["properties"] = properties.to_struct_array().combine_chunks()
+        return pa.record_batch(columns)
+
+    parts: list[tuple[Ints, Lists]] = []
+    for part in stream_lists(live, side, nodes, request):
+        if sum(lists.nodes.size for _, lists in parts) >= _ENTRIES_PER_BATCH:
+            yield as_rows(parts)
+            parts = []
+        parts.append(part)
+    yield as_rows(parts or [(NOBODY, Lists.empty(0, 0))])
+
+
+def _make_lists(steps: list[_Step], shared: tuple[Plan, ModelScores]) -> list[Lists]:
+    plan, scores = shared
+
+    def make(step: _Step) -> Lists:
+        query = replace(scores.query, nodes=step.rows, read_events=lambda: step.events, cache={})
+        return plan.lists(step.block, replace(scores, query=query))
+
+    return list(map(make, steps))
+
+
+def _unread() -> Events:
+    raise AssertionError("each step brings its own events")
 
 
 def _without_ids(graph: Graph) -> Graph:

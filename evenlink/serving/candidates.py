@@ -1,4 +1,4 @@
-"""The first step of a list: keep the few nodes that could enter it."""
+"""From rough scores, keep the few nodes that could enter a list."""
 
 from typing import Any
 
@@ -13,6 +13,7 @@ from evenlink.serving.rules import NOBODY, Rules
 _ROUNDING = 2e-3
 """How far a rough score may be from the exact one."""
 _STRIDE = 32
+"""Scores are passed over this many at a time, which is a few vector instructions."""
 
 
 def best_in_table(scores: Floats, node_of: Ints, rules: Rules) -> Candidates:
@@ -28,6 +29,7 @@ def best_among(candidates: Candidates, scores: Floats, node_of: Ints, rules: Rul
 
 def joined(sources: list[Candidates]) -> Candidates:
     """All candidates that any of the sources has for each list, repeats included."""
+    sources = [each for each in sources if len(each.listed)] or sources[:1]
     if len(sources) == 1:
         return sources[0]
     starts = sum(each.starts for each in sources)
@@ -37,6 +39,11 @@ def joined(sources: list[Candidates]) -> Candidates:
     for each in sources:
         _append(*each, ends, listed)
     return Candidates(starts, listed)
+
+
+def for_every_list(rows: Ints, lists: int) -> Candidates:
+    """The same candidates for each of so many lists."""
+    return Candidates(np.arange(lists + 1) * len(rows), np.tile(rows.astype(np.int32), lists))
 
 
 def distinct(candidates: Candidates, count: int) -> Candidates:

@@ -1,7 +1,7 @@
 """An index of a large side's vectors, so that a list need not read them all.
 
 A node's own terms fold into an inner product: [w · z_u, 1] against [z_v, own terms]. Those points
-are clustered into cells, and a request reads the cells that promise most.
+are clustered into cells, and a request reads the cells that score highest.
 """
 
 from dataclasses import dataclass, replace
@@ -15,13 +15,12 @@ from evenlink.compute import simd
 from evenlink.compute.kernels import inline, kernel
 from evenlink.model.component import Candidates, Component
 from evenlink.model.query import Query
-from evenlink.serving.candidates import best_among, joined
-from evenlink.serving.rules import Rules
+from evenlink.serving.candidates import for_every_list
 
-_FITTED_PLACES = 10
-_DEPTH = 4
-"""How many candidates for each place go on to be scored exactly."""
+FITTED_PLACES = 10
+"""The length of the lists on which training decides how much to read."""
 _UNFILTERED = 0.9
+"""A request that allows this share of the nodes loses little by reading the others too."""
 _FEW = 0.02
 """A filter that passes less than this share has all its nodes scored."""
 _MOST_READ = 1 / 3
@@ -49,7 +48,8 @@ class Index(Component, kind="index"):
     centres: Floats
     """Each cell's mean vector, as padded rows."""
     promises: Floats
-    """For each cell, what its better nodes score beyond their product with the centre."""
+    """For each cell, what its better nodes score beyond their product with the centre. Stored
+    models hold it under this name."""
     reads: int
     """How many nodes a top ten reads."""
     filtered_reads: int | None
@@ -64,38 +64,44 @@ class Index(Component, kind="index"):
         index._built.extend(self._built)
         return index
 
-    def search(self, query: Query, node_of: Ints, rules: Rules) -> Candidates | None:
-        """Candidates for each list. None if the rules call for a scan."""
-        cells = self._cells(query)
-        listable = int(np.count_nonzero(rules.listable))
-        if len(rules.groups) or not listable:
-            return None
-        is_filtered = listable < _UNFILTERED * len(cells.rows)
-        wanted = self.filtered_reads if is_filtered else self.reads
-        if listable <= max(wanted or 0, _FEW * len(cells.rows)):
-            nodes = node_of.clip(None, len(rules.listable))
-            return _for_every_list(np.flatnonzero(np.append(rules.listable, False)[nodes]), query)
-        if wanted is None:
-            return None
-        places = max(rules.turns.shape[1] / _FITTED_PLACES, 1)
-        reads = int(wanted * places)
-        if reads > _MOST_READ * len(cells.rows):
-            return None
+    def is_filtered(self, allowed: int) -> bool:
+        """Whether a request that allows this many nodes must skip the others as it reads."""
+        return allowed < _UNFILTERED * self._size
 
+    def is_needless(self, allowed: int) -> bool:
+        """Whether so few nodes are allowed that scoring them all is quicker than a search."""
+        return allowed <= max(self._top_ten_reads(allowed), _FEW * self._size)
+
+    def reads_for(self, allowed: int, places: int) -> int:
+        """How many nodes to read for lists of this many places, or 0 if they need a scan."""
+        reads = self._top_ten_reads(allowed) * places // FITTED_PLACES
+        return reads if reads <= _MOST_READ * self._size else 0
+
+    def read(
+        self, query: Query, node_of: Ints, passing: Mask | None, reads: int
+    ) -> tuple[Candidates, Floats]:
+        """For each list, the first `reads` passing rows of its best cells, with rough scores."""
         vectors = self.weight * query.mine["vectors"][query.nodes]
-        passing = rules.listable if is_filtered else rules.listable[:0]
-        starts, rows, scores = _read(
-            vectors, self.centres, self.promises, *cells, node_of, passing, reads
-        )
-        deeper = rules._replace(turns=np.tile(rules.turns, _DEPTH))
-        found = best_among(Candidates(starts, rows), scores, node_of, deeper)
-        newcomers = np.arange(len(cells.rows), len(node_of))
-        return joined([found, _for_every_list(newcomers, query)]) if len(newcomers) else found
+        cells = self.centres, self.promises, *self._cells(query)
+        passing = np.empty(0, bool) if passing is None else passing
+        starts, rows, scores = _read(vectors, *cells, node_of, passing, reads)
+        return Candidates(starts, rows), scores
+
+    def newcomers(self, query: Query) -> Candidates:
+        """The rows that came after the index was made, which are candidates for every list."""
+        return for_every_list(np.arange(self._size, query.listed_count), len(query.nodes))
 
     @property
     def is_laid_out(self) -> bool:
         """Whether the first search, which takes long, is over."""
         return bool(self._built)
+
+    @cached_property
+    def _size(self) -> int:
+        return next(len(own["index_cell"]) for own in self.rows if own)
+
+    def _top_ten_reads(self, allowed: int) -> int:
+        return (self.filtered_reads or 0) if self.is_filtered(allowed) else self.reads
 
     @cached_property
     def _built(self) -> list[_Cells]:
@@ -114,16 +120,11 @@ class Index(Component, kind="index"):
         return self._built[0]
 
 
-def _for_every_list(rows: Ints, query: Query) -> Candidates:
-    lists = len(query.nodes)
-    return Candidates(np.arange(lists + 1) * len(rows), np.tile(rows.astype(np.int32), lists))
-
-
 @kernel
 def _read(
     mine: Floats,
     centres: Floats,
-    promises: Floats,
+    bonuses: Floats,
     cell_starts: Ints,
     cell_rows: Ints,
     vectors: Array,
@@ -139,12 +140,12 @@ def _read(
     rows = np.empty(len(mine) * reads, np.int32)
     scores = np.empty(len(mine) * reads, np.float32)
     starts = np.zeros(len(mine) + 1, np.int64)
-    hopes = np.empty(len(centres), np.float32)
+    cell_scores = np.empty(len(centres), np.float32)
     for u in range(len(mine)):
         for cell in range(len(centres)):
-            hopes[cell] = -(_product(mine, u, centres, cell) + promises[cell])
+            cell_scores[cell] = _product(mine, u, centres, cell) + bonuses[cell]
         at, stop = starts[u], starts[u] + reads
-        for cell in np.argsort(hopes, kind="mergesort"):
+        for cell in np.argsort(-cell_scores, kind="mergesort"):
             for i in range(cell_starts[cell], cell_starts[cell + 1]):
                 if at == stop:
                     break

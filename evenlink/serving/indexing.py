@@ -12,22 +12,29 @@ from evenlink.model.component import all_scores, rows_on
 from evenlink.model.components.distance import Distance
 from evenlink.model.model import Model
 from evenlink.options import Scoring
+from evenlink.serving.bulk import lists_of
 from evenlink.serving.index import Index
-from evenlink.serving.listing import ListSettings
-from evenlink.serving.recommender import Recommender
+from evenlink.serving.live_model import LiveModel
+from evenlink.serving.request import ListRequest
 
 LEAST_INDEXED = 200_000
 """A side with fewer nodes is scanned."""
 _AGREEMENT = 0.996
 _GROUP_AGREEMENT = 0.985
+"""These leave a margin over 99% and 98% for the lists that were not sampled."""
 _LEAST_PLACES = 200
 """A group with fewer places in the sample is judged with the rest."""
 _LISTS = 600, 100
+"""How many lists of each side are sampled. Items' lists, of users, take far longer."""
 _READ_SHARES = 2.0 ** np.arange(-8, -2.5, 0.5)
+"""The shares of the nodes that are tried, from 0.4% to an eighth."""
 _FILTER_SHARE = 0.1
+"""The sampled filter passes about as much as one genre does."""
 _NODES_PER_CELL = 40
 _ROUNDS = 6
+"""With `_NODES_PER_CELL`, it keeps k-means brief. Rough cells only mean that more is read."""
 _SPREADS = 2.0
+"""A cell is ranked by its nodes that lie this many standard deviations above its centre."""
 
 
 def indexed(model: Model, least: int = LEAST_INDEXED) -> Model:
@@ -48,17 +55,17 @@ def _with_index(model: Model, side: int) -> Model:
     rng = np.random.default_rng(model.options.seed)
     index = clustered(model, side, rng)
     nodes = np.sort(rng.permutation(len(graph.sides[side]))[: _LISTS[side]])
-    recommender = Recommender(model)
+    live = LiveModel(model)
     count = len(graph.sides[graph.other_side(side)])
 
     def fewest_reads(allowed: Mask | None) -> tuple[int, float] | None:
         """With the worst group's agreement."""
         nonlocal index
-        settings = ListSettings(allowed=allowed)
-        exact = recommender.lists_with(side, nodes, settings._replace(exact=True)).nodes
+        request = ListRequest(allowed=allowed)
+        exact = lists_of(live, side, nodes, request._replace(exact=True)).nodes
         for reads in (_READ_SHARES * count + 1).astype(int).tolist():
-            index = recommender.indexes[side] = index.reading(reads, reads)
-            lists = recommender.lists_with(side, nodes, settings).nodes
+            index = live.indexes[side] = index.reading(reads, reads)
+            lists = lists_of(live, side, nodes, request).nodes
             found = (exact[:, :, None] == lists[:, None]).any(axis=2)
             worst = _worst_group(graph, side, nodes, exact, found)
             if found.mean() >= _AGREEMENT and worst >= _GROUP_AGREEMENT:
@@ -69,7 +76,7 @@ def _with_index(model: Model, side: int) -> Model:
         return model
     # A filter such as a genre passes whole regions, which for most nodes lie far away.
     regions = rng.random(len(index.centres)) < _FILTER_SHARE
-    passing = np.zeros(len(recommender.listable(graph.other_side(side))), bool)
+    passing = np.zeros(len(live.listable(graph.other_side(side))), bool)
     passing[:count] = regions[index.rows[graph.other_side(side)]["index_cell"][:count]]
     filtered = fewest_reads(passing)
     index = replace(
@@ -106,10 +113,10 @@ def clustered(model: Model, side: int, rng: np.random.Generator) -> Index:
     cells = np.concatenate(threads.each(nearest, threads.spans(len(terms), 512))).astype(np.int32)
     errors = ((sample - means[cells[sampled]]) ** 2).sum(axis=1)
     sizes = np.maximum(np.bincount(cells[sampled], minlength=count), 1)
-    promises = means[:, -1] + _SPREADS * np.sqrt(sums_by(cells[sampled], errors, count) / sizes)
+    bonuses = means[:, -1] + _SPREADS * np.sqrt(sums_by(cells[sampled], errors, count) / sizes)
     rows = rows_on(model.graph, other, {"index_cell": cells, "index_term": terms})
     centres = simd.padded(means[:, :-1] / scale)
-    return Index(rows, side, weight, centres, promises.astype(np.float32), 0, None, 1.0)
+    return Index(rows, side, weight, centres, bonuses.astype(np.float32), 0, None, 1.0)
 
 
 def _worst_group(graph: Graph, side: int, nodes: Ints, exact: Ints, found: Floats) -> float:

@@ -1,28 +1,38 @@
 """Which of a node's own neighbours did most for each entry of its list."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from evenlink.arrays import Ints, Mask
-from evenlink.model.component import Component
-from evenlink.model.query import Query
+from evenlink.serving.scores import ModelScores
+from evenlink.serving.source import Source
 
 MOST_REASONS = 3
+_MOST_EVENTS = 5000
+"""Only the newest events are weighed, as in the hybrid's signals. It bounds the work."""
 
 
-def reasons(
-    components: Sequence[Component], query: Query, listed: Ints, nameable: Mask
-) -> list[Ints]:
-    """For a query of one node, and each of the `listed` rows: places in its events, best first.
+def reasons(source: Source, row: int, nodes: list[int]) -> list[list[int]]:
+    """For each of the `nodes` in one of a source's lists, neighbours of its owner, best first.
 
-    `nameable`, shape (events,), are the events that may be given. An entry that no path reaches
-    has none.
+    An entry that no path reaches has none. A hidden, blocked or seen neighbour is never named.
     """
-    total = np.zeros((len(nameable), len(listed)))
-    for component in components:
-        if (found := component.contributions(query, listed)) is not None:
+    scores, owners = source.scores, source.owners
+    if not isinstance(scores, ModelScores):
+        return [[] for _ in nodes]
+    start, stop = scores.query.events.starts[row : row + 2]
+    start = max(start, stop - _MOST_EVENTS)
+    events = scores.query.events.at(np.array([0, stop - start]), slice(start, stop))
+    own = scores.query.nodes[row : row + 1]
+    query = replace(scores.query, nodes=own, read_events=lambda: events, cache={})
+
+    total = np.zeros((len(events.nodes), len(nodes)))
+    for component in scores.components:
+        if (found := component.contributions(query, scores.row_of[nodes])) is not None:
             total += found
-    total[~nameable] = 0
+    neighbours = scores.node_of[events.nodes]
+    total[~source.pool.side.listable[neighbours]] = 0
+    if (name := owners.names[row]) is not None:
+        total[np.isin(neighbours, owners.graph.barred(owners.side, name))] = 0
     best = np.argsort(-total, axis=0, kind="stable")[:MOST_REASONS].T
-    return [events[total[events, entry] > 0] for entry, events in enumerate(best)]
+    return [neighbours[places[total[places, i] > 0]].tolist() for i, places in enumerate(best)]

@@ -14,7 +14,7 @@ NOBODY = np.empty(0, np.int32)
 
 
 class Rules(NamedTuple):
-    """The rules of several lists. Nodes go by their indices in the live graph."""
+    """The rules of several lists. Nodes go by their numbers in the pool."""
 
     listable: Mask
     barred_starts: Ints
@@ -27,9 +27,20 @@ class Rules(NamedTuple):
     turns: Ints
     """The group that fills each place, or -1 once none is left. Shape (lists, k)."""
 
+    def barring(self, nodes: Ints) -> "Rules":
+        """The same rules, where each list may not hold its row of `nodes` either."""
+        ends = self.barred_starts[1:].repeat(nodes.shape[1])
+        starts = self.barred_starts + np.arange(len(nodes) + 1) * nodes.shape[1]
+        barred = np.insert(self.barred, ends, nodes.ravel())
+        return self._replace(barred_starts=starts, barred=barred)
 
-class Balance(NamedTuple):
-    """The groups among which places are shared out."""
+    def with_places(self, k: int) -> "Rules":
+        """The same rules for lists of `k` places, which are not balanced."""
+        return self._replace(turns=np.zeros((len(self.turns), k), np.int32))
+
+
+class Rotation(NamedTuple):
+    """The groups that take turns in balanced lists, each as often as its size says."""
 
     groups: Ints
     sizes: Ints
@@ -37,30 +48,27 @@ class Balance(NamedTuple):
     seeds: Ints
 
     @classmethod
-    def of(cls, attribute: Attribute, listable: Mask) -> "Balance":
+    def of(cls, attribute: Attribute, listable: Mask) -> "Rotation":
         """Nodes without a value are one more group. Both arguments must cover the same nodes."""
         groups = attribute.group_of.astype(np.int32)
         sizes = np.bincount(groups[listable], minlength=attribute.count)
         return cls(groups, sizes, seeds_of([*attribute.labels, ""]))
 
+    def open_sizes(self, rules: Rules) -> Ints:
+        """How many nodes of each group each list may hold. Shape (lists, groups)."""
+        barred = rules.barred_starts, rules.barred
+        return _open_sizes(self.groups, self.sizes, rules.listable, *barred)
 
-def rules_for(
-    listable: Mask,
-    barred: tuple[Ints, Ints],
-    tie_order: Ints,
-    k: int,
-    balance: Balance | None = None,
-    seeds: Ints = NOBODY,
-) -> Rules:
-    """The rules of lists of `k` places. `barred` is as `ragged` gives it, a row for each list.
+    def over(self, rules: Rules, sizes: Ints, seeds: Ints) -> Rules:
+        """The rules with turns for groups of these `sizes`, in an order that `seeds` decide."""
+        turns = _turns(sizes, self.seeds, seeds, rules.turns.shape[1])
+        return rules._replace(groups=self.groups, turns=turns)
 
-    With `balance`, each list's order of turns is seeded by its entry in `seeds`.
-    """
-    if balance is None:
-        one_group = np.zeros((len(barred[0]) - 1, k), np.int32)
-        return Rules(listable, *barred, tie_order, NOBODY, one_group)
-    turns = _turns(*balance, listable, *barred, seeds, k)
-    return Rules(listable, *barred, tie_order, balance.groups, turns)
+
+def rules_for(listable: Mask, barred: tuple[Ints, Ints], tie_order: Ints, k: int) -> Rules:
+    """The rules of lists of `k` places. `barred` is as `ragged` gives it, a row for each list."""
+    one_group = np.zeros((len(barred[0]) - 1, k), np.int32)
+    return Rules(listable, *barred, tie_order, NOBODY, one_group)
 
 
 def seeds_of(texts: Iterable[str]) -> Ints:
@@ -69,35 +77,28 @@ def seeds_of(texts: Iterable[str]) -> Ints:
 
 
 @kernel
-def _turns(
-    groups: Ints,
-    all_sizes: Ints,
-    group_seeds: Ints,
-    listable: Mask,
-    barred_starts: Ints,
-    barred: Ints,
-    list_seeds: Ints,
-    k: int,
+def _open_sizes(
+    groups: Ints, all_sizes: Ints, listable: Mask, barred_starts: Ints, barred: Ints
 ) -> Ints:
+    sizes = np.empty((len(barred_starts) - 1, len(all_sizes)), np.int64)
+    for row in range(len(sizes)):
+        sizes[row] = all_sizes
+        for node in np.unique(barred[barred_starts[row] : barred_starts[row + 1]]):
+            if 0 <= node < len(listable) and listable[node]:
+                sizes[row, groups[node]] -= 1
+    return sizes
+
+
+@kernel
+def _turns(all_sizes: Ints, group_seeds: Ints, list_seeds: Ints, k: int) -> Ints:
     """A group's j-th turn comes at (j + U) / its size.
 
     U is uniform and seeded, which is what gives a group of 4% its 4% of all top tens.
     """
     turns = np.full((len(list_seeds), k), -1, np.int32)
-    counted = np.zeros(len(listable), np.bool_)
-    phases = np.empty(len(all_sizes))
-    keys = np.empty(len(all_sizes))
-    for row in range(len(turns)):
-        sizes = all_sizes.copy()
-        own = barred[barred_starts[row] : barred_starts[row + 1]]
-        for node in own:
-            if 0 <= node < len(listable) and listable[node] and not counted[node]:
-                sizes[groups[node]] -= 1
-                counted[node] = True
-        for node in own:
-            if 0 <= node < len(listable):
-                counted[node] = False
-
+    phases = np.empty(len(group_seeds))
+    keys = np.empty(len(group_seeds))
+    for row, sizes in enumerate(all_sizes):
         taken = np.zeros_like(sizes)
         for group in range(len(sizes)):
             phases[group] = uniform(list_seeds[row], group_seeds[group])

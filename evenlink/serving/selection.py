@@ -1,4 +1,4 @@
-"""The last step of a list: put scored candidates in their places."""
+"""The last stage of a list: put scored candidates in their places."""
 
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from evenlink.serving.rules import Rules
 
 
 class Lists(NamedTuple):
-    """A row for each listing node, best first. Both have shape (nodes, k).
+    """A row for each owner, best first. Both have shape (owners, k).
 
     A short list ends in the node -1, with the score 0.
     """
@@ -18,35 +18,54 @@ class Lists(NamedTuple):
     nodes: Ints
     scores: Floats
 
+    @classmethod
+    def empty(cls, count: int, places: int) -> "Lists":
+        """Lists with nothing in their places yet."""
+        return cls(np.full((count, places), -1, np.int32), np.zeros((count, places)))
 
-def select(starts: Ints, nodes: Ints, scores: Floats, rules: Rules) -> Lists:
-    """Give each place to the best candidate left of the group whose turn it is.
+    @classmethod
+    def joined(cls, parts: list["Lists"], axis: int = 0) -> "Lists":
+        """One part's lists after another's, or with `axis=1` one part's places after another's."""
+        if len(parts) == 1:
+            return parts[0]
+        return cls(*(np.concatenate(arrays, axis) for arrays in zip(*parts, strict=True)))
+
+    def put(self, rows: Ints, lists: "Lists") -> None:
+        """Write other lists, which may have fewer places, into these rows."""
+        places = min(lists.nodes.shape[1], self.nodes.shape[1])
+        self.nodes[rows, :places], self.scores[rows, :places] = lists.between(0, places)
+
+    def between(self, start: int, stop: int | None) -> "Lists":
+        """These places of each list, counted from 0."""
+        return Lists(self.nodes[:, start:stop], self.scores[:, start:stop])
+
+
+def select(starts: Ints, nodes: Ints, keys: Floats, scores: Floats, rules: Rules) -> Lists:
+    """Give each place to the candidate with the highest key, of the group whose turn it is.
 
     The i-th list has the candidates `nodes[starts[i] : starts[i + 1]]`, which the rules allow.
     It ends early if one of its turns finds no candidate.
     """
-    return Lists(*_select(starts, nodes, scores, rules.tie_order, rules.groups, rules.turns))
-
-
-def with_at_most(lists: Lists, values: Ints, most: int, k: int) -> Lists:
-    """The first `k` entries of each list, skipping those whose value has had `most` already.
-
-    `values` has a code for each node, or -1 for one that is never skipped.
-    """
-    return Lists(*_with_at_most(*lists, values, most, k))
+    return Lists(*_select(starts, nodes, keys, scores, rules.tie_order, rules.groups, rules.turns))
 
 
 @kernel
 def _select(
-    starts: Ints, nodes: Ints, scores: Floats, tie_order: Ints, groups: Ints, turns: Ints
+    starts: Ints,
+    nodes: Ints,
+    keys: Floats,
+    scores: Floats,
+    tie_order: Ints,
+    groups: Ints,
+    turns: Ints,
 ) -> tuple[Ints, Floats]:
     listed = np.full(turns.shape, -1, np.int32)
     listed_scores = np.zeros(turns.shape)
     for row in range(len(turns)):
         own = nodes[starts[row] : starts[row + 1]]
         order = starts[row] + np.argsort(tie_order[own], kind="mergesort")
-        order = order[np.argsort(-scores[order], kind="mergesort")]
-        # Where in `order` each group's next candidate is looked for.
+        order = order[np.argsort(-keys[order], kind="mergesort")]
+        # Each group's next candidate is looked for from this place in `order`.
         cursors = np.zeros(turns[row].max() + 1, np.int64)
         for place, group in enumerate(turns[row]):
             if group < 0:
@@ -59,25 +78,4 @@ def _select(
             listed[row, place] = nodes[order[at]]
             listed_scores[row, place] = scores[order[at]]
             cursors[group] = at + 1
-    return listed, listed_scores
-
-
-@kernel
-def _with_at_most(
-    nodes: Ints, scores: Floats, values: Ints, most: int, k: int
-) -> tuple[Ints, Floats]:
-    listed = np.full((len(nodes), k), -1, np.int32)
-    listed_scores = np.zeros((len(nodes), k))
-    taken = np.empty(k, np.int64)
-    for row in range(len(nodes)):
-        count = 0
-        for place, node in enumerate(nodes[row]):
-            if node < 0 or count == k:
-                break
-            value = values[node] if node < len(values) else -1
-            if value < 0 or (taken[:count] == value).sum() < most:
-                taken[count] = value
-                listed[row, count] = node
-                listed_scores[row, count] = scores[row, place]
-                count += 1
     return listed, listed_scores

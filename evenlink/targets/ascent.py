@@ -5,8 +5,8 @@ from collections.abc import Collection
 import numpy as np
 
 from evenlink.arrays import Floats
+from evenlink.model.prices import Prices
 from evenlink.targets.constraints import Constraint, NodeGapConstraint
-from evenlink.targets.prices import Prices
 from evenlink.targets.shortlists import Shortlists
 
 # Steps and prices are in log-odds. These constants bound the work of the search.

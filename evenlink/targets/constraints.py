@@ -14,10 +14,10 @@ from evenlink import metrics
 from evenlink.arrays import Floats, Ints, Mask
 from evenlink.graph.attributes import translation
 from evenlink.metrics.sums import quotient
+from evenlink.model.prices import Prices
 from evenlink.model.targets import TargetName
 from evenlink.serving import Recommender
 from evenlink.targets.groups import ListGroups, list_groups
-from evenlink.targets.prices import Prices
 
 _KINDS: list[type["Constraint"]] = []
 

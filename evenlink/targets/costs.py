@@ -8,10 +8,10 @@ from evenlink import metrics
 from evenlink.arrays import Floats, Ints
 from evenlink.model.method import Training, Validation
 from evenlink.model.model import Model
+from evenlink.model.prices import Prices
 from evenlink.model.targets import Cost, GroupCost
 from evenlink.options import Scoring
 from evenlink.serving import Recommender
-from evenlink.targets.prices import Prices
 from evenlink.targets.shortlists import PLACES, Shortlists
 
 

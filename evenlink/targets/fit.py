@@ -9,13 +9,13 @@ from evenlink.arrays import Ints
 from evenlink.model.component import Component
 from evenlink.model.method import Validation
 from evenlink.model.model import Model
+from evenlink.model.prices import Prices
 from evenlink.model.targets import Outcome, TargetName, TargetReport, TradeOff
 from evenlink.serving import Recommender
 from evenlink.targets.ascent import PricesByConstraint, ascend, total_of, transferred
 from evenlink.targets.constraints import Constraint, constraints
 from evenlink.targets.costs import HeldOutLists
 from evenlink.targets.groups import likely_groups
-from evenlink.targets.prices import Prices
 from evenlink.targets.shortlists import PLACES, Shortlists
 
 # These counts keep the fit short beside the training. The pairs are for the lists of each side.

@@ -64,7 +64,7 @@ def list_groups(recommender: Recommender, side: int, is_sample: bool) -> Iterato
         return  # Items' lists need to be even only if they list people with groups.
     listable = recommender.listable(other)
     degrees = recommender.graph.sides[other].degrees[: len(listable)]
-    leanings = recommender.placement.sides[other].rows.get("leanings")
+    leanings = recommender.sides[other].rows.get("leanings")
     for name in graph.attribute_names:
         listing = _trained_groups(recommender, side, name)
         listed = _trained_groups(recommender, other, name)
@@ -78,7 +78,7 @@ def _trained_groups(recommender: Recommender, side: int, name: str) -> Attribute
     """The attribute as the model stores it, which covers the catalogue's nodes too."""
     graph = recommender.model.graph
     attributes = graph.sides[side].attributes
-    columns = recommender.placement.sides[side].rows["trained_groups"]
+    columns = recommender.sides[side].rows["trained_groups"]
     if name not in attributes:
         return Attribute(("everyone",), np.zeros(len(columns), np.int32))
     codes = columns[:, list(attributes).index(name)] - _columns(graph, side, name).start

@@ -10,11 +10,12 @@ from evenlink.compute.kernels import kernel
 from evenlink.graph.attributes import first_columns
 from evenlink.metrics import LARGE_GROUP
 from evenlink.model.component import all_scores
+from evenlink.model.prices import Prices, group_shares
 from evenlink.options import Scoring
 from evenlink.serving import Recommender
 from evenlink.serving.candidates import best_in_table, distinct, joined
 from evenlink.serving.rules import rules_for
-from evenlink.targets.prices import Prices, group_shares
+from evenlink.serving.source import Owners
 
 PLACES = 10
 """Targets are for top tens."""
@@ -56,7 +57,7 @@ class Shortlists:
         """The recommender must serve its model's own graph. `likely` is as `Prices` takes it."""
         model = recommender.model
         other = model.graph.other_side(side)
-        theirs = recommender.placement.sides[other]
+        theirs = recommender.sides[other]
         groups = theirs.rows["trained_groups"]
         listable = recommender.listable(other)
         tie_order = recommender.graph.sides[other].tie_order
@@ -71,10 +72,10 @@ class Shortlists:
 
         def work(start: int, stop: int) -> tuple[Ints, Ints, Floats, Floats, Floats]:
             own = nodes[start:stop]
-            histories = recommender.graph.sides[side].histories(own)
-            query = recommender.placement.query(side, own, Scoring(), histories)
+            owners = Owners.of(recommender.graph, side, own)
+            query = recommender.query(side, own, Scoring(), owners.histories)
             scores = all_scores(model.components, query).for_ranking()
-            rules = rules_for(listable, recommender.barred(side, own, histories), tie_order, _DEPTH)
+            rules = rules_for(listable, owners.barred(), tie_order, _DEPTH)
             by_group = [
                 rules._replace(groups=codes, turns=np.tile(order, (len(own), 1)))
                 for codes, order in zip(divisions, turns, strict=True)

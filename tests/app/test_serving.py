@@ -3,7 +3,9 @@ import pytest
 from scipy.special import expit
 
 from evenlink import Embedding, Recommender, Scoring, fit
-from evenlink.serving import ListSettings
+from evenlink.serving import ListRequest
+from evenlink.serving.model_sources import similar_to
+from evenlink.serving.pipeline import serve
 from tests.support.graphs import small
 from tests.support.service import answer, refusal
 
@@ -42,7 +44,7 @@ def test_items_have_lists_of_users(shop):
     ]
     similar = answer(remote.get("similar", node=items[0], side="item", k=3))["items"]
     assert [item["node"] for item in similar] == [
-        items[v] for v in library.similar(1, 0, ListSettings(3))
+        items[v] for v in serve(similar_to(library, 1, 0), ListRequest(3)).lists.nodes[0]
     ]
 
 

@@ -12,9 +12,8 @@ from evenlink.generators import marketplace, social_network
 from evenlink.methods.debayes.fit import embed
 from evenlink.model.packing import pack_model
 from evenlink.priors import fit_prior
-from evenlink.serving import ListSettings
+from evenlink.serving import ListRequest, Lists
 from evenlink.serving.bulk import stream_lists
-from evenlink.serving.listing import joined_lists
 from tests.cluster.test_sharded_tables import with_times
 from tests.support import steps
 from tests.support.ray_nodes import Nodes, attempts_to_leave, hosts, kill
@@ -71,8 +70,8 @@ def test_models_and_lists_are_those_of_threads_bit_for_bit(nodes):
         model = fit(graph, report=False)
         packed = pack_model(model)
         everyone = np.arange(len(graph.sides[0]))
-        batches = stream_lists(Recommender(model), 0, everyone, ListSettings())
-        lists = joined_lists([each for _, each in batches])
+        batches = stream_lists(Recommender(model), 0, everyone, ListRequest())
+        lists = Lists.joined([each for _, each in batches])
         return packed.facts, dict(packed.arrays), tuple(lists)
 
     graphs = with_times(marketplace(100_000, group_sizes=(2, 3))), social_network(50_000)

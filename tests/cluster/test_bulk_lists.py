@@ -8,8 +8,8 @@ from evenlink.compute import engines
 from evenlink.compute.ray_host import Parcel
 from evenlink.generators import marketplace, social_network
 from evenlink.graph.live import Change
-from evenlink.serving import ListSettings, bulk
-from evenlink.serving.listing import joined_lists
+from evenlink.serving import ListRequest, Lists, bulk
+from evenlink.serving.bulk import lists_of
 
 
 class Request(Scoring):
@@ -52,10 +52,10 @@ def test_they_are_the_lists_that_are_served_and_no_id_is_sent(monkeypatch, recom
     graph = recommender.graph
     side = graph.other_side(0) if case == "balanced" else 0
     settings = {
-        "plain": ListSettings(5, Request(exclude="new-placed"), offset=2),
-        "balanced": ListSettings(5, Scoring(balance="group")),
-        "capped": ListSettings(5, at_most=("colour", 1)),
-        "nobody allowed": ListSettings(5, allowed=np.zeros(0, bool)),
+        "plain": ListRequest(5, Request(exclude="new-placed"), offset=2),
+        "balanced": ListRequest(5, Scoring(balance="group")),
+        "capped": ListRequest(5, at_most=("colour", 1)),
+        "nobody allowed": ListRequest(5, allowed=np.zeros(0, bool)),
     }[case]
     engine = ByParcel()
     monkeypatch.setattr(engines, "engine_for", lambda edges: engine)
@@ -64,8 +64,8 @@ def test_they_are_the_lists_that_are_served_and_no_id_is_sent(monkeypatch, recom
 
     nodes, lists = zip(*bulk.stream_lists(recommender, side, everyone, settings), strict=True)
     assert np.array_equal(np.concatenate(nodes), everyone)
-    expected = recommender.lists_with(side, everyone, settings)
-    for found, served in zip(joined_lists(lists), expected, strict=True):
+    expected = lists_of(recommender, side, everyone, settings)
+    for found, served in zip(Lists.joined(list(lists)), expected, strict=True):
         assert np.array_equal(found, served)
     assert engine.sent
     assert not any(

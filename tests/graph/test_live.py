@@ -16,7 +16,8 @@ from evenlink.graph.catalog import Catalog
 from evenlink.graph.edges import EdgeRules
 from evenlink.graph.live import Change, LiveGraph
 from evenlink.graph.packing import pack_graph, unpack_graph
-from evenlink.serving import ListSettings
+from evenlink.serving import ListRequest
+from evenlink.serving.answers import answer_nodes
 from tests.support.graphs import from_events, pair_values
 
 NAMES = [f"n{number}" for number in range(11)]
@@ -72,12 +73,10 @@ def model_of(kind, edges, options):
 def lists(recommender, s, scoring, conditions):
     """Every name's source, and the score of each node in its list."""
     listed = recommender.graph.sides[recommender.graph.other_side(s)]
-    asked = ListSettings(99, scoring, listed.catalog.passing(conditions))
+    asked = ListRequest(99, scoring, listed.catalog.passing(conditions), fallback="popularity")
     return {
         node: (each.source, dict(zip(map(listed.name, each.nodes), each.scores, strict=True)))
-        for node, each in zip(
-            NAMES, recommender.answers(s, NAMES, asked, "popularity"), strict=True
-        )
+        for node, each in zip(NAMES, answer_nodes(recommender, s, NAMES, asked), strict=True)
     }
 
 

@@ -14,9 +14,10 @@ from evenlink.methods.hybrid import mixing
 from evenlink.model.component import COMPONENTS, Restriction, all_scores, pair_scores
 from evenlink.model.model import Model
 from evenlink.model.packing import pack_model, unpack_model
-from evenlink.serving import ListSettings
+from evenlink.model.prices import Prices
+from evenlink.serving import ListRequest
+from evenlink.serving.answers import answer_nodes
 from evenlink.serving.indexing import clustered
-from evenlink.targets.prices import Prices
 from tests.support.graphs import small
 from tests.support.toy_method import Peers
 
@@ -108,8 +109,8 @@ def test_a_newcomer_gets_its_rows_whoever_comes_with_it(found):
             served.change(
                 served.graph.pair("edge", *pair[:: -1 if side else 1], True) for pair in pairs
             )
-            assert len(served.answers(side, ["new"], ListSettings())[0].nodes) == 10
-            placed = served.placement.sides[side]
+            assert len(answer_nodes(served, side, ["new"], ListRequest())[0].nodes) == 10
+            placed = served.sides[side]
             return placed.rows, placed.row_of[served.find(side, "new")]
 
         (alone, i), (together, j) = rows("new"), rows("another", "new")

@@ -16,7 +16,8 @@ from evenlink.methods.hybrid.neighbours import Channel, Neighbours
 from evenlink.methods.hybrid.strongest import keep_strongest
 from evenlink.model.component import pair_scores
 from evenlink.model.model import Model
-from evenlink.serving import ListSettings
+from evenlink.serving import ListRequest
+from evenlink.serving.answers import answer_nodes
 from tests.support.graphs import small
 
 PLAIN = Hybrid(fair=False)
@@ -244,10 +245,10 @@ def test_times_and_weights_are_used_where_they_tell():
 @pytest.mark.parametrize("generate", [marketplace, social_network])
 def test_a_new_edge_moves_the_list_at_once(generate):
     served = Recommender(fit(generate(4000), PLAIN))
-    (before,) = served.answers(0, served.graph.sides[0].ids().names[:1], ListSettings(1000))
+    (before,) = answer_nodes(served, 0, served.graph.sides[0].ids().names[:1], ListRequest(1000))
     node, far = served.graph.sides[0].name(0), served.graph.sides[-1].name(before.nodes[-1])
     served.change([served.graph.pair("edge", node, far, True)])
-    (after,) = served.answers(0, [node], ListSettings(1000))
+    (after,) = answer_nodes(served, 0, [node], ListRequest(1000))
     assert after.nodes != before.nodes[:-1] and set(after.nodes) == set(before.nodes[:-1])
 
 

@@ -6,7 +6,8 @@ import pytest
 from evenlink import Hybrid, Recommender, Scoring, fit
 from evenlink.generators import social_network
 from evenlink.graph.live import Change
-from evenlink.serving import ListSettings, indexing
+from evenlink.serving import ListRequest, indexing
+from evenlink.serving.bulk import lists_of
 from evenlink.serving.index import Index
 
 NODES = np.arange(0, 6000, 20)
@@ -24,8 +25,7 @@ def model(scanned):
 
 def agreement(served, **settings):
     found, exact = (
-        served.lists_with(0, NODES, ListSettings(exact=exact, **settings))
-        for exact in (False, True)
+        lists_of(served, 0, NODES, ListRequest(exact=exact, **settings)) for exact in (False, True)
     )
     assert (found.nodes >= 0).all()
     listed = served.scores(
@@ -64,7 +64,7 @@ def test_hidden_nodes_leave_and_newcomers_enter(model):
     allowed = np.ones(served.graph.sides[0].count, bool)
     allowed[np.argsort(-served.graph.sides[0].degrees[: len(allowed) - 1])[:2000]] = False
     found, exact = (
-        served.lists_with(0, NODES, ListSettings(allowed=allowed, exact=exact)).nodes
+        lists_of(served, 0, NODES, ListRequest(allowed=allowed, exact=exact)).nodes
         == len(allowed) - 1
         for exact in (False, True)
     )
@@ -74,3 +74,13 @@ def test_hidden_nodes_leave_and_newcomers_enter(model):
 def test_a_model_scans_if_a_group_would_lose_by_the_index(scanned, monkeypatch):
     monkeypatch.setattr(indexing, "_GROUP_AGREEMENT", 1.01)
     assert indexing.indexed(scanned, least=1000).find(Index) is None
+
+
+def test_pages_fit_together(model):
+    served = Recommender(model)
+    served.indexes[0] = served.indexes[0].reading(60)
+    pages = [lists_of(served, 0, NODES, ListRequest(7, offset=at)).nodes for at in range(0, 49, 7)]
+    whole = np.hstack(pages)
+    assert all(len(set(row)) == 49 for row in whole.tolist())
+    assert np.array_equal(whole, served.lists(0, NODES, 49).nodes)
+    assert np.array_equal(whole[5:6], served.lists(0, NODES[5:6], 49).nodes)

@@ -13,7 +13,10 @@ from evenlink.errors import InvalidInput
 from evenlink.generators import marketplace, social_network
 from evenlink.model.components.priors import Priors
 from evenlink.model.packing import pack_model, unpack_model
-from evenlink.serving import ListSettings
+from evenlink.serving import ListRequest
+from evenlink.serving.answers import answer_history
+from evenlink.serving.model_sources import similar_to
+from evenlink.serving.pipeline import serve
 from tests.support.graphs import (
     affinities,
     all_scores,
@@ -130,7 +133,7 @@ def test_balance_keeps_each_prefix_in_proportion_and_each_group_in_order(served)
 def test_similar_nodes_are_the_nearest(served):
     for s in range(len(served.model.graph.sides)):
         near = affinities([served.model.vectors(s)])[2]
-        found = near[served.similar(s, 2, ListSettings(5))]
+        found = near[serve(similar_to(served, s, 2), ListRequest(5)).lists.nodes[0]]
         np.testing.assert_allclose(found, -np.sort(-np.delete(near, 2))[:5], atol=1e-5)
 
 
@@ -194,7 +197,7 @@ def check_it_serves(graph, options):
     first = graph.sides[0]
     for u, node in enumerate(first.ids.names):
         assert len(served.recommend(node, 100)) == possible(graph)[u].sum() - first.degrees[u]
-    listed = served.answer_history(0, np.array([0]), ListSettings(100), because=True)
+    listed = answer_history(served, 0, np.array([0]), ListRequest(100, because=True))
     assert len(listed.nodes) == len(graph.sides[-1]) - 1
     assert all(0 <= score <= 1 for score in listed.scores)
 
@@ -234,7 +237,7 @@ def test_an_index_out_of_range_is_refused(served, index):
         lambda: served.scores(good, bad),
         lambda: served.lists(0, bad, 3),
         lambda: served.score_table(0, good, bad),
-        lambda: served.answer_history(0, bad, ListSettings()),
+        lambda: answer_history(served, 0, bad, ListRequest()),
     ):
         with pytest.raises(InvalidInput, match="an index must be"):
             call()

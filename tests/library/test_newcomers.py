@@ -6,7 +6,8 @@ from sklearn.metrics import roc_auc_score
 from evenlink import Embedding, Hybrid, Recommender, Scoring, fit
 from evenlink.generators import marketplace
 from evenlink.graph.live import LiveGraph
-from evenlink.serving import ListSettings
+from evenlink.serving import ListRequest
+from evenlink.serving.answers import answer_history, answer_nodes
 from tests.support.graphs import all_scores, named_edges
 
 
@@ -35,7 +36,7 @@ def test_newcomers_are_debiased_too(late_users):
 
     def leak(method):
         model = fit(early, Embedding(method=method))
-        placed = Recommender(model, LiveGraph(whole)).placement.sides[0]
+        placed = Recommender(model, LiveGraph(whole)).sides[0]
         z = placed.rows["vectors"][placed.row_of[:300]]
         probe = LogisticRegression().fit(z[:150], group[:150])
         return roc_auc_score(group[150:], probe.decision_function(z[150:]))
@@ -46,8 +47,9 @@ def test_newcomers_are_debiased_too(late_users):
 def test_a_history_is_placed_like_a_new_node_without_groups(late_users):
     _, early = late_users
     served, history = Recommender(fit(early)), [v for _, v in named_edges(early)[:8]]
-    anonymous = served.answer_history(
-        0, np.array([served.find(1, v) for v in history]), ListSettings()
+    anonymous = answer_history(
+        served, 0, np.array([served.find(1, v) for v in history]), ListRequest()
     )
     served.change(served.graph.pair("edge", "new", item, True) for item in history)
-    assert served.answers(0, ["new"], ListSettings()) == [anonymous]
+    (placed,) = answer_nodes(served, 0, ["new"], ListRequest())
+    assert placed._replace(pool=None) == anonymous._replace(pool=None)

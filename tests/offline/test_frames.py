@@ -13,7 +13,7 @@ def recommender(model):
 
 
 def test_a_frame_holds_each_nodes_list(recommender, monkeypatch):
-    monkeypatch.setattr("evenlink.serving.frames._ENTRIES_PER_BATCH", 20)
+    monkeypatch.setattr("evenlink.serving.bulk._ENTRIES_PER_BATCH", 20)
     frame = recommender.lists_frame(k=3)
     assert frame["rank"].tolist() == [1, 2, 3] * 40
     for node, rows in frame.groupby("node"):

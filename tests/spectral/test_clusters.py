@@ -10,7 +10,8 @@ from evenlink.errors import InvalidInput
 from evenlink.generators import block_model
 from evenlink.methods.spectral import plain_report, report
 from evenlink.model.method import parse_training
-from evenlink.serving import ListSettings
+from evenlink.serving import ListRequest
+from evenlink.serving.answers import answer_history
 from evenlink.training import trainable
 
 
@@ -80,7 +81,7 @@ def test_degenerate_graphs_give_finite_models(build, shape, options):
     recommender = Recommender(model)
     scores = recommender.scores(*np.triu_indices(len(groups), 1))
     assert ((scores >= 0) & (scores <= 1)).all()
-    history = recommender.answer_history(0, np.array([0]), ListSettings(3))
+    history = answer_history(recommender, 0, np.array([0]), ListRequest(3))
     assert history.nodes and np.isfinite(history.scores).all()
     assert sum(each.size for each in plain_report(model).clusters) == len(groups)
     assert "null" not in report(model).model_dump_json(exclude_none=True)

@@ -44,7 +44,7 @@ def start_audit(
     body = body or AuditRequest()
     model = None
     if body.judges_a_model:
-        id, recommender, live = choose(call.replica, name, body.model)
+        id, recommender, live, _ = choose(call.replica, name, body.model)
         side = side_number(recommender.graph.kind, body.side)
         scoring = scoring_for(body, live.scoring, recommender.graph, side)
         body = body.model_copy(update=dict(scoring, model=id))

@@ -6,6 +6,8 @@ from fastapi import Response
 from sqlalchemy import select
 
 from evenlink.graph.graph import side_number
+from evenlink.serving.pipeline import Plan
+from evenlink.serving.pool import Pool
 from evenlink.writers import Format
 from evenlink_app.exports.files import EXPORTS, SCHEMA, schema_of
 from evenlink_app.exports.job import export
@@ -18,7 +20,7 @@ from evenlink_app.jobs.schemas import Job
 from evenlink_app.jobs.submitting import submit
 from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import find_graph, find_product
-from evenlink_app.serving.choosing import choose, permit, scoring_for, settings_for
+from evenlink_app.serving.choosing import choose, list_request, permit, scoring_for
 from evenlink_app.tables.exports import ExportRecord
 
 routes = router("Exports", GRAPH)
@@ -28,12 +30,13 @@ routes = router("Exports", GRAPH)
 def start_export(call: Call, name: GraphName, body: ExportRequest) -> Job:
     """The list of every node on one side. The job's `result` is the export's id."""
     permit(call.key, body)
-    model, recommender, live = choose(call.replica, name, body.model)
+    model, recommender, live, _ = choose(call.replica, name, body.model)
     side = side_number(recommender.graph.kind, body.side)
     scoring = scoring_for(body, live.scoring, recommender.graph, side)
-    recommender.check(side, scoring)
-    # A filter or a field that the job would refuse is refused now.
-    settings_for(body, scoring, recommender, recommender.graph.other_side(side))
+    listed = recommender.graph.other_side(side)
+    # A filter, a field or an attribute that the job would refuse is refused now.
+    lists, _ = list_request(body, scoring, recommender, listed)
+    Plan.of(Pool(recommender.graph.sides[listed], recommender.listable(listed)), lists)
     request = body.model_dump(mode="json") | scoring.model_dump() | {"model": model}
     size = recommender.graph.sides[side].with_edges * body.k
     return submit(

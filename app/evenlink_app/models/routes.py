@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from evenlink.errors import Conflict, InvalidInput
 from evenlink.model.method import parse_training
-from evenlink.serving.listing import balanced_attribute, can_balance
+from evenlink.serving.pool import attribute_of, can_balance
 from evenlink_app.http.access import Call, Caller, GraphName
 from evenlink_app.http.routing import GRAPH, needs, router
 from evenlink_app.http.schemas import Page, Paging, page
@@ -113,7 +113,7 @@ def _go_live(
         raise InvalidInput(f"the graph has no attribute {settings.balance!r}", "balance")
     for side in sides:
         if settings.balance and can_balance(side, settings.balance):
-            balanced_attribute(side, settings.balance)
+            attribute_of(side, settings.balance)
     chosen = {"prior": settings.prior, "blend": settings.blend, "balance": settings.balance}
     scoring = {key: value for key, value in chosen.items() if value not in (None, "", "oblivious")}
     with call.backends.db.write() as session:

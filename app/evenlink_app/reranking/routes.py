@@ -1,10 +1,9 @@
 """The route that reranks another system's list. It needs no model."""
 
 from itertools import compress
-from typing import Any
 
 import numpy as np
-from fastapi import Response
+from fastapi import Request, Response
 from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
@@ -12,18 +11,21 @@ from evenlink.graph.graph import SideName, side_number
 from evenlink.graph.ids import NodeId
 from evenlink.graph.live import LiveGraph
 from evenlink.graph.live_side import LiveSide
-from evenlink.options import Options
-from evenlink.serving import rerank
+from evenlink.options import Options, Scoring
+from evenlink.serving import ListRequest
+from evenlink.serving.answers import answers_of
+from evenlink.serving.pipeline import serve
+from evenlink.serving.source import reranking
 from evenlink_app.backends import Backends
 from evenlink_app.http.access import Call, GraphName
 from evenlink_app.http.routing import GRAPH, needs, router
 from evenlink_app.http.schemas import json_response
-from evenlink_app.http.threads import compute
-from evenlink_app.impressions.recording import record
+from evenlink_app.http.threads import Steps, compute, compute_in_turns
 from evenlink_app.records.contents import Contents
 from evenlink_app.records.erased import are_erased
 from evenlink_app.replica import Replica
 from evenlink_app.schemas import OnSide, example
+from evenlink_app.serving import answering
 from evenlink_app.serving.schemas import ListLength
 
 routes = router("Serving", GRAPH)
@@ -58,7 +60,9 @@ class Reranked(BaseModel):
 @routes.post(
     "/rerank", response_model=Reranked, openapi_extra=needs("read", values=3 * _MOST_ITEMS + 10)
 )
-async def rerank_list(call: Call, name: GraphName, body: RerankRequest) -> Response:
+async def rerank_list(
+    request: Request, call: Call, name: GraphName, body: RerankRequest
+) -> Response:
     """The best `k` of the items, less hidden, blocked and erased nodes. Unknown ids are kept."""
     if body.balance:
         # With scores of its own choosing, a caller can read a node's group off the order.
@@ -73,9 +77,7 @@ async def rerank_list(call: Call, name: GraphName, body: RerankRequest) -> Respo
         if edgeless := await compute(_without_edges, contents.graph.sides[listed], items):
             erased = await run_in_threadpool(_erased, call.backends, contents, listed, edgeless)
             items = [item for item in items if item.node not in erased]
-    answer = await compute(_answer, contents.graph, side, body, items)
-    record(name, side, body.node, (item["node"] for item in answer["items"]))
-    return json_response(answer)
+    return await compute_in_turns(request, _answer(name, contents.graph, side, body, items))
 
 
 def _load(replica: Replica, name: str) -> Contents:
@@ -93,15 +95,13 @@ def _erased(backends: Backends, contents: Contents, side: int, nodes: list[str])
 
 
 def _answer(
-    graph: LiveGraph, side: int, request: RerankRequest, items: list[ScoredItem]
-) -> dict[str, Any]:
-    balance = request.balance or None
-    nodes = [item.node for item in items]
+    name: str, graph: LiveGraph, side: int, asked: RerankRequest, items: list[ScoredItem]
+) -> Steps[Response]:
+    yield
+    scoring = Scoring(balance=asked.balance or None)
     scores = np.array([item.score for item in items], float)
-    chosen = rerank(graph, side, request.node, nodes, scores, request.k, balance)
-    return {
-        "node": request.node,
-        "side": graph.base.side_names[side],
-        "balance": balance,
-        "items": [{"node": nodes[place], "score": items[place].score} for place in chosen],
-    }
+    source = reranking(graph, side, asked.node, [item.node for item in items], scores)
+    served = serve(source, ListRequest(asked.k, scoring))
+    answering.record_lists(name, served)
+    about = {"node": asked.node, "side": graph.base.side_names[side], "balance": scoring.balance}
+    return json_response(about | {"items": answering.items(next(answers_of(served)), ())})

@@ -8,7 +8,7 @@ import numpy as np
 from evenlink.arrays import Ints, Mask
 from evenlink.graph.live import LiveGraph
 from evenlink.options import Scoring
-from evenlink.serving import ListSettings, Recommender, can_balance
+from evenlink.serving import ListRequest, Recommender, can_balance
 from evenlink_app.records.keys import Key
 from evenlink_app.records.models import no_live_model
 from evenlink_app.replica import CachedGraph, Live, Replica
@@ -19,6 +19,7 @@ class Chosen(NamedTuple):
     model: str
     recommender: Recommender
     live: Live
+    graph_name: str
 
 
 def permit(key: Key, choice: Choice) -> None:
@@ -39,7 +40,7 @@ def chosen_from(served: CachedGraph | None, model: str) -> Chosen | None:
         live = served.live
         id = live.model if model == "live" else model
         if id and (loaded := served.loaded.get(id)):
-            return Chosen(id, loaded.recommender, live)
+            return Chosen(id, loaded.recommender, live, served.contents.record.name)
     return None
 
 
@@ -49,7 +50,7 @@ def choose(replica: Replica, name: str, model: str) -> Chosen:
         return chosen
     with replica.current(name) as served:
         id = model_id(served.live, model)
-        return Chosen(id, replica.recommender(served, id), served.live)
+        return Chosen(id, replica.recommender(served, id), served.live, name)
 
 
 def scoring_for(choice: Scoring, live: Scoring, graph: LiveGraph, side: int) -> Scoring:
@@ -69,37 +70,35 @@ def find_all(find: Callable[[int, str], int], side: int, nodes: Iterable[str]) -
     return np.array([find(side, node) for node in nodes], np.int32)
 
 
-def settings_for(
-    request: ListOptions | SimilarOptions, scoring: Scoring, recommender: Recommender, listed: int
-) -> tuple[ListSettings, dict[str, int]]:
-    """What a request asks of lists of this side's nodes, and how many ids in it were unknown."""
+def list_request(
+    asked: ListOptions | SimilarOptions, scoring: Scoring, recommender: Recommender, listed: int
+) -> tuple[ListRequest, dict[str, int]]:
+    """What is asked of lists of this side's nodes, and how many ids in it were unknown."""
     catalog = recommender.graph.sides[listed].catalog
-    if request.fields:
-        catalog.require(request.fields, "fields")
+    catalog.require(asked.fields, "fields")
     at_most = None
-    if request.diversify is not None:
-        catalog.require([request.diversify], "diversify")
-        at_most = request.diversify, request.max_per_value
-    allowed, unknown = _allowed_by_ids(request, recommender, listed)
-    if request.filter is not None:
-        passing = catalog.passing(request.filter)
-        allowed = passing if allowed is None else allowed & passing[: len(allowed)]
-    exact = getattr(request, "exact", False)
-    return ListSettings(request.k, scoring, allowed, request.offset, exact, at_most), unknown
+    if asked.diversify is not None:
+        catalog.require([asked.diversify], "diversify")
+        at_most = asked.diversify, asked.max_per_value
+    allowed, unknown = _allowed_by_ids(asked, recommender, listed)
+    filters = [] if asked.filter is None else [asked.filter]
+    exact = getattr(asked, "exact", False)
+    return ListRequest(asked.k, scoring, allowed, filters, asked.offset, exact, at_most), unknown
 
 
 def _allowed_by_ids(
-    request: object, recommender: Recommender, listed: int
+    asked: object, recommender: Recommender, listed: int
 ) -> tuple[Mask | None, dict[str, int]]:
-    wanted = getattr(request, "candidates", None)
-    unwanted = getattr(request, "exclude", None)
+    unknown = {"candidates": 0, "exclude": 0, "history": 0}
+    wanted = getattr(asked, "candidates", None)
+    unwanted = getattr(asked, "exclude", None)
     if wanted is None and not unwanted:
-        return None, {}
+        return None, unknown
     candidates = find_all(recommender.find_listed, listed, wanted or [])
     excluded = find_all(recommender.find_listed, listed, unwanted or [])
     # The unknown ones, as -1, fall on a spare place at the end.
     allowed = np.full(len(recommender.listable(listed)) + 1, wanted is None)
     allowed[candidates] = True
     allowed[excluded] = False
-    unknown = {"candidates": int((candidates < 0).sum()), "exclude": int((excluded < 0).sum())}
+    unknown |= {"candidates": int((candidates < 0).sum()), "exclude": int((excluded < 0).sum())}
     return allowed[:-1], unknown

@@ -4,12 +4,18 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, Json, model_validator
 
+from evenlink.errors import TooLarge
 from evenlink.graph.filters import Filter
 from evenlink.graph.graph import SideName
 from evenlink.graph.ids import NodeId
 from evenlink.options import Options, Scoring
-from evenlink.serving import Fallback, Source
+from evenlink.serving.popularity import Fallback
+from evenlink.serving.reasons import MOST_REASONS
+from evenlink.serving.source import SourceName
 from evenlink_app.schemas import NAME, Nodes, Pairs, QueryId, example
+
+_MOST_VALUES = 5_000_000
+"""An answer is held in memory whole, and this many come to about 100 MB."""
 
 
 def _split(names: Any) -> Any:
@@ -35,7 +41,7 @@ class Choice(Scoring):
         return self.model != "live" or (self.prior, self.blend, self.balance) != (None,) * 3
 
 
-class Page(Options):
+class Places(Options):
     side: SideName | None = None
     """Whose lists, in a bipartite graph. By default `user`."""
     k: ListLength = 10
@@ -54,7 +60,7 @@ class ByProperties(Options):
     max_per_value: ListLength = 1
 
 
-class ListOptions(Choice, Page, ByProperties):
+class ListOptions(Choice, Places, ByProperties):
     exact: bool = False
     """Scan every node, even if the model has an index."""
 
@@ -86,7 +92,17 @@ class ListsRequest(ListOptions, Extras, ByIds):
     def _one_kind(self) -> Self:
         if (self.nodes is None) == (self.history is None):
             raise ValueError("give either `nodes` or `history`")
+        if len(self.nodes or ()) * self.values_per_list > _MOST_VALUES:
+            raise TooLarge(
+                f"the answer would hold over {_MOST_VALUES:,} ids and properties: ask for fewer "
+                "`nodes` at once, or start an export"
+            )
         return self
+
+    @property
+    def values_per_list(self) -> int:
+        """How many ids and properties one list can hold."""
+        return self.k * (1 + len(self.fields)) * (1 + MOST_REASONS * self.because)
 
 
 class ScoresRequest(Choice):
@@ -101,7 +117,7 @@ class ScoresRequest(Choice):
         return self
 
 
-class SimilarOptions(Page, ByProperties):
+class SimilarOptions(Places, ByProperties):
     model: ModelId = "live"
     balance: str | None = None
     """An attribute whose groups each get their share. The live `balance` does not apply."""
@@ -133,7 +149,7 @@ class Entry(Neighbour):
 
 class Result(BaseModel):
     node: str | None
-    source: Source
+    source: SourceName
     items: list[Entry]
 
 

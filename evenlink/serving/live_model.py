@@ -1,30 +1,34 @@
-"""Keep a model's arrays in step with a changing graph.
+"""A model over a graph that may have changed since it was trained.
 
 Each node of the live graph has a row: its index in the model if the model saw it, and otherwise
 one after those. One thread writes while others read, so each side is published whole.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from evenlink.arrays import Ints, with_room
+from evenlink.arrays import Ints, Mask, with_room
 from evenlink.compute.threads import spans
+from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import MISSING, first_columns, translation
-from evenlink.graph.live import LiveGraph
+from evenlink.graph.live import Change, LiveGraph
 from evenlink.graph.live_side import Histories
 from evenlink.model.component import Newcomers, Placer
 from evenlink.model.model import Model
 from evenlink.model.query import Events, Query, Rows
 from evenlink.options import Scoring
+from evenlink.serving.index import Index
+from evenlink.serving.popularity import Popularity
 
 _FOLD_IN_AT_ONCE = 20_000
+"""It bounds the memory that folding in takes."""
 
 
-class PlacedSide(NamedTuple):
+class SideRows(NamedTuple):
     """One side's arrays, and the maps between their rows and the live graph's indices."""
 
     rows: Rows
@@ -36,17 +40,25 @@ class PlacedSide(NamedTuple):
     """The number of rows that are the model's own."""
 
 
-class Placement:
+class LiveModel:
     """Gives every node of a live graph its rows, and folds in those that the model has not seen."""
 
-    def __init__(self, model: Model, graph: LiveGraph) -> None:
-        self._model = model
-        self._graph = graph
-        self._storage = [self._known_nodes(side) for side in range(len(graph.sides))]
+    def __init__(self, model: Model, graph: LiveGraph | None = None) -> None:
+        """`graph` is the one to serve, by default the one that the model saw."""
+        self.model = model
+        self.graph = graph or LiveGraph(model.graph)
+        numbers = range(len(self.graph.sides))
+        self.indexes = {each.side: each for each in model.components if isinstance(each, Index)}
+        self.popularity = [Popularity(self.graph, side) for side in numbers]
+        self._storage = [self._known_nodes(side) for side in numbers]
         """The same as `sides`, with room to grow."""
         self.sides = list(self._storage)
-        self._attributes: list[object] = [None for _ in graph.sides]
-        self.follow([set() for _ in graph.sides])
+        self._attributes: list[object] = [None for _ in numbers]
+        self.follow([set() for _ in numbers])
+
+    def change(self, changes: Iterable[Change]) -> None:
+        """Apply changes to the graph. They count from the next list."""
+        self.follow(self.graph.apply(changes))
 
     def follow(self, touched: Sequence[set[int]]) -> None:
         """Take in what `LiveGraph.apply` changed: for each side, the indices that it gave."""
@@ -54,36 +66,66 @@ class Placement:
         for side, (placed, arrivals) in enumerate(grown):
             nodes = np.fromiter(touched[side].union(arrivals), np.int32)
             rows = placed.row_of[nodes]
-            attributes = self._graph.sides[side].attributes
+            attributes = self.graph.sides[side].attributes
             if arrivals or attributes is not self._attributes[side]:
                 self._attributes[side] = attributes
                 placed.rows["groups"][rows] = self._groups(side, nodes)
             newcomers = nodes[rows >= placed.trained]
-            theirs = grown[self._graph.other_side(side)][0]
+            theirs = grown[self.graph.other_side(side)][0]
             for start, stop in spans(len(newcomers), _FOLD_IN_AT_ONCE):
                 self._fold_in(side, newcomers[start:stop], placed, theirs)
         self.sides = [placed for placed, _ in grown]
+        for popularity in self.popularity:
+            popularity.follow(touched)
+
+    def find(self, side: int, node: str) -> int:
+        """The index of a node that has an edge, or -1."""
+        index = self.graph.sides[side].find(node)
+        return index if index < len(self.sides[side].row_of) else -1
+
+    def find_listed(self, side: int, node: str) -> int:
+        """As `find`, but a node with properties alone counts if the model can list such nodes."""
+        if (index := self.find(side, node)) >= 0 or not self.model.options.lists_new_nodes:
+            return index
+        live = self.graph.sides[side]
+        index = live.index(node)
+        has_row = 0 <= index < len(self.sides[side].row_of)
+        return index if has_row and live.catalog.is_catalogued(index) else -1
+
+    def listable(self, side: int) -> Mask:
+        """The nodes of this side that the model can list now. Shape (nodes,)."""
+        live = self.graph.sides[side]
+        listable = live.listable_with_new if self.model.options.lists_new_nodes else live.listable
+        return listable[: len(self.sides[side].row_of)]
+
+    def checked(self, side: int, nodes: Ints) -> Ints:
+        """The indices as int32. Raises `InvalidInput` for one out of bounds, as kernels do not."""
+        nodes = np.asarray(nodes)
+        count = len(self.sides[side].row_of)
+        if nodes.size and (nodes.dtype.kind not in "iu" or nodes.min() < 0 or nodes.max() >= count):
+            raise InvalidInput(f"an index must be from 0 to {count - 1:,}: `find` gives a node's")
+        return nodes.astype(np.int32, copy=False)
 
     def query(self, side: int, nodes: Ints, scoring: Scoring, histories: Histories | None) -> Query:
         """For these nodes of the live graph. Their `histories` are read if they are not given."""
         sides = self.sides
         mine = sides[side]
-        theirs = sides[self._graph.other_side(side)]
+        theirs = sides[self.graph.other_side(side)]
 
         def read_events() -> Events:
-            return _events(histories or self._graph.sides[side].histories(nodes), theirs)
+            return _events(histories or self.graph.sides[side].histories(nodes), theirs)
 
         rows = mine.row_of[nodes]
-        return Query(self._model.graph, side, scoring, mine.rows, theirs.rows, rows, read_events)
+        return Query(self.model.graph, side, scoring, mine.rows, theirs.rows, rows, read_events)
 
     def query_for_stranger(self, side: int, history: Histories, scoring: Scoring) -> Query:
         """For one node that is not in the graph, and whose groups are unknown."""
-        theirs = self.sides[self._graph.other_side(side)]
-        missing = first_columns(self._model.graph.sides[side].attributes)[1:] - 1
+        theirs = self.sides[self.graph.other_side(side)]
+        missing = first_columns(self.model.graph.sides[side].attributes)[1:] - 1
         mine = self._place(side, history, theirs, missing[None].astype(np.int32), lambda: None)
         events = _events(history, theirs)
         only = np.zeros(1, np.int32)
-        graph = self._model.graph
+        graph = self.model.graph
         return Query(graph, side, scoring, mine, theirs.rows, only, lambda: events, in_graph=False)
 
     def knows_any(self, side: int, nodes: Ints) -> bool:
@@ -93,35 +135,33 @@ class Placement:
 
     @cached_property
     def _placers(self) -> list[list[Placer]]:
-        model = self._model
+        model = self.model
         return [
             [component.placer(model.graph, model.rows, side) for component in model.components]
             for side in range(len(model.graph.sides))
         ]
 
-    def _known_nodes(self, side: int) -> PlacedSide:
+    def _known_nodes(self, side: int) -> SideRows:
         """The live graph's nodes up to the first that the model has not seen."""
-        trained = self._model.graph.sides[side]
-        row_of = trained.ids.find(self._graph.sides[side].ids().array)
+        trained = self.model.graph.sides[side]
+        row_of = trained.ids.find(self.graph.sides[side].ids().array)
         row_of = row_of[: np.append(row_of, -1).argmin()]
         node_of = np.full(len(trained), -1, np.int32)
         node_of[row_of] = np.arange(len(row_of))
         # The model's other arrays are shared until a newcomer needs room.
         groups = trained.columns.copy()
         groups[row_of] = self._groups(side, np.arange(len(row_of)))
-        return PlacedSide(
-            self._model.rows[side] | {"groups": groups}, row_of, node_of, len(trained)
-        )
+        return SideRows(self.model.rows[side] | {"groups": groups}, row_of, node_of, len(trained))
 
-    def _make_room(self, side: int) -> tuple[PlacedSide, range]:
+    def _make_room(self, side: int) -> tuple[SideRows, range]:
         """Give a row to each node that has none yet. Gives the side, unpublished, and those."""
         before = self.sides[side]
-        live = self._graph.sides[side]
+        live = self.graph.sides[side]
         arrivals = range(len(before.row_of), live.count)
         if not arrivals:
             return before, arrivals
         # A node may be back that the model saw and the last upload lacked.
-        seen = self._model.graph.sides[side].ids
+        seen = self.model.graph.sides[side].ids
         if len(arrivals) > _FOLD_IN_AT_ONCE // 100:
             rows = seen.find(live.ids().array[arrivals.start : arrivals.stop])
         else:
@@ -136,14 +176,12 @@ class Placement:
         node_of = with_room(stored.node_of, count)
         row_of[arrivals.start : arrivals.stop] = rows
         node_of[rows] = arrivals
-        self._storage[side] = PlacedSide(arrays, row_of, node_of, before.trained)
+        self._storage[side] = SideRows(arrays, row_of, node_of, before.trained)
         in_use = {name: array[:count] for name, array in arrays.items()}
-        return PlacedSide(
-            in_use, row_of[: arrivals.stop], node_of[:count], before.trained
-        ), arrivals
+        return SideRows(in_use, row_of[: arrivals.stop], node_of[:count], before.trained), arrivals
 
-    def _fold_in(self, side: int, nodes: Ints, mine: PlacedSide, theirs: PlacedSide) -> None:
-        live = self._graph.sides[side]
+    def _fold_in(self, side: int, nodes: Ints, mine: SideRows, theirs: SideRows) -> None:
+        live = self.graph.sides[side]
         rows = mine.row_of[nodes]
 
         def read_properties() -> pa.Table | None:
@@ -158,7 +196,7 @@ class Placement:
         self,
         side: int,
         histories: Histories,
-        theirs: PlacedSide,
+        theirs: SideRows,
         groups: Ints,
         read_properties: Callable[[], pa.Table | None],
     ) -> Rows:
@@ -171,8 +209,8 @@ class Placement:
 
     def _groups(self, side: int, nodes: Ints) -> Ints:
         """The nodes' present groups, as the model numbers them. One it never saw is missing."""
-        trained = self._model.graph.sides[side].attributes
-        live = self._graph.sides[side].attributes
+        trained = self.model.graph.sides[side].attributes
+        live = self.graph.sides[side].attributes
         groups = np.empty((len(nodes), len(trained)), np.int32)
         firsts = first_columns(trained)
         for i, (name, attribute) in enumerate(trained.items()):
@@ -183,5 +221,5 @@ class Placement:
         return groups
 
 
-def _events(histories: Histories, theirs: PlacedSide) -> Events:
+def _events(histories: Histories, theirs: SideRows) -> Events:
     return Events.of(histories, theirs.row_of, theirs.trained)

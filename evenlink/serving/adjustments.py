@@ -1,0 +1,67 @@
+"""Amounts that are added to log-odds before a list is selected. They change no score shown."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from evenlink.arrays import Floats, Ints
+from evenlink.compute.kernels import kernel
+from evenlink.serving.source import Source
+
+_WIDEST_INDEXED = 2.0
+"""The most log-odds by which adjustments may move one node past another without a scan."""
+
+
+class Adjustment(NamedTuple):
+    """In the i-th list, the pool's node v gets `amounts[i, classes[v]]`."""
+
+    classes: Ints
+    """Shape (nodes,), in int32. A node of the class -1 gets the last amount."""
+    amounts: Floats
+    """Shape (lists, classes), in float32. A single row holds for every list."""
+
+
+Adjuster = Callable[[Source], Iterable[Adjustment]]
+"""Gives the adjustments of a source's lists. `ListRequest.adjusters` holds any number."""
+
+
+def adjust_table(adjustments: Sequence[Adjustment], node_of: Ints, table: Floats) -> None:
+    """Add to a table of shape (lists, rows), whose rows are those of `node_of`."""
+    for classes, amounts in adjustments:
+        _add_to_table(classes, amounts, node_of, table)
+
+
+def adjusted(
+    adjustments: Sequence[Adjustment], starts: Ints, nodes: Ints, logits: Floats
+) -> Floats:
+    """The log-odds with the adjustments, where the i-th list has `starts[i] : starts[i + 1]`."""
+    if adjustments:
+        logits = logits.astype(np.float64)
+    for classes, amounts in adjustments:
+        _add_to_pairs(classes, amounts, starts, nodes, logits)
+    return logits
+
+
+def is_indexable(adjustments: Sequence[Adjustment]) -> bool:
+    """Whether they are mild enough for an index, which looks where unadjusted scores are high."""
+    return sum(float(np.ptp(each.amounts)) for each in adjustments) <= _WIDEST_INDEXED
+
+
+@kernel
+def _add_to_table(classes: Ints, amounts: Floats, node_of: Ints, table: Floats) -> None:
+    for row in range(len(table)):
+        own = amounts[min(row, len(amounts) - 1)]
+        scores = table[row]
+        for column in range(len(scores)):
+            if 0 <= node_of[column] < len(classes):
+                scores[column] += own[min(np.uint32(classes[node_of[column]]), len(own) - 1)]
+
+
+@kernel
+def _add_to_pairs(classes: Ints, amounts: Floats, starts: Ints, nodes: Ints, out: Floats) -> None:
+    for row in range(len(starts) - 1):
+        own = amounts[min(row, len(amounts) - 1)]
+        for i in range(starts[row], starts[row + 1]):
+            if 0 <= nodes[i] < len(classes):
+                out[i] += own[min(np.uint32(classes[nodes[i]]), len(own) - 1)]

@@ -1,0 +1,141 @@
+"""The sources that a model gives: for nodes, for a history, as a fallback, and similar nodes."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.special import logit
+
+from evenlink.arrays import Ints, ragged
+from evenlink.graph.live_side import Histories
+from evenlink.model.component import all_scores, no_rows
+from evenlink.model.components.distance import Distance
+from evenlink.model.prices import ExposureTerms
+from evenlink.model.query import Query
+from evenlink.serving.index import Index
+from evenlink.serving.live_model import LiveModel
+from evenlink.serving.pool import Pool
+from evenlink.serving.popularity import Fallback
+from evenlink.serving.request import OBLIVIOUS, ListRequest
+from evenlink.serving.rules import NOBODY
+from evenlink.serving.scores import FixedScores, ModelScores
+from evenlink.serving.source import Owners, Source, SourceName
+
+_LISTS_PER_BLOCK = 64
+"""Past this many lists, a product of matrices gains no more speed."""
+_SCORES_PER_BLOCK = 8_000_000
+"""It holds a block's table to 32 MB."""
+
+
+def block_size(live: LiveModel, side: int) -> int:
+    """How many lists of this side are best made together."""
+    listed = len(live.sides[live.graph.other_side(side)].node_of)
+    return min(_SCORES_PER_BLOCK // max(listed, 1) + 1, _LISTS_PER_BLOCK)
+
+
+def source_name(live: LiveModel, side: int, node: int, fallback: Fallback | None) -> SourceName:
+    """Where the list of the node with this index comes from. An unknown one has the index -1."""
+    if node < 0:
+        return _fallback_name(live, side, fallback) if fallback else "none"
+    if live.sides[side].row_of[node] < live.sides[side].trained:
+        return "model"
+    if live.knows_any(live.graph.other_side(side), live.graph.sides[side].neighbours(node)):
+        return "history"
+    return _fallback_name(live, side, fallback)
+
+
+def for_nodes(
+    live: LiveModel, side: int, nodes: Ints, request: ListRequest, names: Sequence[str] = ()
+) -> Iterator[tuple[list[int], Source]]:
+    """Sources for one block of nodes, each with the places in `nodes` of its owners.
+
+    An unknown node has the index -1, and then all need their `names`.
+    """
+    places_of: defaultdict[SourceName, list[int]] = defaultdict(list)
+    for place, node in enumerate(nodes.tolist()):
+        places_of[source_name(live, side, node, request.fallback)].append(place)
+    for name, places in places_of.items():
+        if name != "none":
+            owners = Owners.of(
+                live.graph, side, nodes[places], names and [names[i] for i in places]
+            )
+            yield places, _for_owners(live, name, owners, request)
+
+
+def for_history(live: LiveModel, side: int, history: Ints, request: ListRequest) -> Source | None:
+    """For someone outside the graph who has edges to these nodes, oldest first."""
+    listed = live.graph.other_side(side)
+    nodes, from_end = np.unique(live.checked(listed, history)[::-1], return_index=True)
+    if not (len(nodes) or request.fallback):
+        return None
+    histories = Histories(np.array([0, len(nodes)]), nodes, -from_end.astype(float), None)
+    owners = Owners(live.graph, side, [None], np.array([-1]), histories)
+    is_placed = live.knows_any(listed, nodes)
+    name = "history" if is_placed else _fallback_name(live, side, request.fallback)
+    return _for_owners(live, name, owners, request)
+
+
+def similar_to(live: LiveModel, side: int, node: int) -> Source:
+    """The nodes of its own side, by their distance from this one in the embedding."""
+    graph = live.graph
+    nodes = live.checked(side, np.array([node]))
+    name = graph.sides[side].name(node)
+    pool = Pool(graph.sides[side], live.listable(side))
+    query = live.query(side, nodes, OBLIVIOUS, None)
+    own = live.sides[side]
+    query.theirs = own.rows
+    distance = Distance(no_rows(live.model.graph), live.model.dimensions, [1.0, 1.0])
+    scores = ModelScores([distance], query, own.node_of, own.row_of)
+    blocked = graph.barred(side, name) if graph.kind == "unipartite" else NOBODY
+    barred = ragged([np.append(nodes, blocked)])
+    return Source("similar", Owners.of(graph, side, nodes), pool, barred, scores)
+
+
+def index_for(live: LiveModel, side: int, request: ListRequest) -> Index | None:
+    """The model's index for the lists of this side, unless the request calls for a scan."""
+    # An index's agreement with exact lists is measured under the oblivious prior alone.
+    scans = request.exact or request.scoring.reads_attributes
+    return None if scans else live.indexes.get(side)
+
+
+def model_scores(live: LiveModel, query: Query, request: ListRequest) -> ModelScores:
+    """The model's scores for a query."""
+    index = index_for(live, query.side, request)
+    listed = live.sides[live.graph.other_side(query.side)]
+    node_of = listed.node_of[: query.listed_count]
+    offset = live.model.offset(request.scoring, query.side)
+    return ModelScores(live.model.components, query, node_of, listed.row_of, offset, index)
+
+
+def _for_owners(live: LiveModel, name: SourceName, owners: Owners, request: ListRequest) -> Source:
+    side = owners.side
+    listed = live.graph.other_side(side)
+    # The pool is taken first, so that every node in it has a row in the query.
+    pool = Pool(live.graph.sides[listed], live.listable(listed))
+    if name == "popularity" or name == "trending":
+        scores = _fallback_scores(live, name, owners, len(pool.listable), request)
+        return Source(name, owners, pool, owners.barred(), scores)
+    if owners.names[0] is None:
+        query = live.query_for_stranger(side, owners.histories, request.scoring)
+    else:
+        query = live.query(side, owners.nodes, request.scoring, owners.histories)
+    return Source(name, owners, pool, owners.barred(), model_scores(live, query, request))
+
+
+def _fallback_name(live: LiveModel, side: int, asked: Fallback | None) -> Fallback:
+    """Without times there is no trend."""
+    has_trend = asked == "trending" and live.popularity[live.graph.other_side(side)].has_times
+    return "trending" if has_trend else "popularity"
+
+
+def _fallback_scores(
+    live: LiveModel, name: Fallback, owners: Owners, count: int, request: ListRequest
+) -> FixedScores:
+    """Each node's share, ordered with the model's prices on its groups."""
+    listed = live.graph.other_side(owners.side)
+    shares = live.popularity[listed].shares(name, count)
+    log_odds = logit(shares.clip(1e-30, 1 - 1e-9))
+    if prices := [each for each in live.model.components if isinstance(each, ExposureTerms)]:
+        query = live.query(owners.side, NOBODY, request.scoring, None)
+        log_odds += all_scores(prices, query).by_listed[live.sides[listed].row_of[:count]]
+    return FixedScores(len(owners.names), log_odds, shares)

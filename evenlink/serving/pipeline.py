@@ -1,0 +1,202 @@
+"""The one way in which a list is made: source, scores, adjustments, selection.
+
+Candidates come from rough scores of all nodes, or from an index. Each is then scored exactly, so
+that a list is the same alone, in a batch or in an export. A list's first places never depend on
+how many are asked for, so its pages fit together.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from evenlink.arrays import Floats, Ints, Mask
+from evenlink.model.component import Candidates
+from evenlink.serving.adjustments import Adjustment, adjust_table, adjusted, is_indexable
+from evenlink.serving.candidates import best_among, best_in_table, for_every_list, joined
+from evenlink.serving.index import FITTED_PLACES, Index
+from evenlink.serving.pool import Pool
+from evenlink.serving.request import ListRequest
+from evenlink.serving.rules import NOBODY, Rotation, Rules, rules_for
+from evenlink.serving.scores import ModelScores, Scores
+from evenlink.serving.selection import Lists, select
+from evenlink.serving.source import Source
+from evenlink.serving.variety import Variety
+
+_FIRST_VARIED = 40
+"""How many nodes a varied list is first offered: four for each place of a top ten."""
+_INDEX_DEPTH = 4
+"""How many of an index's finds are scored exactly for each place."""
+
+
+class Served(NamedTuple):
+    """Lists, and what they were made from."""
+
+    source: Source
+    request: ListRequest
+    allowed: Mask
+    """The nodes of the pool that the request allowed."""
+    lists: Lists
+
+
+class Block(NamedTuple):
+    """What sets the lists of one source apart, but for their scores. It holds no id."""
+
+    barred: tuple[Ints, Ints]
+    seeds: Ints
+    adjustments: Sequence[Adjustment]
+
+    @classmethod
+    def of(cls, source: Source, request: ListRequest) -> "Block":
+        """Read it from the live graph."""
+        seeds = NOBODY if request.scoring.balance is None else source.owners.seeds()
+        adjustments = [each for adjuster in request.adjusters for each in adjuster(source)]
+        return cls(source.barred, seeds, adjustments)
+
+
+class Plan(NamedTuple):
+    """What a request comes to on a pool, for any owner. It holds no id and no property."""
+
+    allowed: Mask
+    tie_order: Ints
+    offset: int
+    places: int
+    """How deep lists are made, the skipped places included."""
+    rotation: Rotation | None
+    variety: Variety | None
+
+    @classmethod
+    def of(cls, pool: Pool, request: ListRequest) -> "Plan":
+        """Raises `InvalidInput` for a property or an attribute that the pool lacks."""
+        allowed = pool.listable
+        if request.allowed is not None:
+            size = min(len(allowed), len(request.allowed))
+            allowed = allowed[:size] & request.allowed[:size]
+        for filter in request.filters:
+            allowed = allowed & pool.passing(filter)[: len(allowed)]
+        rotation = variety = None
+        if request.scoring.balance is not None:
+            # It is copied, so that a change on another thread cannot alter a group's size.
+            allowed = allowed.copy()
+            rotation = Rotation.of(pool.groups(request.scoring.balance), allowed)
+        if request.at_most:
+            variety = Variety(*pool.values(request.at_most[0]), request.at_most[1])
+        places = min(request.offset + request.k, len(allowed))
+        return cls(allowed, pool.tie_order, request.offset, places, rotation, variety)
+
+    def lists(self, block: Block, scores: Scores) -> Lists:
+        """Make the lists of one block."""
+        rules = rules_for(self.allowed, block.barred, self.tie_order, self.places)
+        if not self.places:
+            return Lists.empty(len(rules.turns), 0)
+        lists = _Ranking(self, block, scores).lists(rules).between(self.offset, None)
+        return Lists(lists.nodes, np.where(lists.nodes >= 0, scores.shown(lists), 0))
+
+
+def serve(source: Source, request: ListRequest) -> Served:
+    """Make the lists of a source."""
+    plan = Plan.of(source.pool, request)
+    lists = plan.lists(Block.of(source, request), source.scores)
+    return Served(source, request, plan.allowed, lists)
+
+
+@dataclass
+class _Ranking:
+    """The ways to find one block's lists. Each gives them with their exact log-odds."""
+
+    plan: Plan
+    block: Block
+    scores: Scores
+
+    def lists(self, rules: Rules) -> Lists:
+        rotation = self.plan.rotation
+        index = self.scores.vector_index
+        if self.plan.variety:
+            return self._varied(rules, self.plan.variety)
+        if rotation:
+            rules = rotation.over(rules, rotation.open_sizes(rules), self.block.seeds)
+        elif index and is_indexable(self.block.adjustments):
+            return self._searched(rules, index)
+        return self._scanned(rules, self._table())
+
+    def _table(self) -> Floats:
+        table = self.scores.table()
+        adjust_table(self.block.adjustments, self.scores.node_of, table)
+        return table
+
+    def _scanned(self, rules: Rules, table: Floats) -> Lists:
+        return self._selected(best_in_table(table, self.scores.node_of, rules), rules)
+
+    def _selected(self, candidates: Candidates, rules: Rules) -> Lists:
+        nodes = self.scores.node_of[candidates.listed]
+        logits = self.scores.logits(candidates)
+        keys = adjusted(self.block.adjustments, candidates.starts, nodes, logits)
+        return select(candidates.starts, nodes, keys, logits, rules)
+
+    def _varied(self, rules: Rules, variety: Variety) -> Lists:
+        """Offer each list the best of what can still enter it, until it is full or none can."""
+        rotation = self.plan.rotation
+        table = self._table()
+        lists = Lists.empty(*rules.turns.shape)
+        left = rotation.open_sizes(rules) if rotation else np.ones((len(table), 1), np.int64)
+        depth = _FIRST_VARIED
+        while left.any():
+            rules = rules.with_places(depth)
+            if rotation:
+                rules = rotation.over(rules, left, self.block.seeds)
+            rules.turns[~left.any(axis=1)] = -1
+            variety.extend(lists, self._scanned(rules, table))
+            left = variety.rule_out(lists.nodes, rules, self.scores.node_of, table, left.shape[1])
+            depth *= 2
+        return lists
+
+    def _searched(self, rules: Rules, index: Index) -> Lists:
+        """Find the first ten places, then the next ten, twenty, forty and so on.
+
+        One deep search would find nodes that a shallow one missed, and so shift every page.
+        """
+        allowed = int(np.count_nonzero(rules.listable))
+        if index.is_needless(allowed):
+            rows = self.scores.row_of[np.flatnonzero(rules.listable)]
+            everyone = for_every_list(rows, len(rules.turns))
+            return self._selected(self._best(everyone, rules), rules)
+        stages: list[Lists] = []
+        filled = 0
+        while filled < self.plan.places:
+            if stages:
+                rules = rules.barring(stages[-1].nodes)
+            places = max(filled, FITTED_PLACES)
+            if reads := index.reads_for(allowed, filled + places):
+                stages.append(self._stage(index, reads, allowed, rules.with_places(places)))
+            else:
+                places = self.plan.places - filled
+                stages.append(self._scanned(rules.with_places(places), self._table()))
+            filled += places
+        return Lists.joined(stages, axis=1).between(0, self.plan.places)
+
+    def _stage(self, index: Index, reads: int, allowed: int, rules: Rules) -> Lists:
+        scores = self.scores
+        assert isinstance(scores, ModelScores)
+        query = scores.query
+        passing = rules.listable if index.is_filtered(allowed) else None
+        read, rough = index.read(query, scores.node_of, passing, reads)
+        found = self._best(read, rules.with_places(_INDEX_DEPTH * rules.turns.shape[1]), rough)
+        reached = (component.candidates(query) for component in scores.components)
+        everyone = joined([found, index.newcomers(query), *filter(None, reached)])
+        lists = self._selected(self._best(everyone, rules), rules)
+        if (is_short := lists.nodes[:, -1] < 0).any():
+            scanned = self._scanned(rules, self._table())
+            lists.nodes[is_short] = scanned.nodes[is_short]
+            lists.scores[is_short] = scanned.scores[is_short]
+        return lists
+
+    def _best(self, found: Candidates, rules: Rules, logits: Floats | None = None) -> Candidates:
+        """Those of the rows that the rules allow, and that could enter the lists."""
+        scores = self.scores
+        if logits is None:
+            logits = scores.logits(found)
+        if self.block.adjustments:
+            nodes = scores.node_of[found.listed]
+            logits = adjusted(self.block.adjustments, found.starts, nodes, logits)
+        return best_among(found, logits, scores.node_of, rules)

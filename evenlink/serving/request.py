@@ -1,0 +1,34 @@
+"""What a caller asks of lists, whichever source they come from."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from evenlink.arrays import Mask
+from evenlink.graph.filters import Filter
+from evenlink.options import Scoring
+from evenlink.serving.adjustments import Adjuster
+from evenlink.serving.popularity import Fallback
+
+OBLIVIOUS = Scoring()
+
+
+class ListRequest(NamedTuple):
+    """How lists are made, whomever they are for."""
+
+    k: int = 10
+    scoring: Scoring = OBLIVIOUS
+    allowed: Mask | None = None
+    """If given, only these nodes of the live graph may be listed. Shape (nodes,)."""
+    filters: Sequence[Filter] = ()
+    """Every entry must pass all of these."""
+    offset: int = 0
+    """How many places are skipped."""
+    exact: bool = False
+    """Whether to scan all nodes, even if the model has an index."""
+    at_most: tuple[str, int] | None = None
+    """A property, and how many entries of a list may share one of its values."""
+    adjusters: Sequence[Adjuster] = ()
+    fallback: Fallback | None = None
+    """What an unknown owner gets. By default it gets no list."""
+    because: bool = False
+    """Whether to name the owner's neighbours that did most for each entry."""
