@@ -108,7 +108,7 @@ def _go_live(
     check_promotion(call.key, parse_training(model.params))
     # Loading it first means that a corrupt model cannot displace a sound one.
     with call.replica.current(name) as served:
-        sides = call.replica.recommender(served, model.id).graph.sides
+        sides = served.recommender(model.id).graph.sides
     if settings.balance and not any(can_balance(side, settings.balance) for side in sides):
         raise InvalidInput(f"the graph has no attribute {settings.balance!r}", "balance")
     for side in sides:

@@ -15,7 +15,6 @@ from sqlalchemy import select
 
 from evenlink.errors import NotFound
 from evenlink.graph.live import Change
-from evenlink.serving import Recommender
 from evenlink_app.backends import Backends
 from evenlink_app.errors import Unavailable
 from evenlink_app.logs import log
@@ -77,9 +76,6 @@ class Replica:
             self._graphs.pop(record.name, None)
             raise
         cached.contents.record = record
-
-    def recommender(self, cached: CachedGraph, model: str) -> Recommender:
-        return cached.recommender(model)
 
     def forget(self, name: str) -> None:
         """For a graph that was deleted. If this fails, `follow` notices the deletion."""

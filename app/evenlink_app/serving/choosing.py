@@ -50,7 +50,7 @@ def choose(replica: Replica, name: str, model: str) -> Chosen:
         return chosen
     with replica.current(name) as served:
         id = model_id(served.live, model)
-        return Chosen(id, replica.recommender(served, id), served.live, name)
+        return Chosen(id, served.recommender(id), served.live, name)
 
 
 def scoring_for(choice: Scoring, live: Scoring, graph: LiveGraph, side: int) -> Scoring:
