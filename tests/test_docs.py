@@ -2,9 +2,11 @@
 
 import doctest
 import importlib
+import json
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 from unittest import mock
 
@@ -13,7 +15,8 @@ import pytest
 from evenlink.model.component import COMPONENTS
 from evenlink.model.method import methods
 from evenlink_app.settings import Settings
-from tests.support.service import ADMIN_KEY, answer
+from tests.support.graphs import named_edges
+from tests.support.service import ADMIN_KEY, answer, as_csv, environment, free_port
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -51,6 +54,30 @@ def test_from_logs_to_a_report(service, tmp_path):
     (rules,) = blocks(ROOT / "docs/monitoring.md", "yaml")
     assert all(f"# TYPE {name} gauge" in metrics for name in re.findall(r"evenlink_\w+", rules))
     answer(service.http.delete("/v1/graphs/library"), 204)
+
+
+@pytest.mark.servers
+def test_the_readme(tmp_path, people):
+    """Its commands run as they stand, but on a free port and in the environment that exists."""
+    script = "\n".join(blocks(ROOT / "README.md", "sh"))
+    for target in re.findall(r"^make (\w+)", script, re.M):
+        assert f"\n{target}:" in (ROOT / "Makefile").read_text()
+    port = free_port()
+    script = script.replace("evenlink serve", f"evenlink serve --port {port}")
+    script = script.replace("localhost:8000", f"localhost:{port}")
+    script = f"make() {{ :; }}; trap 'kill $!; wait' EXIT\n{script}"
+    (tmp_path / ".venv").symlink_to(sys.prefix)
+    names = people.sides[0].ids.names
+    edges = [("source", "target"), *named_edges(people), ("ana", names[0])]
+    genders = [("id", "gender"), *((name, "fm"[n % 2]) for n, name in enumerate(names))]
+    (tmp_path / "edges.csv").write_bytes(as_csv(edges))
+    (tmp_path / "people.csv").write_bytes(as_csv(genders))
+    command = ["timeout", "400", "bash", "-euo", "pipefail", "-c", script]
+    env = environment(tmp_path, no_proxy="localhost")
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    *_, job, listed = done.stdout.splitlines()
+    assert json.loads(job)["promoted"] and len(json.loads(listed)["items"]) == 10
 
 
 def test_every_setting_is_described():
