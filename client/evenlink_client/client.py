@@ -44,6 +44,9 @@ class _ClientOperations:
             progress: Whether waiting shows a bar. By default it does in a terminal or a notebook.
             frames: The library of downloaded frames. By default the first that is installed.
             http_options: For httpx's client, such as `timeout`, `verify` or `proxy`.
+
+        Example:
+            shop = Client("http://localhost:8000", key).graph("shop")
         """
         key = key or os.environ.get("EVENLINK_KEY")
         if not key:

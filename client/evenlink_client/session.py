@@ -22,8 +22,10 @@ Options = Mapping[str, object]
 _NEVER_SENT = httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout
 _BUSY = 429
 _AWAY = 502, 503, 504
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.5, 60.0
+_FIRST_PAUSE_SECONDS = 0.5
+_LONGEST_PAUSE_SECONDS = 60.0
 _PAGE_SIZE = 1000
+"""The most that the service gives."""
 _POLL_SECONDS = 1.0
 _BAR = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
 
@@ -129,7 +131,7 @@ class Session:
         """Tries again only where the request cannot have taken effect, or may do so twice."""
         for attempt in itertools.count():
             may_retry = attempt < self.retries
-            pause = _FIRST_PAUSE * 2**attempt * random.uniform(0.5, 1)
+            pause = _FIRST_PAUSE_SECONDS * 2**attempt * random.uniform(0.5, 1)
             try:
                 response = await self.wire.send(request, sink)
             except httpx.TransportError as error:
@@ -142,12 +144,13 @@ class Session:
                 if response.is_success:
                     break
                 status = response.status_code
-                if not (may_retry and (status == _BUSY or (repeatable and status in _AWAY))):
+                is_safe = status == _BUSY or (repeatable and status in _AWAY)
+                if not (may_retry and is_safe):
                     raise ApiError.of(response)
                 if (asked := response.headers.get("retry-after", "")).isdecimal():
                     pause = int(asked)
             if sink:
                 sink.seek(0)
                 sink.truncate()
-            await self.wire.sleep(min(pause, _LONGEST_PAUSE))
+            await self.wire.sleep(min(pause, _LONGEST_PAUSE_SECONDS))
         return response

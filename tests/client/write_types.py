@@ -1,4 +1,15 @@
-"""Write the client's types from the OpenAPI document: `python -m tests.client.write_types`."""
+"""Write the client's types from the OpenAPI document: `python -m tests.client.write_types`.
+
+datamodel-code-generator 0.118 was tried in its place. It mirrors the schemas, which is not what the
+client's methods need:
+
+- `Unpack` takes one dictionary of an operation's options: its query, its form and each kind of its
+  body together, less the method's own arguments. The generator writes these apart.
+- An answer always has every key, but the generator marks those with a default as `NotRequired`.
+- A request takes arrays, frames and generators, which are no `Sequence` or `tuple`.
+
+Reshaping the document for it would take most of this file.
+"""
 
 import json
 import keyword

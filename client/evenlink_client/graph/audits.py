@@ -22,7 +22,15 @@ class Report(str):
 class AuditOperations(Handle):
     @operation
     async def audit(self, **options: Unpack[types.StartAuditOptions]) -> types.StoredAudit:
-        """Audit what is served, and wait. The answer has the `verdict` and the `findings`."""
+        """Audit what is served, and wait. The answer has the `verdict` and the `findings`.
+
+        Args:
+            options: Such as `attributes` and `threshold`. With `lists` or `impressions`, those are
+                judged in place of the live model.
+
+        Example:
+            shop.audit(impressions={"since": "2027-01-01"})["verdict"]
+        """
         job = await self._run("audits", options)
         return await self._session.get(self._path("audits", job["result"]))
 

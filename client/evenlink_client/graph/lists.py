@@ -19,7 +19,15 @@ class ListOperations(Handle):
     async def recommend(
         self, node: NodeId, **options: Unpack[types.RecommendOptions]
     ) -> types.ListAnswer:
-        """One node's list, best first, under `items`."""
+        """One node's list, best first, under `items`.
+
+        Args:
+            node: Whom the list is for.
+            options: Such as `k`, `filter`, `fields` and `because`.
+
+        Example:
+            shop.recommend("u7", k=3, filter={"stock": {"gte": 1}})
+        """
         return await self._session.get(self._path("recommendations"), {"node": node, **options})
 
     @operation
