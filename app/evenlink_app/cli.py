@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
@@ -129,12 +129,15 @@ def _serve(settings: "Settings", arguments: argparse.Namespace) -> None:
         print(f"evenlink is at {server.address(listener)}", flush=True)
 
     print(_STARTING, flush=True)
-    with nullcontext(lambda: None) if arguments.no_worker else _worker_beside(backends) as warm:
+    with ExitStack() as running:
+        last_steps: list[Callable[[], None]] = [announce]
+        if not arguments.no_worker:
+            last_steps.insert(0, running.enter_context(_worker_beside(backends)))
         if arguments.processes == 1:
-            server.serve(backends, listener, warm, announce)
+            server.serve(backends, listener, *last_steps)
         else:
-            warm()
-            announce()
+            for step in last_steps:
+                step()
             serve_in_processes(arguments.processes, settings, listener)
 
 

@@ -16,6 +16,8 @@ from evenlink.warming import warm_up
 from evenlink_app.backends import Backends
 
 _SWITCH_SECONDS = 0.0005
+"""A list gives up the interpreter several times. Each time, an upload or a batch on another
+thread could keep it for Python's default of 5 ms. This is a tenth of that."""
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -50,8 +52,6 @@ def warm_app(backends: Backends) -> FastAPI:
 
     warm_up()
     serial_blas()
-    # A list gives up the interpreter several times. Each time, an upload or a batch on another
-    # thread could keep it for the default 5 ms.
     sys.setswitchinterval(_SWITCH_SECONDS)
     app = create_app(backends)
     gc.freeze()

@@ -16,6 +16,7 @@ from typing import IO, TypeVar, cast
 
 Value = TypeVar("Value")
 LARGE_BYTES = 2**20
+"""A smaller array is not worth the file descriptor that each shared one holds."""
 
 _meeting_place: Path | None = None
 
@@ -53,16 +54,18 @@ def _mapped(folder: Path, content: memoryview) -> mmap.mmap:
 
 
 def _find(folder: Path, name: str) -> IO[bytes] | None:
-    def is_it(descriptor: Path) -> bool:
+    """Opens the memory of that name, if some member has it open."""
+
+    def has_the_name(descriptor: Path) -> bool:
         return str(descriptor.readlink()).startswith(f"/memfd:{name}")
 
     for member in folder.glob("*.member"):
         for descriptor in Path(f"/proc/{member.stem}/fd").glob("*"):
             with suppress(OSError):
-                if is_it(descriptor):
+                if has_the_name(descriptor):
                     memory = descriptor.open("rb")
                     # Its process may have just closed it, and used the number again.
-                    if is_it(Path(f"/proc/self/fd/{memory.fileno()}")):
+                    if has_the_name(Path(f"/proc/self/fd/{memory.fileno()}")):
                         return memory
                     memory.close()
     return None

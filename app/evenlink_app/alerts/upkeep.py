@@ -3,6 +3,7 @@
 import asyncio
 import time
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import orjson
 from sqlalchemy import delete, select, update
@@ -20,13 +21,17 @@ from evenlink_app.tables.keys import KeyRecord
 from evenlink_app.tables.monitoring import AlertRecord, MonitorRecord
 
 _AT_ONCE = 32
+# The pauses and the three days are promised in docs/monitoring.md.
 _FIRST_PAUSE_SECONDS = 2
 _LONGEST_PAUSE_SECONDS = 3600
 _GIVE_UP_SECONDS = 3 * 86_400
 _KEEP_SECONDS = 30 * 86_400
 
-Letter = tuple[AlertRecord, str, Json]
-"""An alert, its graph's name, and the webhook that it goes to."""
+
+class _Delivery(NamedTuple):
+    alert: AlertRecord
+    graph: str
+    webhook: Json
 
 
 @every(1, "delivering alerts")
@@ -37,12 +42,13 @@ def deliver(backends: Backends) -> None:
             return
     with backends.db.write() as session:
         alerts = session.scalars(due.limit(_AT_ONCE).with_for_update(skip_locked=True)).all()
-        letters = [letter for alert in alerts if (letter := _claim(session, alert))]
-    outcomes = asyncio.run(_send_all(backends.settings, letters))
+        claimed = [delivery for alert in alerts if (delivery := _claim(session, alert))]
+    outcomes = asyncio.run(_send_all(backends.settings, claimed))
     with backends.db.write() as session:
-        for (alert, graph, _), outcome in zip(letters, outcomes, strict=True):
-            own = update(AlertRecord).filter_by(id=alert.id, attempts=alert.attempts)
-            session.execute(own.values(_after(alert, outcome)))
+        for (alert, graph, _), outcome in zip(claimed, outcomes, strict=True):
+            # If another worker has tried since, its outcome stands.
+            row = update(AlertRecord).filter_by(id=alert.id, attempts=alert.attempts)
+            session.execute(row.values(_next_state(alert, outcome)))
             log("webhook", alert=alert.id, graph=graph, attempt=alert.attempts, outcome=outcome)
 
 
@@ -52,8 +58,8 @@ def forget(backends: Backends) -> None:
         session.execute(delete(AlertRecord).where(AlertRecord.at < time.time() - _KEEP_SECONDS))
 
 
-def _claim(session: Session, alert: AlertRecord) -> Letter | None:
-    """Should this worker die, the alert falls due again."""
+def _claim(session: Session, alert: AlertRecord) -> _Delivery | None:
+    """Counts an attempt, if the alert can be sent. If this worker dies, it falls due again."""
     query = select(GraphRecord.name, MonitorRecord.webhook).join(MonitorRecord)
     found = session.execute(query.where(GraphRecord.id == alert.graph_id)).first()
     alert.send_at = None
@@ -66,10 +72,10 @@ def _claim(session: Session, alert: AlertRecord) -> Letter | None:
         return None
     alert.attempts += 1
     alert.send_at = time.time() + 2 * webhooks.TIMEOUT_SECONDS
-    return alert, found.name, webhook
+    return _Delivery(alert, found.name, webhook)
 
 
-async def _send_all(settings: Settings, letters: list[Letter]) -> list[str]:
+async def _send_all(settings: Settings, deliveries: list[_Delivery]) -> list[str]:
     async def send(alert: AlertRecord, graph: str, webhook: Json) -> str:
         try:
             # The operator may have changed the list since the webhook was set.
@@ -80,10 +86,10 @@ async def _send_all(settings: Settings, letters: list[Letter]) -> list[str]:
         body = orjson.dumps({"type": alert.type, "timestamp": at, "graph": graph} | alert.details)
         return await webhooks.send(url, webhook["secret"], alert.id, body)
 
-    return await asyncio.gather(*(send(*letter) for letter in letters))
+    return await asyncio.gather(*(send(*delivery) for delivery in deliveries))
 
 
-def _after(alert: AlertRecord, outcome: str) -> Json:
+def _next_state(alert: AlertRecord, outcome: str) -> Json:
     if outcome == webhooks.DELIVERED:
         return {"delivery": outcome, "send_at": None}
     if time.time() > alert.at + _GIVE_UP_SECONDS:

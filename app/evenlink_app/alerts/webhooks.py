@@ -12,6 +12,7 @@ from evenlink.errors import InvalidInput
 from evenlink_app.settings import Settings
 
 TIMEOUT_SECONDS = 15
+"""How long a receiver has to answer."""
 DELIVERED = "delivered"
 _PORTS = {"http": 80, "https": 443}
 
@@ -21,7 +22,7 @@ def new_secret() -> str:
 
 
 def allowed_url(settings: Settings, text: str) -> httpx.URL:
-    """Parsed as the sender parses it, so that the host which is checked is the one called."""
+    """Refuses a host that is not allowed. httpx parses the URL, so that is the host it calls."""
     try:
         url = httpx.URL(text)
     except (httpx.InvalidURL, ValueError):

@@ -1,13 +1,12 @@
 """The figures for Prometheus."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from prometheus_client import REGISTRY, CollectorRegistry, Gauge, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
-from prometheus_client.registry import Collector
 from sqlalchemy import func, select
 
 from evenlink_app.backends import Backends
@@ -21,30 +20,38 @@ from evenlink_app.tables.monitoring import AlertRecord, MonitorRecord
 _CACHED = Gauge(
     "evenlink_cached", "What the API holds in memory.", ["kind"], multiprocess_mode="livemax"
 )
+_GRAPH = GraphRecord.name.label("graph")
+# Each query gives a gauge's labels, of which the first is the graph, and then its value.
+_BY_GRAPH = {
+    "evenlink_disparity": (
+        "Whether the monitor's last clear verdict was a disparity.",
+        select(_GRAPH, MonitorRecord.disparity).join(MonitorRecord),
+    ),
+    "evenlink_last_verdict_timestamp_seconds": (
+        "When the monitor last reached a clear verdict, or else when it was set.",
+        select(_GRAPH, MonitorRecord.judged_at).join(MonitorRecord),
+    ),
+    "evenlink_last_alert_timestamp_seconds": (
+        "When an alert of this type was last raised.",
+        select(_GRAPH, AlertRecord.type, func.max(AlertRecord.at))
+        .where(GraphRecord.id == AlertRecord.graph_id)
+        .group_by(GraphRecord.name, AlertRecord.type),
+    ),
+}
 
 
 class Figures(NamedTuple):
     """What the database knows, which is the same whichever process is asked."""
 
     jobs: dict[str, int]
-    monitors: list[tuple[str, bool, float]]
-    alerts: list[tuple[str, str, float]]
+    by_graph: dict[str, list[Any]]
 
 
 def read_figures(backends: Backends) -> Figures:
     jobs = select(JobRecord.status, func.count()).group_by(JobRecord.status)
-    monitors = select(GraphRecord.name, MonitorRecord.disparity, MonitorRecord.judged_at)
-    alerts = (
-        select(GraphRecord.name, AlertRecord.type, func.max(AlertRecord.at))
-        .join(GraphRecord, GraphRecord.id == AlertRecord.graph_id)
-        .group_by(GraphRecord.name, AlertRecord.type)
-    )
     with backends.db.read() as session:
-        return Figures(
-            dict(session.execute(jobs).all()),
-            list(session.execute(monitors.join(GraphRecord))),
-            list(session.execute(alerts)),
-        )
+        by_graph = {name: list(session.execute(query)) for name, (_, query) in _BY_GRAPH.items()}
+        return Figures(dict(session.execute(jobs).all()), by_graph)
 
 
 def count_cached(replica: Replica) -> None:
@@ -54,50 +61,32 @@ def count_cached(replica: Replica) -> None:
 
 def exposition(figures: Figures | None, key: Key) -> bytes:
     """The text of a scrape. `figures` is None if the database did not answer."""
-    counted = REGISTRY
+    registry = REGISTRY
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
-        MultiProcessCollector(counted := CollectorRegistry())  # type: ignore[no-untyped-call]
-    return generate_latest(counted) + generate_latest(_Stored(figures, key))
+        registry = CollectorRegistry()
+        MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    return generate_latest(registry) + generate_latest(_DatabaseGauges(figures, key))
 
 
-class _Stored(Collector):
-    def __init__(self, figures: Figures | None, key: Key) -> None:
-        self._figures = figures
-        self._key = key
+class _DatabaseGauges(NamedTuple):
+    """A collector of the figures that a key may see."""
 
-    def collect(self) -> Iterable[Metric]:
-        figures = self._figures
+    figures: Figures | None
+    key: Key
+
+    def collect(self) -> Iterator[Metric]:
         yield GaugeMetricFamily(
-            "evenlink_database_up", "Whether the database answered this scrape.", bool(figures)
+            "evenlink_database_up", "Whether the database answered this scrape.", bool(self.figures)
         )
-        if not figures:
+        if not self.figures:
             return
         jobs = GaugeMetricFamily("evenlink_jobs", "Jobs, by status.", labels=["status"])
         for status in STATUSES:
-            jobs.add_metric([status], figures.jobs.get(status, 0))
+            jobs.add_metric([status], self.figures.jobs.get(status, 0))
         yield jobs
-        yield self._by_graph(
-            "evenlink_disparity",
-            "Whether the monitor's last clear verdict was a disparity.",
-            [(graph, disparity) for graph, disparity, _ in figures.monitors],
-        )
-        yield self._by_graph(
-            "evenlink_last_verdict_timestamp_seconds",
-            "When the monitor last reached a clear verdict, or else when it was set.",
-            [(graph, judged_at) for graph, _, judged_at in figures.monitors],
-        )
-        yield self._by_graph(
-            "evenlink_last_alert_timestamp_seconds",
-            "When an alert of this type was last raised.",
-            figures.alerts,
-            "type",
-        )
-
-    def _by_graph(
-        self, name: str, meaning: str, rows: Iterable[tuple[Any, ...]], *labels: str
-    ) -> Metric:
-        gauge = GaugeMetricFamily(name, meaning, labels=["graph", *labels])
-        for graph, *others, value in rows:
-            if self._key.sees(graph):
-                gauge.add_metric([graph, *others], value)
-        return gauge
+        for name, (meaning, query) in _BY_GRAPH.items():
+            gauge = GaugeMetricFamily(name, meaning, labels=query.selected_columns.keys()[:-1])
+            for *labels, value in self.figures.by_graph[name]:
+                if self.key.sees(labels[0]):
+                    gauge.add_metric(labels, value)
+            yield gauge

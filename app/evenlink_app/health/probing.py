@@ -21,7 +21,7 @@ class Probe(Generic[Result]):
     async def answer(self) -> Result:
         if self._open is None or self._open.done():
             self._open = asyncio.get_running_loop().run_in_executor(None, self._ask)
-            # All who asked may have left, and a failure that none has seen would be logged.
+            # asyncio logs a failure that nobody reads, and every caller may have given up.
             self._open.add_done_callback(asyncio.Future.exception)
         question = self._open
         await asyncio.wait([question], timeout=_PATIENCE_SECONDS)

@@ -60,7 +60,7 @@ _probes = cache(_Probes)
 
 
 def background(_: Backends, replica: Replica) -> AbstractContextManager[None]:
-    """Of several processes only one answers a scrape, so each reports by itself."""
+    """Only one of several processes answers a scrape, so each keeps its own gauge fresh."""
     return repeating("counting what is cached", partial(count_cached, replica), 5)
 
 

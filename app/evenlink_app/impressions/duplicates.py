@@ -17,7 +17,8 @@ from evenlink_app.records.bundles import Bundle
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.monitoring import ImpressionsRecord
 
-# Odd, with its bits well mixed, so that a hash plus a multiple of it is as good a hash.
+# A place is its request's hash plus its rank times this. It is SplitMix64's odd increment, less
+# the top bit, so places collide no more often than hashes do.
 _STRIDE = 0x1E37_79B9_7F4A_7C15
 
 
@@ -67,15 +68,16 @@ class Duplicates:
         """The rows whose place is in one of the files compared so far."""
 
     def compare_all(self) -> None:
+        """Does the bulk of the work, without a lock."""
         compared = read_each(
             self._backends, self._graph, lambda file, _: self._compare(file), *self._where
         )
         known = _requests_by_path(self._graph.id)
-        for path in set(known) - set(compared):
-            known.pop(path, None)
+        for gone in set(known) - set(compared):
+            known.pop(gone, None)
 
     def compare_latest(self, session: Session) -> None:
-        """With the graph's row locked, so that no file can come or go."""
+        """Compares the files that have come since. Lock the graph's row, so that no more do."""
         for file in stored_files(session, self._graph, *self._where):
             self._compare(file)
 
@@ -86,7 +88,8 @@ class Duplicates:
         known = _requests_by_path(self._graph.id)
         if (requests := known.get(file.path)) is None:
             requests = known[file.path] = IMPRESSIONS.read_requests(storage, Bundle.of(file))
-        if len(_positions(*sorted((requests, self._requests), key=len))):
+        fewer, more = sorted((requests, self._requests), key=len)
+        if len(_positions(fewer, more)):
             stored = IMPRESSIONS.read(storage, Bundle.of(file), ["request", "rank"])
             order, places = self._by_place
             self.found[order[_positions(np.sort(_places(stored)), places)]] = True
@@ -111,6 +114,6 @@ def _places(rows: pa.Table) -> Ints:
 
 
 def _positions(values: Ints, ascending: Ints) -> Ints:
-    """Where in `ascending` those of the values lie that it has."""
+    """The positions in `ascending` of the values that it holds."""
     found = ascending.searchsorted(values)
     return found.compress(ascending.take(found, mode="clip") == values)

@@ -45,8 +45,8 @@ class NodeInImpressions(BaseModel):
 
 
 class ImpressionFiles(ProductKind[pa.Table]):
-    """The fact `sides` gives those of the columns `node` and `target`. The fact `recorded` says
-    that the lists were evenlink's own answers."""
+    """Each file has two facts: the `sides` of its columns `node` and `target`, and whether its
+    lists were `recorded` from evenlink's own answers."""
 
     name = "impressions"
     table = ImpressionsRecord
@@ -63,7 +63,7 @@ class ImpressionFiles(ProductKind[pa.Table]):
 
     def write(self, storage: Storage, path: str, content: pa.Table) -> None:
         sink = pa.BufferOutputStream()
-        # From plain text, since a dictionary would be written with the ids that no row has left.
+        # The ids are cast to text, since their dictionary may still hold erased ones.
         pq.write_table(
             content.cast(_TEXT),
             sink,
@@ -98,7 +98,7 @@ class ImpressionFiles(ProductKind[pa.Table]):
 def rows_without(
     rows: pa.Table, sides: list[int], is_gone: Callable[[int, pa.Array], pa.BooleanArray]
 ) -> pa.Table:
-    """Less the rows whose node or target is gone. `is_gone` takes a side and distinct ids."""
+    """Drops the rows whose node or target is gone. `is_gone` takes a side and distinct ids."""
     for side, name in zip(sides, _IDS, strict=True):
         gone = [is_gone(side, chunk.dictionary).take(chunk.indices) for chunk in rows[name].chunks]
         if any(each.true_count for each in gone):

@@ -59,7 +59,7 @@ def of_side(side: int) -> ColumnElement[bool]:
 def stored_files(
     session: Session, graph: GraphRecord, *where: ColumnElement[bool]
 ) -> Sequence[ImpressionsRecord]:
-    """Those that have not expired, oldest first."""
+    """The graph's files that have not expired, oldest first."""
     query = select(ImpressionsRecord).filter_by(graph_id=graph.id).order_by(ImpressionsRecord.id)
     return session.scalars(query.where(ImpressionsRecord.expires_at > time.time(), *where)).all()
 
@@ -70,7 +70,10 @@ def read_each(
     read: Callable[[ImpressionsRecord, Erased], Result],
     *where: ColumnElement[bool],
 ) -> dict[str, Result]:
-    """`read(file, nodes being erased)` by path, for the files that were stored at one moment."""
+    """Calls `read` with each file and the nodes being erased, and gives its results by path.
+
+    The results are those of the files that were stored at one moment.
+    """
     done: dict[str, Result] = {}
 
     def read_all() -> dict[str, Result]:

@@ -19,7 +19,7 @@ from sqlalchemy import select
 
 from evenlink.errors import NotFound
 from evenlink_app.backends import Backends
-from evenlink_app.impressions.files import ANONYMOUS, as_stored
+from evenlink_app.impressions.files import ANONYMOUS, ROWS_IN_A_FILE, as_stored
 from evenlink_app.impressions.storing import add_recorded
 from evenlink_app.logs import log
 from evenlink_app.repeat import repeating
@@ -28,7 +28,8 @@ from evenlink_app.tables.monitoring import MonitorRecord
 
 _FOLLOW_SECONDS = 1
 _STORE_SECONDS = 5
-_MOST_WAITING = 1_000_000
+_MOST_WAITING = ROWS_IN_A_FILE
+"""How many places may wait for each graph. It bounds memory while the store is away."""
 _DROPPED = Counter("evenlink_recorded_lists_dropped", "Lists that `record` could not store.")
 
 
@@ -45,31 +46,33 @@ class _Recorder:
     def __init__(self) -> None:
         self._shares: dict[str, tuple[GraphRecord, float]] = {}
         self._waiting: deque[_Shown] = deque()
-        self._places = 0
-        """About how many are waiting."""
+        self._places: defaultdict[str, int] = defaultdict(int)
+        """About how many places are waiting, by the graph's name."""
 
     def record(
         self, graph: str, side: int, node: str | None, targets: Iterable[str], first_rank: int = 1
     ) -> None:
         """Call it with each list that is answered. `targets` is read only if the list is kept."""
-        if not (recorded := self._shares.get(graph)) or random.random() >= recorded[1]:
+        row, share = self._shares.get(graph, (None, 0))
+        if not row or random.random() >= share:
             return
-        if self._places >= _MOST_WAITING:
+        if self._places[graph] >= _MOST_WAITING:
             _DROPPED.inc()
         elif listed := list(targets):
-            self._places += len(listed)
-            shown = _Shown(recorded[0], side, node or ANONYMOUS, listed, first_rank, time.time())
+            self._places[graph] += len(listed)
+            shown = _Shown(row, side, node or ANONYMOUS, listed, first_rank, time.time())
             self._waiting.append(shown)
 
     def follow(self, backends: Backends) -> None:
         """Learns which graphs are recorded."""
-        share = MonitorRecord.settings["record"].as_float()
-        query = select(GraphRecord, share).join(MonitorRecord).where(share > 0)
+        setting = MonitorRecord.settings["record"].as_float()
+        query = select(GraphRecord, setting).join(MonitorRecord).where(setting > 0)
         with backends.db.read() as session:
-            self._shares = {row[0].name: (row[0], row[1]) for row in session.execute(query)}
+            self._shares = {row.name: (row, share) for row, share in session.execute(query)}
 
     def store(self, backends: Backends) -> None:
-        self._places = 0
+        """Stores the lists that are waiting, in a file for each graph and side."""
+        self._places.clear()
         alike = defaultdict(list)
         for _ in range(len(self._waiting)):
             shown = self._waiting.popleft()
@@ -86,12 +89,12 @@ class _Recorder:
 def _rows(lists: list[_Shown]) -> pa.Table:
     lengths = np.array([len(each.targets) for each in lists])
     of_row = np.repeat(np.arange(len(lists)), lengths)
-    to_rank = np.array([each.first_rank for each in lists]) - (np.cumsum(lengths) - lengths)
+    position = np.arange(len(of_row)) - (np.cumsum(lengths) - lengths)[of_row]
     return as_stored(
         request=np.random.default_rng().integers(2**63, size=len(lists))[of_row],
         node=pa.array([each.node for each in lists]).take(of_row),
         target=list(chain.from_iterable(each.targets for each in lists)),
-        rank=np.arange(len(of_row)) + to_rank[of_row],
+        rank=np.array([each.first_rank for each in lists])[of_row] + position,
         time=np.array([each.time for each in lists])[of_row],
     )
 

@@ -26,8 +26,8 @@ from evenlink_app.tables.monitoring import ImpressionsRecord, MonitorRecord
 KEEP_SECONDS = 90 * 86_400
 
 
-class Outdated(Exception):
-    """The files that were just written no longer fit what is stored."""
+class FilesChanged(Exception):
+    """Another writer changed the stored impressions while this one wrote its files."""
 
 
 def add_sent(
@@ -43,7 +43,7 @@ def add_sent(
     distinct = without_repeats(as_stored(**columns))
     facts = _facts(graph, side, recorded=False)
     while True:
-        with suppress(Outdated, Overtaken), open_writer(backends, graph) as writer:
+        with suppress(FilesChanged, Overtaken), open_writer(backends, graph) as writer:
             allowed = _without_erased(writer, facts, distinct)
             duplicates = Duplicates(backends, writer.graph, side, allowed)
             duplicates.compare_all()
@@ -54,8 +54,8 @@ def add_sent(
                 return tally
             with committing_files(writer, facts, rows) as (session, locked, _):
                 duplicates.compare_latest(session)
-                if len(allowed) - duplicates.found.sum() < len(rows):
-                    raise Outdated
+                if duplicates.found.sum() > len(allowed) - len(rows):
+                    raise FilesChanged
                 _outdate_windows(session, locked, rows)
                 record_event(session, locked, key_id, "added_impressions", **tally)
             return tally
@@ -86,7 +86,7 @@ def committing_files(
     """
     times = rows["time"].to_numpy()
     if len(rows) > ROWS_IN_A_FILE and (times[1:] < times[:-1]).any():
-        # So that a window reads only its own files.
+        # In order of time, few files overlap any one window.
         rows = rows.take(np.argsort(times, kind="stable"))
     files = [_write(writer, facts, rows[a:b]) for a, b in spans(len(rows), ROWS_IN_A_FILE)]
     with writer.publishing() as (session, graph):
@@ -117,7 +117,8 @@ def _write(writer: Writer, facts: Json, rows: pa.Table) -> ImpressionsRecord:
 
 
 def _facts(graph: GraphRecord, side: int, recorded: bool) -> Json:
-    return {"sides": [side, len(graph.node_tables) - 1 - side], "recorded": recorded}
+    listed_side = len(graph.node_tables) - 1 - side
+    return {"sides": [side, listed_side], "recorded": recorded}
 
 
 def _without_erased(writer: Writer, facts: Json, rows: pa.Table) -> pa.Table:

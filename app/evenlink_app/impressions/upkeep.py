@@ -15,13 +15,14 @@ from evenlink_app.backends import Backends
 from evenlink_app.errors import Corrupt
 from evenlink_app.impressions.files import ROWS_IN_A_FILE
 from evenlink_app.impressions.reading import read_each, read_rows, stored_files
-from evenlink_app.impressions.storing import Outdated, committing_files
+from evenlink_app.impressions.storing import FilesChanged, committing_files
 from evenlink_app.jobs.kinds import every
 from evenlink_app.logs import log
 from evenlink_app.records.writers import Overtaken, open_writer
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.monitoring import ImpressionsRecord
 
+# These were not tuned. They keep files few, without rewriting a row for each batch that arrives.
 _SMALL = ROWS_IN_A_FILE // 4
 _WORTH_MERGING = 8
 _MOST_AT_ONCE = 500
@@ -53,16 +54,20 @@ def merge(backends: Backends) -> None:
         small = session.scalars(query.order_by(ImpressionsRecord.rows)).all()
     alike = defaultdict(list)
     for file in small:
-        period = min(max(round(file.expires_at - file.created_at) / 24, 1), 86_400)
+        # A merged file expires with its oldest part, so the period bounds how early a row can go.
+        lifetime = round(file.expires_at - file.created_at)
+        period = min(max(lifetime / 24, 1), 86_400)
         period_end = (file.created_at // period + 1) * period
         alike[period_end, period, file.graph_id, str(file.facts)].append(file)
     for (period_end, *_), files in alike.items():
-        if len(files) >= (_WORTH_MERGING if period_end > time.time() else 2):
-            try:
-                with suppress(Outdated, Overtaken, NotFound):
-                    _merge(backends, files[:_MOST_AT_ONCE])
-            except Corrupt as error:
-                log("impressions cannot be merged", error)
+        is_growing = period_end > time.time()
+        if len(files) < (_WORTH_MERGING if is_growing else 2):
+            continue
+        try:
+            with suppress(FilesChanged, Overtaken, NotFound):
+                _merge(backends, files[:_MOST_AT_ONCE])
+        except Corrupt as error:
+            log("impressions cannot be merged", error)
 
 
 def _merge(backends: Backends, files: list[ImpressionsRecord]) -> None:
@@ -80,7 +85,7 @@ def _merge(backends: Backends, files: list[ImpressionsRecord]) -> None:
         with committing_files(writer, files[0].facts, rows) as (session, graph, merged):
             sources = stored_files(session, graph, is_chosen)
             if {file.path for file in sources} != set(parts):
-                raise Outdated
+                raise FilesChanged
             for file in merged:
                 file.created_at = min(source.created_at for source in sources)
                 file.expires_at = min(source.expires_at for source in sources)

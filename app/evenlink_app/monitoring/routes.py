@@ -23,7 +23,7 @@ from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.monitoring import WAITING, ImpressionsRecord, MonitorRecord, WindowRecord
 
 routes = router("Monitoring", GRAPH)
-_STORING = {"record", "keep_seconds"}
+_STORAGE_SETTINGS = {"record", "keep_seconds"}
 
 
 @routes.put("/monitor", openapi_extra=needs("write sensitive"))
@@ -39,7 +39,7 @@ def set_monitor(call: Call, name: GraphName, body: Monitor) -> MonitorState:
     with call.backends.db.write() as session:
         graph = find_graph(session, name, lock=True)
         monitor = session.get(MonitorRecord, graph.id) or _new_monitor(session, graph)
-        if _auditing(monitor.settings or {}) != _auditing(settings):
+        if _audit_settings(monitor.settings or {}) != _audit_settings(settings):
             monitor.due_at = time.time()
         monitor.settings = settings
         if "webhook" in body.model_fields_set:
@@ -113,9 +113,9 @@ def _new_monitor(session: Session, graph: GraphRecord) -> MonitorRecord:
     return MonitorRecord(graph_id=graph.id, disparity=last.get("verdict") == "disparity")
 
 
-def _auditing(settings: Json) -> Json:
-    """What decides the windows and their verdicts. While it stays, so does their rhythm."""
-    return {name: value for name, value in settings.items() if name not in _STORING}
+def _audit_settings(settings: Json) -> Json:
+    """The settings that decide windows and verdicts. A change to one starts a window at once."""
+    return {name: value for name, value in settings.items() if name not in _STORAGE_SETTINGS}
 
 
 def _webhook(url: str | None, key: Key, former: Json | None) -> Json | None:
