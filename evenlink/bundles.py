@@ -22,7 +22,6 @@ from evenlink.errors import EvenlinkError
 from evenlink.graph.packing import Packed
 
 FORMAT = 2
-"""Format 1 has each file in one piece, and no sizes."""
 PIECE_BYTES = 2**24
 _AT_ONCE = 4
 _MANIFEST = "manifest.json"
@@ -43,8 +42,6 @@ class Objects(Protocol):
     def put(self, path: str, content: Content) -> None: ...
 
     def get(self, path: str) -> bytes: ...
-
-    def size(self, path: str) -> int: ...
 
     def read_into(self, path: str, target: memoryview) -> bool:
         """Fills `target`, and says whether the object has exactly its size."""
@@ -116,15 +113,13 @@ class Bundles:
             manifest = json.loads(text)
             if manifest["format"] > FORMAT:
                 raise Corrupt(f"a newer evenlink wrote {path}: upgrade this one")
+            if manifest["format"] < FORMAT:
+                raise _corrupt(path, "was too damaged for the upgrade to convert")
             facts = manifest["facts"]
             files = manifest["files"]
             _verify(place, _json({"facts": facts, "files": files}), manifest["checksum"])
         except (ValueError, KeyError, TypeError) as error:
             raise _corrupt(place, "is damaged") from error
-        if manifest["format"] == 1:
-            for name, checksum in files.items():
-                with _expecting(f"{path}/{name}"):
-                    files[name] = [(self.objects.size(f"{path}/{name}"), checksum)]
         return facts, files
 
     def _fetch(self, path: str, files: dict[str, Pieces]) -> dict[str, memoryview]:

@@ -73,11 +73,8 @@ class _Archive:
         with self.lock:
             return self.archive.read(self._entry(path))
 
-    def size(self, path: str) -> int:
-        return self._entry(path).file_size
-
     def read_into(self, path: str, target: memoryview) -> bool:
-        if fits := self.size(path) == len(target):
+        if fits := self._entry(path).file_size == len(target):
             target[:] = self.get(path)
         return fits
 

@@ -1,8 +1,8 @@
 """What an audit finds. Nothing here names a node or describes a single one."""
 
-from typing import Literal, Self
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field
 
 from evenlink.audit.options import Criteria, Mode, Window
 from evenlink.graph.graph import Kind, SideName
@@ -281,19 +281,10 @@ class AuditData(AuditPart):
     """What the model's training says of its targets and their cost, if it had any."""
     options: Resolved
     scope: Scope
-    rules: int = 1
-    """The version of the rules that gave the verdicts. Under 1, the impact ratio, the unadjusted
-    quality ratio and the list gap decided, and places were not weighted by rank."""
-
-    @model_validator(mode="after")
-    def _limits_of_the_first_rules(self) -> Self:
-        """Audits stored under those rules kept their limits in the options alone."""
-        if self.rules == 1:
-            for fairness in (each for s in self.systems.values() for each in s.attributes.values()):
-                fairness.limits = dict.fromkeys(fairness.rests_on, self.options.threshold)
-                if "list_gap" in fairness.limits:
-                    fairness.limits["list_gap"] = self.options.max_list_gap
-        return self
+    rules: int = RULES
+    """The version of the rules that gave the verdicts."""
+    earlier_rules: str | None = None
+    """If that is not today's version: how those rules reached them."""
 
     @property
     def judged(self) -> System:

@@ -7,7 +7,6 @@ import numpy as np
 
 from evenlink.graph.packing import Packed, pack_graph, unpack_graph
 from evenlink.model.component import COMPONENTS, Component
-from evenlink.model.format_1 import upgraded
 from evenlink.model.method import parse_training
 from evenlink.model.model import Model, Offsets
 from evenlink.model.targets import TargetReport
@@ -27,10 +26,8 @@ def pack_model(model: Model) -> Packed:
 
 
 def unpack_model(packed: Packed) -> Model:
-    """The reverse of `pack_model`. It also opens a model of format 1."""
+    """The reverse of `pack_model`."""
     graph = unpack_graph(packed)
-    if "components" not in packed.facts:
-        packed = upgraded(packed, graph)
     # This loads the plug-ins, whose components may follow.
     options = parse_training(packed.facts["options"])
     components = [

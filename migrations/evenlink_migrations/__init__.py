@@ -1,1 +1,4 @@
-"""The database's schema, one Alembic revision at a time."""
+"""The history of what is stored: the database's schema, and the files' format.
+
+Nothing else imports this package, so no other code has to know an old schema or format.
+"""

@@ -1,10 +1,8 @@
 """PostgreSQL as it is really run: pooled, failed over, set up wrongly, and vacuumed."""
 
 import subprocess
-import tarfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import psycopg
 import pytest
@@ -14,6 +12,7 @@ from evenlink_app.errors import Unavailable
 from evenlink_app.tables.graphs import GraphRecord
 from tests.support.service import Service, answer, backends_of, refusal, until
 from tests.support.stack import Stack, failure_of, server_programs
+from tests.upgrade.releases import FIRST, unpack
 
 pytestmark = pytest.mark.servers
 URL = "EVENLINK_DATABASE_URL"
@@ -163,9 +162,9 @@ def test_vacuum_starts_no_parallel_worker(settings, backends):
 
 def test_the_planner_keeps_no_id(settings, tmp_path):
     """Not one that it sampled before the upgrade, and none after."""
-    with tarfile.open(Path(__file__).parents[1] / "upgrade/d1c3e0a/postgres.tar.xz") as archive:
-        dump = archive.extractfile("./evenlink.dump").read()
-    subprocess.run([server_programs() / "pg_restore", "-d", settings[URL]], input=dump, check=True)
+    unpack(FIRST, "postgres", tmp_path)
+    restore = [server_programs() / "pg_restore", "-d", settings[URL], tmp_path / "evenlink.dump"]
+    subprocess.run(restore, check=True)
     sampled = "SELECT tablename, attname FROM pg_stats s WHERE s::text LIKE '%newcomer%'"
     sql(settings, "ANALYZE")
     assert sql(settings, sampled)

@@ -320,10 +320,14 @@ def test_an_audit_that_was_queued_before_the_upgrade_gets_its_window(installatio
             tables.reflect(connection)
             params = {"request": {"impressions": {"since": 1.0, "until": 2.0}}}
             job = {"id": "j", "graph_id": "g", "kind": "monitor", "status": "queued"}
-            for name, row in ("graphs", {"id": "g"}), ("jobs", job | {"params": params}):
+            for name, row in (
+                ("graphs", {"id": "g", "rosters": []}),
+                ("jobs", job | {"params": params}),
+            ):
                 table = tables.tables[name]
                 blank = {each.name: "0" for each in table.c if not each.nullable}
                 connection.execute(table.insert().values(blank | row))
+        backends.storage.write(f"{backends.root}/g/edges", [], {})
         backends.db.migrate()
         with backends.db.read() as session:
             window = session.get_one(WindowRecord, "j")

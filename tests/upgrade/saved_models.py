@@ -30,6 +30,7 @@ def trained():
     import numpy as np
     import pyarrow as pa
 
+    from evenlink.methods.hybrid.ease import Ease
     from evenlink.model.method import parse_training
     from evenlink.serving.indexing import clustered
 
@@ -37,21 +38,27 @@ def trained():
         return evenlink.fit(graph, parse_training(options))
 
     rng = np.random.default_rng(0)
-    users = rng.integers(0, 80, 800)
-    items = users % 3 * 20 + rng.integers(0, 24, 800)
+    users = rng.integers(0, 160, 3000)
+    # Tastes follow gender, so that the targets have work to do.
+    items = users % 2 * 24 + users % 3 * 8 + rng.geometric(0.12, 3000) % 26
     orders = {"user": [f"u{n}" for n in users], "item": [f"i{n}" for n in items]}
     shop = (
-        evenlink.Graph.from_edges(pa.table(orders | {"time": 1.7e9 + np.arange(800)}), "bipartite")
-        .with_attributes({"gender": {f"u{n}": "fm"[n % 2] for n in range(80)}})
+        evenlink.Graph.from_edges(pa.table(orders | {"time": 1.7e9 + np.arange(3000)}), "bipartite")
+        .with_attributes({"gender": {f"u{n}": "fm"[n % 2] for n in range(160)}})
         .with_catalog({"price": {f"i{n}": 5 + n % 30 for n in range(66)}})
     )
     friends = evenlink.Graph.from_edges(list(zip(users.tolist(), items.tolist(), strict=True)))
-    friends = friends.with_attributes({"gender": {n: "fm"[n % 2] for n in range(80)}})
+    friends = friends.with_attributes({"gender": {n: "fm"[n % 2] for n in range(160)}})
     debayes = fit(friends, method="debayes", dimensions=4)
     # Only a side of 200,000 nodes gets an index by itself.
     index = replace(clustered(debayes, 0, rng), reads=60)
+    # On so few edges, training finds no gain in EASE and leaves it out.
+    hybrid = fit(shop, dimensions=4)
+    items = np.arange(len(hybrid.graph.sides[1]), dtype=np.int32)
+    ease = Ease.fit(hybrid.graph, 0, items, [1.0, 0.85])
+    ease = ease.with_response(np.full((2, 1), 0.1, np.float32), np.ones((2, 1), np.float32))
     return {
-        "hybrid": fit(shop, dimensions=4),
+        "hybrid": replace(hybrid, components=[*hybrid.components, ease]),
         "targets": fit(friends, dimensions=4, groups_at_serving=True),
         "indexed": replace(debayes, components=[*debayes.components, index]),
         "clusters": fit(friends, method="fair_sc", clusters=3),

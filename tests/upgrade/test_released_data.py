@@ -1,11 +1,6 @@
 """All that a release stored opens whole, and the work that it left waiting gets done."""
 
-import json
-import subprocess
-import tarfile
 import time
-from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -13,55 +8,28 @@ from standardwebhooks import Webhook
 
 import evenlink
 from tests.support.service import Command, Remote, Service, answer, as_csv, until
-from tests.support.stack import Stack, bucket_of, server_programs, stored_objects
 from tests.support.webhooks import ALLOWED, receiver
 from tests.upgrade import shop
 from tests.upgrade.answers import ADMIN_KEY, ask, differences
 from tests.upgrade.intended import leave_out_intended
+from tests.upgrade.releases import (
+    FIRST,
+    SECOND,
+    is_in_files,
+    left_by,
+    old_database,
+    stored_by,
+    unpack,
+)
 from tests.upgrade.saved_models import lists_of
 
-FIRST = "d1c3e0a"
-SECOND = "6ebd7d0"
 DEFAULT_METHOD = {FIRST: "debayes", SECOND: "hybrid"}
-
-
-def stored_by(*releases):
-    """Runs a test on each kind of installation that these releases left."""
-    marks = {"embedded": [], "postgres": [pytest.mark.servers]}
-    cases = [pytest.param(each, kind, marks=marks[kind]) for each in releases for kind in marks]
-    return pytest.mark.parametrize(("release", "kind"), cases)
-
-
-def unpack(release, kind, folder):
-    """Gives what the release said."""
-    with tarfile.open(Path(__file__).parent / release / f"{kind}.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return json.loads((folder / "recorded.json").read_text())
-
-
-def restore(folder, stack):
-    """The dump goes into PostgreSQL, and its files into S3."""
-    settings = stack.fresh_settings()
-    command = [server_programs() / "pg_restore", "-d", settings["EVENLINK_DATABASE_URL"]]
-    subprocess.run([*command, folder / "evenlink.dump"], check=True)
-    for path in filter(Path.is_file, (folder / "files").rglob("*")):
-        bucket_of(settings).put(str(path.relative_to(folder / "files")), path)
-    return settings
-
-
-def is_in_files(text, settings):
-    return any(text in content for content in stored_objects(settings).values())
 
 
 @pytest.fixture
 def left(release, kind, tmp_path):
-    """The settings of an installation as the release left it, and what the release said."""
-    recorded = unpack(release, kind, tmp_path)
-    settings = {"EVENLINK_DATA_DIR": str(tmp_path / "data"), "EVENLINK_ADMIN_KEY": ADMIN_KEY}
-    with ExitStack() as running:
-        if kind == "postgres":
-            settings |= restore(tmp_path, running.enter_context(Stack()))
-        yield settings, recorded
+    with left_by(release, kind, tmp_path) as installation:
+        yield installation
 
 
 def serve(folder, settings):
@@ -92,6 +60,17 @@ def test_every_answer_is_as_it_was(upgraded, release):
         changed += [f"{question[:4]} {difference}" for difference in differences(then, now)]
     assert len(recorded["answers"]) > 400
     assert not changed, "\n".join(changed[:30])
+
+
+@stored_by(FIRST)
+def test_an_audit_under_the_first_rules_says_so_and_gives_its_limits(upgraded):
+    service, recorded = upgraded
+    remote = Remote(service, next(iter(recorded["graphs"])))
+    id = answer(remote.get("audits"))["items"][1]["id"]
+    audit = answer(remote.get(f"audits/{id}"))
+    assert audit["rules"] == 1
+    assert audit["systems"]["lists"]["attributes"]["gender"]["limits"] == {"impact_ratio": 0.8}
+    assert "Places were not weighted by rank" in remote.get(f"audits/{id}/report").text
 
 
 @pytest.mark.slow
@@ -159,13 +138,6 @@ def test_saved_models_give_the_same_lists(tmp_path):
     now = {name: lists_of(evenlink.load(tmp_path / name)) for name in recorded}
     assert len(recorded) == 4
     assert list(differences(recorded, now)) == []
-
-
-def old_database(settings):
-    """An engine, for a test to change what the release left before it is upgraded."""
-    url = settings.get("EVENLINK_DATABASE_URL", "").replace("postgresql:", "postgresql+psycopg:")
-    url = url or f"sqlite:///{settings['EVENLINK_DATA_DIR']}/evenlink.db"
-    return sa.create_engine(url, poolclass=sa.NullPool)
 
 
 def send_alerts_to(url, settings):

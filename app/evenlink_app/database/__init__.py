@@ -22,6 +22,7 @@ class Database:
     """Its failures are raised as `Unavailable`, with their cause, or as `DiskFull`."""
 
     def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         if settings.database_url:
             url = make_url(settings.database_url)
         else:
@@ -64,13 +65,13 @@ class Database:
             self._server.check(connection)
 
     def migrate(self) -> None:
-        """Brings the schema up to date. Of processes that start together, one does the work."""
+        """Upgrades the schema and the files. Of processes that start together, one does it."""
         from alembic import command, config, util
 
         setup = config.Config()
         setup.set_main_option("script_location", "evenlink_migrations:.")
         with self._reaching(), self._server.alone() as connection:
-            setup.attributes["connection"] = connection
+            setup.attributes.update(connection=connection, settings=self._settings)
             try:
                 command.upgrade(setup, "head")
             except util.CommandError as error:

@@ -57,10 +57,6 @@ class Folder(Store):
         with _from_system():
             return (self._root / path).read_bytes()
 
-    def size(self, path: str) -> int:
-        with _from_system():
-            return (self._root / path).stat().st_size
-
     def read_into(self, path: str, target: memoryview) -> bool:
         with _from_system(), (self._root / path).open("rb") as file:
             return file.readinto(target) == len(target) and not file.read(1)
@@ -117,10 +113,6 @@ class Bucket(Store):
     def get(self, path: str) -> bytes:
         with _from_s3(reading=True):
             return bytes(self._client.get(path).bytes())
-
-    def size(self, path: str) -> int:
-        with _from_s3(reading=True):
-            return self._client.head(path)["size"]
 
     def read_into(self, path: str, target: memoryview) -> bool:
         with _from_s3(reading=True):
