@@ -22,7 +22,7 @@ from evenlink import Graph
 from evenlink.graph.attributes import NodeTable
 from evenlink.graph.graph import Kind
 from evenlink.graph.holdout import Holdout, pair_keys, split
-from evenlink.readers import AttributeOptions, read_attributes, read_edges
+from evenlink.readers import AttributeOptions
 
 # The seven brackets of MovieLens-1M.
 AGE_BRACKETS = [18, 25, 35, 45, 50, 56]
@@ -60,7 +60,7 @@ def books(folder: Path) -> Graph:
     authors = rows.drop_duplicates("ISBN").set_index("ISBN")
     gender = authors["gender"].where(authors["gender"].isin(["female", "male"]))
     country = (authors["country"] == "USA").map({True: "usa", False: "other"})
-    graph = Graph.from_edges(rows, "bipartite", source="User-ID", target="ISBN")
+    graph = Graph.from_edges(rows, "bipartite", source="User-ID", target="ISBN", weight="none")
     return graph.with_attributes({"gender": gender.to_dict(), "country": country.to_dict()}, "item")
 
 
@@ -98,7 +98,6 @@ def _timed(users: tuple[str, ...], items: tuple[str, ...], days: tuple[int, ...]
 
 
 def _read(edges: Path, kind: Kind, attributes: Path, options: AttributeOptions) -> Graph:
-    found = read_edges(edges, bipartite=kind == "bipartite")
-    table = read_attributes(attributes, options).attributes
-    graph = Graph.from_columns(found.sources, found.targets, kind)
-    return graph.with_attributes(NodeTable.of(table.ids, table.labels))
+    return Graph.from_edges(edges, kind, time="none", weight="none").with_attributes(
+        attributes, **dict(options)
+    )

@@ -26,9 +26,11 @@ def opened(table: Table) -> IO[bytes]:
 
 
 def _without_index(frame: Any) -> Any:
-    """A named pandas index holds ids, so it becomes columns. Any other only numbers the rows."""
+    """A pandas index becomes columns if it has a name or is text. Any other only counts rows."""
     if not nw.dependencies.is_pandas_dataframe(frame):
         return frame
+    if frame.index.names == [None] and frame.index.inferred_type == "string":
+        frame = frame.rename_axis("index")
     named = [name for name in frame.index.names if name is not None and name not in frame]
     with_ids = frame.reset_index(named) if named else frame
     return with_ids.reset_index(drop=True).rename(columns=str)

@@ -29,7 +29,7 @@ class AddImpressionsOptions(TypedDict, total=False):
     skip_lines: int | None
     target: str | None
     time: str | None
-    time_format: Literal["seconds", "milliseconds", "iso", "excel", "day_first", "month_first"] | None
+    time_format: str | None
 
 
 class Alert(TypedDict):
@@ -221,7 +221,7 @@ class CreateGraphOptions(TypedDict, total=False):
     source: str | None
     target: str | None
     time: str | None
-    time_format: Literal["seconds", "milliseconds", "iso", "excel", "day_first", "month_first"] | None
+    time_format: str | None
     type: str | None
     weight: str | None
     weights: Mapping[str, Any] | str
@@ -488,7 +488,7 @@ class ImpressionInput(TypedDict, total=False):
     rank: int
     request: str | int
     target: str | int
-    time: float | str | None
+    time: str | float | None
 
 
 class ImpressionTally(TypedDict):
@@ -819,7 +819,7 @@ class ReplaceCatalogOptions(TypedDict, total=False):
     side: Literal["user", "item"] | None
     skip_incomplete: bool
     skip_lines: int | None
-    time_format: Literal["seconds", "milliseconds", "iso", "excel", "day_first", "month_first"] | None
+    time_format: str | None
     types: Mapping[str, Any] | str
 
 
@@ -844,7 +844,7 @@ class ReplaceEdgesOptions(TypedDict, total=False):
     source: str | None
     target: str | None
     time: str | None
-    time_format: Literal["seconds", "milliseconds", "iso", "excel", "day_first", "month_first"] | None
+    time_format: str | None
     type: str | None
     weight: str | None
     weights: Mapping[str, Any] | str

@@ -1,14 +1,13 @@
 """What a caller chooses about an audit."""
 
 import zlib
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import (
     BeforeValidator,
     Field,
-    TypeAdapter,
     ValidatorFunctionWrapHandler,
     field_validator,
     model_validator,
@@ -19,6 +18,7 @@ from evenlink.graph.holdout import SplitBy
 from evenlink.graph.ids import NodeId
 from evenlink.metrics import ExposureRatio, ListGap, Shares
 from evenlink.options import Options, Scoring
+from evenlink.readers import parse_time
 
 SystemName = Literal["model", "biased", "plain", "cne", "popularity", "random", "lists"]
 Mode = Literal["splits", "test_edges", "lists", "impressions"]
@@ -28,17 +28,14 @@ _DEFAULT_K = 10
 _MOST_K_OF_A_MODEL = 100
 _MONTH_SECONDS = 31 * 86_400
 _YEAR_10000 = 253_402_300_800
-_MOMENT = TypeAdapter(datetime)
 
 GivenList = Annotated[list[NodeId], Field(max_length=LONGEST_LIST)]
 
 
-def _unix_seconds(value: object) -> float:
-    # Pydantic would take the seconds of a time after the year 2603 for milliseconds.
-    if isinstance(value, int | float) and 0 <= value < _YEAR_10000:
-        return value
-    moment = _MOMENT.validate_python(value)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+def _unix_seconds(value: Any) -> float:
+    # A window may end in any year, and its stored seconds must read back as they are.
+    is_seconds = isinstance(value, int | float) and 1e9 <= value < _YEAR_10000
+    return float(value) if is_seconds else parse_time(value)
 
 
 Time = Annotated[float, BeforeValidator(_unix_seconds, json_schema_input_type=float | datetime)]

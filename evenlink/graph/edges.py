@@ -10,6 +10,7 @@ from scipy import sparse
 
 from evenlink.arrays import Array, Floats, Ints, Mask
 from evenlink.errors import InvalidInput
+from evenlink.limits import latest_time
 
 COLUMN_TYPES: dict[str, type[np.floating[Any]]] = {"time": np.float64, "weight": np.float32}
 """What an edge can carry. A time is in Unix seconds, and NaN is a value that is not known."""
@@ -82,7 +83,7 @@ class EdgeTable:
     def times(self) -> Floats | None:
         """Unix seconds, aligned with `indices`, or None if most edges have no time.
 
-        An edge without one counts as the oldest.
+        An edge without one counts as the oldest, and so does one that `is_stray`.
         """
         return self.filled("time", self.edge_columns)
 
@@ -99,11 +100,20 @@ class EdgeTable:
         """Whether most edges have a value in this column."""
         return name in self._stand_ins
 
+    def is_stray(self, times: Any) -> Any:
+        """Whether a time, or each of an array, lies far in the future.
+
+        None does if most of the table's own times do, since those only count events.
+        """
+        return times > (np.inf if self._counts_events else latest_time())
+
     def filled(self, name: str, columns: Columns) -> Floats | None:
         """One of `columns`, with this table's stand-in for NaN, or None unless it `has` it."""
         if not self.has(name):
             return None
         unknown = np.isnan(columns[name])
+        if name == "time":
+            unknown |= self.is_stray(columns[name])
         if not unknown.any():
             return columns[name]
         return np.where(unknown, self._stand_ins[name], columns[name])
@@ -125,6 +135,11 @@ class EdgeTable:
         carried = _row_numbers(count) if self.edge_columns else np.ones(count, bool)
         indptr, indices, order = _transpose(self.indptr, self.indices, carried, width)
         return EdgeTable(indptr, indices, taken(self.edge_columns, order))
+
+    @cached_property
+    def _counts_events(self) -> bool:
+        times = self.edge_columns.get("time", np.zeros(0))
+        return 2 * int(np.count_nonzero(times > latest_time())) > len(times)
 
     @cached_property
     def _stand_ins(self) -> dict[str, np.floating[Any]]:

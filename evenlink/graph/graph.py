@@ -4,10 +4,10 @@ A unipartite graph has one side and a bipartite one has two, each numbered from 
 neighbours of side s are on `other_side(s)`, so that one piece of code serves both kinds.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +16,7 @@ from scipy import sparse
 
 from evenlink.arrays import Floats, Ints, Mask
 from evenlink.errors import InvalidInput
-from evenlink.graph import frames, tables
+from evenlink.graph import tables
 from evenlink.graph.attributes import (
     Attribute,
     Cells,
@@ -35,6 +35,15 @@ from evenlink.graph.edges import (
 )
 from evenlink.graph.ids import Ids, text_array
 from evenlink.graph.numbering import NumberedRows
+from evenlink.readers import (
+    AttributeOptions,
+    CatalogOptions,
+    EdgeOptions,
+    read_attributes,
+    read_catalog,
+    read_edges,
+)
+from evenlink.readers.formats import Source
 
 Kind = Literal["unipartite", "bipartite"]
 SideName = Literal["user", "item"]
@@ -98,57 +107,37 @@ class Graph:
             object.__setattr__(self, "catalogs", (None,) * len(self.sides))
 
     @classmethod
-    def from_edges(
-        cls,
-        edges: Iterable[Sequence[str | int]] | frames.Frame,
-        kind: Kind = "unipartite",
-        *,
-        source: str | None = None,
-        target: str | None = None,
-        time: str | None = None,
-        weight: str | None = None,
-        min_weight: float | None = None,
-    ) -> "Graph":
-        """From (source, target) pairs, a pandas or Polars frame, or a SciPy sparse matrix.
-
-        `source`, `target`, `time` and `weight` name columns of a frame. By default they are those
-        with such names, or `user_id`, `item_id`, `timestamp` and `rating`. A matrix's ids are its
-        row and column numbers, and its entries are the weights.
+    def from_edges(cls, edges: Source, kind: Kind = "unipartite", **options: Any) -> "Graph":
+        """The graph that an upload of these edges would give.
 
         Direction and self-loops are dropped. A pair that repeats keeps its latest time and that
         row's weight. One under `min_weight` is no edge, but is seen, and so never listed.
-        """
-        side_names(kind)
-        named = {"source": source, "target": target, "time": time, "weight": weight}
-        sources, targets, times, weights = frames.edge_rows(edges, named)
-        rules = EdgeRules(min_weight)
-        if weights is not None:
-            rules.require_meant(weights)
-        elif min_weight is not None:
-            raise InvalidInput("`min_weight` needs edges with weights: set `weight`", "weight")
-        return cls.from_columns(sources, targets, kind, times=times, weights=weights, rules=rules)
 
-    @classmethod
-    def from_columns(
-        cls,
-        sources: pa.ChunkedArray,
-        targets: pa.ChunkedArray,
-        kind: Kind,
-        *,
-        times: Floats | None = None,
-        weights: Floats | None = None,
-        rules: EdgeRules = _NO_RULES,
-    ) -> "Graph":
-        """From two columns of clean ids, and a time and a weight for each row, or NaN.
+        Args:
+            edges: A pandas or Polars frame, an Arrow table, a file's path, (source, target) pairs,
+                or a SciPy sparse matrix, whose row and column numbers are the ids.
+            kind: `bipartite` if the sources are users and the targets items.
+            **options: Those of an upload, such as `min_weight`, or `source`, `target`, `time` and
+                `weight` to name columns.
 
-        The order of the rows makes no difference.
+        >>> from evenlink import Graph
+        >>> Graph.from_edges([("ana", "bo"), ("bo", "ana"), ("bo", "cy")]).edge_count
+        2
         """
-        rows = frames.EdgeRows(sources, targets, times, weights)
-        return cls.from_numbered(NumberedRows.of(rows, len(side_names(kind))), rules)
+        sides = len(side_names(kind))
+        asked = EdgeOptions(**options)
+        found = read_edges(edges, asked, bipartite=sides == 2)
+        rules = EdgeRules(asked.min_weight, asked.weights)
+        graph = cls.from_numbered(NumberedRows.of(found.all_rows, sides), rules)
+        if found.attributes:
+            everyone = NodeTable.of(found.attributes.ids, found.attributes.labels)
+            for name, table in zip(graph.side_names, graph.by_side(everyone), strict=True):
+                graph = graph.with_attributes(table, name)
+        return graph
 
     @classmethod
     def from_numbered(cls, rows: NumberedRows, rules: EdgeRules = _NO_RULES) -> "Graph":
-        """As `from_columns`. It empties `rows`, so that their memory is free for the graph's."""
+        """From rows in any order. It empties them, so that their memory is free for the graph."""
         nodes: Sequence[NodeTable] = [NodeTable(ids, {}) for ids in rows.ids]
         greatest = rules.type_weights is not None
         table = tables.from_pairs(nodes, rows.sources, rows.targets, rows.columns, greatest)
@@ -228,16 +217,6 @@ class Graph:
         """The edges' values as they were given, NaN where unknown, in the order of `edges`."""
         return taken(self.sides[0].edge_columns, self._once())
 
-    def edge_times(self) -> Floats | None:
-        """`Side.times`, in the order of `edges`."""
-        times = self.sides[0].times
-        return None if times is None else times[self._once()]
-
-    def edge_weights(self) -> Floats | None:
-        """`Side.weights`, in the order of `edges`."""
-        weights = self.sides[0].weights
-        return None if weights is None else weights[self._once()]
-
     def matrix(self, dtype: type = np.float32) -> sparse.csr_array:
         """A one for each edge, the first side by the last. It is symmetric if they are the same."""
         side = self.sides[0]
@@ -262,24 +241,45 @@ class Graph:
         held = (pc.is_in(wanted, each.ids.array) for each in holders)
         return {name for mask in held for name in wanted.filter(mask).to_pylist()}
 
-    def with_attributes(
-        self,
-        attributes: NodeTable | frames.ByNode | frames.Frame,
-        side: SideName | None = None,
-        *,
-        id: str | None = None,
-    ) -> "Graph":
-        """Replace one side's attributes, by default the users'.
+    def by_side(self, everyone: NodeTable) -> list[NodeTable]:
+        """Each side's part of a graph file's nodes, with the attributes that it has values for."""
+        parts = [everyone]
+        if self.kind == "bipartite":
+            ids = everyone.ids.array
+            parts = [everyone.take(np.flatnonzero(side.ids.find(ids) >= 0)) for side in self.sides]
+        return [
+            NodeTable(
+                part.ids, {name: each for name, each in part.attributes.items() if each.labels}
+            )
+            for part in parts
+        ]
 
-        Takes `{attribute: {node: group}}`, or a frame with a row for each node. Its ids are in the
-        column `id`, by default the one so named, its index or its first. None and NaN are missing.
+    def with_attributes(
+        self, attributes: NodeTable | Source, side: SideName | None = None, **options: Any
+    ) -> "Graph":
+        """The graph with one side's attributes replaced, as an upload would replace them.
+
+        Args:
+            attributes: A frame or a file with a row for each node, or `{attribute: {node: value}}`.
+            side: By default the side that the id column's name speaks of, and otherwise `user`.
+            **options: Those of an upload, such as `id`, `columns`, `bins` and `missing`.
+
+        >>> from evenlink import Graph
+        >>> graph = Graph.from_edges([("ana", "bo"), ("bo", "cy")])
+        >>> graph = graph.with_attributes({"age": {"ana": 17, "bo": 40}}, bins={"age": [18]})
+        >>> graph.sides[0].attributes["age"].labels
+        ('18 and over', 'under 18')
         """
-        s = side_number(self.kind, side)
         if not isinstance(attributes, NodeTable):
-            is_frame = not isinstance(attributes, Mapping)
-            attributes = frames.node_table_from(attributes, id)
-            if is_frame:
-                self._require_match(s, attributes.ids)
+            if isinstance(attributes, Mapping) and not attributes:
+                return self.with_attributes(NodeTable.of([], {}), side)
+            found = read_attributes(attributes, AttributeOptions(**options))
+            side = side or (found.side if self.kind == "bipartite" else None)
+            table = NodeTable.of(found.attributes.ids, found.attributes.labels)
+            if not isinstance(attributes, Mapping):
+                self._require_match(side_number(self.kind, side), table.ids)
+            attributes = table
+        s = side_number(self.kind, side)
         for each in filter(None, self.catalogs):
             require_apart(each.properties.column_names, attributes.attributes)
         sides = list(self.sides)
@@ -291,21 +291,27 @@ class Graph:
         return Graph(tuple(sides), self.rules, self.seen, tuple(catalogs), given)
 
     def with_catalog(
-        self,
-        catalog: Catalog | frames.ByNode | frames.Frame,
-        side: SideName | None = None,
-        *,
-        id: str | None = None,
+        self, catalog: Catalog | Source, side: SideName | None = None, **options: Any
     ) -> "Graph":
-        """Replace one side's properties, by default the items'. A node need not have an edge.
+        """The graph with one side's properties replaced. A node need not have an edge.
 
-        Takes `{property: {node: value}}`, or a frame as `with_attributes` does. A value is text,
-        a number, a boolean, a date or a list.
+        Args:
+            catalog: A frame or a file with a row for each node, or `{property: {node: value}}`. A
+                value is text, a number, a boolean, a date or a list.
+            side: By default the side that the id column's name speaks of, and otherwise `item`.
+            **options: Those of an upload, such as `id`, `columns`, `types` and `separators`.
+
+        >>> from evenlink import Graph
+        >>> graph = Graph.from_edges([("ana", "mug")], "bipartite")
+        >>> graph.with_catalog({"price": {"mug": 9, "cap": 12}}).catalogs[1].ids.names
+        ['mug', 'cap']
         """
-        s = catalog_side(self.kind, side)
         if not isinstance(catalog, Catalog):
-            catalog = frames.catalog_from(catalog, id)
-            self._require_match(s, catalog.ids)
+            found = read_catalog(catalog, CatalogOptions(**options))
+            side = side or (found.side if self.kind == "bipartite" else None)
+            catalog = Catalog.of(found.ids, found.properties)
+            self._require_match(catalog_side(self.kind, side), catalog.ids)
+        s = catalog_side(self.kind, side)
         require_apart(catalog.properties.column_names, self.attribute_names)
         catalogs = list(self.catalogs)
         catalogs[s] = replace(catalog, attributes=self.node_table(s).of_nodes(catalog.ids))

@@ -15,8 +15,8 @@ from evenlink.arrays import Array, Ints, Mask, with_room
 from evenlink.compute import threads
 from evenlink.compute.kernels import kernel
 from evenlink.graph.edges import Columns, taken
-from evenlink.graph.frames import EdgeRows
-from evenlink.graph.ids import Ids, text_array
+from evenlink.graph.ids import Ids
+from evenlink.readers.edges import EdgeRows
 
 _BLOCK = 1 << 15
 _INLINE_BYTES = 7
@@ -82,9 +82,6 @@ def _in_order(values: pa.Array) -> tuple[Ids, Ints]:
 
 def _encode(column: pa.ChunkedArray) -> tuple[pa.Array, Ints]:
     """Values that include all of the column's, and each row's index among them."""
-    if pa.types.is_dictionary(column.type):
-        whole = column.combine_chunks()
-        return text_array(whole.dictionary), np.array(whole.indices, np.int32)
     codes = np.empty(len(column), np.int32)
     # A seed that no file can know, so that none can be made whose ids all collide.
     seed = np.uint64(secrets.randbits(64))

@@ -1,16 +1,20 @@
 """The types of a catalogue's properties, and the canonical form of their values."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evenlink.errors import InvalidInput
+from evenlink.readers.catalog import NO_VALUE
+from evenlink.readers.numbers import TRUTHS
+from evenlink.readers.times import PLAIN_NUMBER, is_date, parse_time
 
 PropertyType = Literal["text", "number", "boolean", "date", "list"]
 Value = str | int | float | bool | list[str] | None
@@ -92,6 +96,18 @@ def canonical_value(name: str, kind: PropertyType, value: Any, field: str | None
     return converted
 
 
+def as_in_a_file(kind: PropertyType | None, value: Any) -> Any:
+    """Text for a number, a boolean or a date, as a cell of such a column would be read."""
+    if not isinstance(value, str) or kind not in ("number", "boolean", "date"):
+        return value
+    text = value.strip().lower()
+    if re.match(NO_VALUE, text):
+        return None
+    if kind == "boolean" and text in TRUTHS:
+        return bool(TRUTHS[text])
+    return float(text) if kind == "number" and PLAIN_NUMBER.fullmatch(text) else value
+
+
 def is_missing(value: Any) -> bool:
     """Whether a Python value is None, NaN or blank text."""
     if isinstance(value, str):
@@ -134,12 +150,9 @@ def _converted(kind: PropertyType, value: Any) -> Value:
             return str(from_number("number", value))
         case "text", str() | int():
             return unicodedata.normalize("NFC", str(value).strip())
-        case "date", date():
-            return _converted(kind, value.isoformat())
-        case "date", str() if value[4:5] == "-":
-            with suppress(ValueError, OverflowError):
-                moment = datetime.fromisoformat(value)
-                return _date_text(moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC))
+        case "date", str() if is_date(value):
+            with suppress(ValueError):
+                return _date_text(datetime.fromtimestamp(parse_time(value), UTC))
         case "list", _:
             members = value if isinstance(value, list | tuple | set) else [value]
             texts = [_converted("text", each) for each in members if not is_missing(each)]

@@ -1,9 +1,13 @@
-"""Read edges, attributes, catalogues and impressions. `docs/files.md` gives the rules."""
+"""Read edges, attributes, catalogues and impressions, from files and frames alike.
+
+`formats.py` opens any source as a `Table`, and one `read_` function for each role finds its columns
+and reads their cells. `docs/files.md` gives the rules.
+"""
 
 from evenlink.readers.attributes import AttributeFile, AttributeTable, read_attributes
 from evenlink.readers.catalog import CatalogFile, read_catalog
 from evenlink.readers.edges import EdgeFile, read_edges
-from evenlink.readers.impressions import ImpressionFile, read_impressions
+from evenlink.readers.impressions import ImpressionLog, read_impressions
 from evenlink.readers.labelling import Labelling
 from evenlink.readers.names import clean_name
 from evenlink.readers.options import (
@@ -23,7 +27,7 @@ __all__ = [
     "CatalogOptions",
     "EdgeFile",
     "EdgeOptions",
-    "ImpressionFile",
+    "ImpressionLog",
     "ImpressionOptions",
     "Labelling",
     "Reading",

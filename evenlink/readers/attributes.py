@@ -1,7 +1,6 @@
 """Read each node's groups."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -9,7 +8,7 @@ import pyarrow as pa
 from evenlink.errors import InvalidInput
 from evenlink.limits import MAX_GROUPS
 from evenlink.readers.cells import trim
-from evenlink.readers.formats import MAX_BYTES, open_table
+from evenlink.readers.formats import MAX_BYTES, Source, open_table
 from evenlink.readers.labelling import Labelling, bin_edges, bin_labels
 from evenlink.readers.names import Side
 from evenlink.readers.nodes import NodeRows
@@ -39,15 +38,29 @@ class AttributeFile:
 
 
 def read_attributes(
-    path: Path | str,
+    source: Source,
     options: AttributeOptions | None = None,
     *,
     filename: str | None = None,
     max_bytes: int = MAX_BYTES,
 ) -> AttributeFile:
-    """Read a file with a row for each node. Raises `InvalidInput` or `TooLarge`."""
+    """Read a table with a row for each node, and a column for each sensitive attribute.
+
+    Args:
+        source: A file's path, a frame, or `{attribute: {node: value}}`.
+        options: How to read it. `docs/files.md` gives the defaults.
+        filename: The file's own name, where its path has another.
+        max_bytes: The most that a file may hold, counted unpacked.
+
+    Raises `InvalidInput` or `TooLarge`.
+
+    >>> from evenlink.readers import read_attributes
+    >>> found = read_attributes({"Gender": {"ana": "F", "bo": "?"}})
+    >>> found.attributes.labels["gender"].to_pylist()
+    ['f', None]
+    """
     options = options or AttributeOptions()
-    with open_table(path, options, filename, max_bytes) as table:
+    with open_table(source, options, filename, max_bytes) as table:
         nodes = NodeRows(table, options)
     table.reading.columns["id"] = nodes.key.title
     attributes = attribute_table(nodes, options)
@@ -80,7 +93,7 @@ def _groups(name: str, values: Column, rules: Labelling, keep_numbers: bool) -> 
     """Each value's group, or null."""
     is_number = ~np.isnan(parse_signs(values.cells))
     # A few stray words do not make a column of ages any less numeric.
-    numeric = not keep_numbers and is_number.mean() >= 0.8
+    numeric = not keep_numbers and is_number.sum() >= 0.8 * len(is_number)
     labels = []
     groups: dict[str, bool] = {}  # Whether each is a number.
     for i, value in enumerate(values.cells):

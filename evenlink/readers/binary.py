@@ -20,7 +20,7 @@ import pyarrow as pa
 from evenlink.errors import InvalidInput, TooLarge
 from evenlink.readers.grid import grid_table
 from evenlink.readers.options import CatalogOptions, NodeOptions
-from evenlink.readers.table import LIST_MARK, Batch, Table
+from evenlink.readers.table import Batch, Table
 from evenlink.readers.upload import Upload
 
 CONVERTER = Path(__file__).with_name("convert.py")
@@ -31,8 +31,8 @@ NODE_SHEETS = ["nodes", "vertices", "attributes"]
 
 
 def read_parquet(upload: Upload) -> Table:
-    list_mark = LIST_MARK if isinstance(upload.options, CatalogOptions) else None
-    schema, batches = _convert(upload, "parquet", list_mark=list_mark)
+    has_lists = isinstance(upload.options, CatalogOptions)
+    schema, batches = _convert(upload, "parquet", has_lists=has_lists)
     return Table(schema.names, batches, upload.reading, "row")
 
 

@@ -1,20 +1,20 @@
 """Read each node's properties: text, numbers, truth values, dates and lists of text."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evenlink.readers.cells import SHEET_ERROR, as_mask, matches, normalise, trim
-from evenlink.readers.formats import MAX_BYTES, open_table
+from evenlink.readers.convert import LIST_MARK
+from evenlink.readers.formats import MAX_BYTES, Source, open_table
 from evenlink.readers.names import Side, words
 from evenlink.readers.nodes import NodeRows
 from evenlink.readers.numbers import parse_numbers, parse_signs
 from evenlink.readers.options import CatalogOptions, PropertyType
 from evenlink.readers.reading import Reading
-from evenlink.readers.table import LIST_MARK, Column
+from evenlink.readers.table import Column
 from evenlink.readers.times import find_time_format, is_date, parse_times
 
 # Among numbers and dates these mean missing. Among text they may be a title or a code.
@@ -22,6 +22,7 @@ NO_VALUE = rf"(?i)^(|\?|-|n/?a|nan|nat|null|none|unknown|<na>|\\n|{SHEET_ERROR})
 TRUTH = "(?i)^(true|false)$"
 # A leading zero or a sixteenth digit would be lost in a number.
 CODE = r"^(\+|0\d|\d{16})"
+REMEDY = "list it in `missing`, or make the column text with `types`"
 DATE_WORDS = {"date", "timestamp", "at", "released", "published", "created", "added"}
 
 
@@ -37,15 +38,28 @@ class CatalogFile:
 
 
 def read_catalog(
-    path: Path | str,
+    source: Source,
     options: CatalogOptions | None = None,
     *,
     filename: str | None = None,
     max_bytes: int = MAX_BYTES,
 ) -> CatalogFile:
-    """Read a file with a row for each node. Raises `InvalidInput` or `TooLarge`."""
+    """Read a table with a row for each node, and a column for each property.
+
+    Args:
+        source: A file's path, a frame, or `{property: {node: value}}`.
+        options: How to read it. `docs/files.md` gives the defaults.
+        filename: The file's own name, where its path has another.
+        max_bytes: The most that a file may hold, counted unpacked.
+
+    Raises `InvalidInput` or `TooLarge`.
+
+    >>> from evenlink.readers import read_catalog
+    >>> read_catalog({"Price": {"mug": "9,50", "cap": "n/a"}}).properties.to_pydict()
+    {'price': [9.5, None]}
+    """
     options = options or CatalogOptions()
-    with open_table(path, options, filename, max_bytes) as table:
+    with open_table(source, options, filename, max_bytes) as table:
         nodes = NodeRows(table, options)
     table.reading.columns["id"] = nodes.key.title
     separators = nodes.by_name(options.separators, "separators")
@@ -68,7 +82,12 @@ def read_catalog(
 def _lists(values: pa.Array, separator: str) -> pa.Array:
     lists = pc.split_pattern(pc.replace_substring(values, LIST_MARK, separator), separator)
     entries = trim(lists.flatten())
-    kept = as_mask(pc.not_equal(entries, ""))
+    # A list keeps the first of each entry that is not empty.
+    codes = entries.dictionary_encode().indices.to_numpy()
+    pairs = pc.list_parent_indices(lists).to_numpy() * len(entries) + codes
+    kept = np.zeros(len(entries), bool)
+    kept[np.unique(pairs, return_index=True)[1]] = True
+    kept &= as_mask(pc.not_equal(entries, ""))
     kept_before = np.cumulative_sum(kept, dtype=np.int32, include_initial=True)
     offsets = kept_before[lists.offsets.to_numpy()]
     is_empty = pa.array(np.diff(offsets) == 0)
@@ -82,7 +101,7 @@ def _typed(
     missing = matches(values, NO_VALUE)
     known = values.filter(~missing)
     kind = kind or _kind(column.title, known)
-    fault = f"is not a {kind}: correct it, list it in `missing`, or make it text with `types`"
+    fault = f"is not a {kind}: correct it, or {REMEDY}"
     if kind == "number":
         numbers = parse_numbers(values, options.decimal, column.place, separator)
         column.refuse(np.isnan(numbers) & ~missing, fault, "types")
@@ -92,8 +111,9 @@ def _typed(
         return pa.array(matches(values, "(?i)true"), mask=missing)
     if kind == "date":
         format = options.time_format or find_time_format(known.to_pylist(), column.title)
-        seconds = parse_times(pc.if_else(missing, "1970-01-01", values), format, column.place)
-        milliseconds = np.round(seconds * 1000).astype(np.int64)
+        dated = replace(column, cells=known, lines=column.lines[~missing])
+        milliseconds = np.zeros(len(values), np.int64)
+        milliseconds[~missing] = np.round(parse_times(dated, format, REMEDY, "types") * 1000)
         return pa.array(milliseconds, pa.timestamp("ms", "UTC"), mask=missing)
     return pc.if_else(pc.equal(values, ""), None, values)
 

@@ -40,7 +40,9 @@ def trim(cells: pa.Array) -> pa.Array:
 
 
 def is_blank(cells: pa.Array) -> Mask:
-    """A null is not blank: it stands for a value that is no text."""
+    """Among text a null is not blank, since it stands for a value that cannot be a cell."""
+    if cells.type != pa.string():
+        return as_mask(cells.is_null(nan_is_null=True))
     blank: Mask = np.diff(_offsets(trim(cells))) == 0
     return blank & as_mask(cells.is_valid()) if cells.null_count else blank
 
@@ -56,7 +58,7 @@ def rows_equal(columns: list[pa.Array], cells: list[str]) -> Mask:
     return equal
 
 
-def clean_ids(cells: pa.Array, place: Place) -> pa.Array:
+def clean_ids(cells: pa.Array, place: Place, may_be_empty: bool = False) -> pa.Array:
     """What `clean_id` makes of each cell. Refuses the first that is no id."""
     if not _is_plain(cells):
         cells = normalise(trim(cells))
@@ -64,7 +66,9 @@ def clean_ids(cells: pa.Array, place: Place) -> pa.Array:
         spoiled = "has a spreadsheet's error or a rounded number for an id: export ids as text"
         refuse(matches(cells, SPOILED_ID), place, spoiled)
     sizes = np.diff(_offsets(cells))
-    refuse(sizes == 0, place, "has no id: fill it in, or set `skip_incomplete`", "skip_incomplete")
+    if not may_be_empty:
+        empty = "has no id: fill it in, or set `skip_incomplete`"
+        refuse(sizes == 0, place, empty, "skip_incomplete")
     refuse(sizes > MAX_ID_BYTES, place, f"has an id of over {MAX_ID_BYTES:,} bytes: shorten it")
     return cells
 

@@ -9,7 +9,7 @@ from evenlink.readers.names import KEY, is_unnamed, side_of, stem, untyped, word
 from evenlink.readers.numbers import TRUTHS, is_number
 from evenlink.readers.options import EdgeOptions, ImpressionOptions
 from evenlink.readers.table import Table
-from evenlink.readers.times import COMPACT, is_date
+from evenlink.readers.times import is_date, is_time
 
 # Alone, these words more often mean something else: where a visit came from, or a date.
 PAIRED = {"source": "target", "from": "to", "start": "end"}
@@ -32,8 +32,6 @@ SHOWN = {
     "target": [{"target"}, usual.TARGETS, usual.OTHER_ITEMS],
     "rank": [{"rank"}, {"position", "pos", "slot", "place"}],
 }
-# Unix seconds from 1995 to 2039, or the same in thousandths.
-EPOCH = re.compile(r"([89]\d{8}|1\d{9}|2[01]\d{8})(\d{3})*(\.\d+)?")
 
 
 def find_column(names: list[str], wanted: str, option: str) -> int:
@@ -43,7 +41,7 @@ def find_column(names: list[str], wanted: str, option: str) -> int:
     found = found or [i for i in range(len(names)) if key == str(i + 1)]
     if not found:
         raise InvalidInput(
-            f"`{option}` asks for the column '{wanted}', but the file has {listed(names)}: "
+            f"`{option}` asks for the column '{wanted}', but the table has {listed(names)}: "
             "give one of those, by name or by number from 1",
             field=option,
         )
@@ -56,7 +54,7 @@ def only(names: list[str], found: list[int], option: str) -> int:
         return found[0]
     if not found:
         raise InvalidInput(
-            f"no column fits `{option}`, and the file has {listed(names)}: set `{option}`, or "
+            f"no column fits `{option}`, and the table has {listed(names)}: set `{option}`, or "
             "`separator` if the cells were not split",
             field=option,
         )
@@ -166,7 +164,7 @@ def id_column(table: Table, wanted: str | None) -> int:
         return only(names, [first, *rivals], "id")
     # R keeps ids in row names, while pandas often writes mere row numbers there, from 0.
     if first > 0 and any(index := table.sample[first - 1]) and first not in keys:
-        if is_attribute:
+        if is_attribute or _holds_words(index):
             return first - 1
         if not (index[0] == "0" and _counts_up(index)):
             return only(names, [first - 1, first], "id")
@@ -237,10 +235,7 @@ def _holds_words(cells: list[str]) -> bool:
 
 def _holds_times(cells: list[str]) -> bool:
     some = list(filter(None, cells[:100]))
-    times = [
-        cell for cell in some if EPOCH.fullmatch(cell) or COMPACT.fullmatch(cell) or is_date(cell)
-    ]
-    return len(times) > 0.9 * len(some)
+    return sum(map(is_time, some)) > 0.9 * len(some)
 
 
 def _counts_up(cells: list[str]) -> bool:

@@ -1,10 +1,12 @@
-"""Stream a Parquet file or a sheet to standard output, as Arrow batches of text.
+"""Turn typed values into the text of cells, whether they come from Arrow, a sheet or Python.
 
-This is a script, run under limits. It imports nothing of evenlink, so that it starts at once.
+Run as a script, it streams a Parquet file or a sheet to standard output under limits. It imports
+nothing of evenlink, so that it starts at once.
 """
 
 import datetime
 import json
+import math
 import os
 import resource
 import sys
@@ -14,42 +16,67 @@ from decimal import Decimal
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 LIMITS = {resource.RLIMIT_CORE: 0, resource.RLIMIT_DATA: 2 << 30, resource.RLIMIT_CPU: 600}
 BATCH_CELLS = 1 << 18
+LIST_MARK = "\0"  # It follows each entry of a cell that was a list.
 
 
-def parquet(path: str, list_mark: str | None) -> Iterator[pa.RecordBatch]:
-    file = pq.ParquetFile(path, pre_buffer=False, page_checksum_verification=True)
-    names = file.schema_arrow.names
-    rows = 0
-    for batch in file.iter_batches(BATCH_CELLS // (len(names) + 1) + 1, use_threads=False):
-        batch.validate(full=True)
-        yield pa.record_batch([_column_text(column, list_mark) for column in batch.columns], names)
-        rows += len(batch)
-    if rows != file.metadata.num_rows:
-        raise ValueError("the file has fewer rows than it declares")
-    yield pa.record_batch([pa.array([], pa.string())] * len(names), names)
+def value_text(value: object, has_lists: bool) -> str | None:
+    """Empty for a missing value, and None for one that cannot be a cell."""
+    match value:
+        case str():
+            return value
+        case bool():
+            return str(value).lower()
+        case int():
+            return str(value)
+        case np.datetime64():
+            return value_text(value.astype("datetime64[us]").item(), has_lists)
+        case np.generic() | np.ndarray():
+            return value_text(value.tolist(), has_lists)
+        case float() if math.isnan(value):
+            return ""
+        case float():
+            # 12.0 is "12". Past 15 digits some are lost, and an exponent keeps it from being an id.
+            return format(Decimal(repr(value)), "f" if abs(value) < 1e15 else "e").removesuffix(
+                ".0"
+            )
+        case list() | tuple() | set() if has_lists:
+            entries = [value_text(entry, False) for entry in value]
+            return None if None in entries else LIST_MARK.join(map(str, entries)) + LIST_MARK
+        case list() | tuple() | set() | dict():
+            return None
+        case CellError():
+            return value.value
+        case _ if value is None or type(value).__name__ in ("NAType", "NaTType"):
+            return ""
+        case datetime.date() | datetime.time():
+            return value.isoformat()
+    return str(value)
 
 
-def _column_text(values: pa.Array, list_mark: str | None) -> pa.Array:
-    """Empty where a value is missing, and null where it cannot be text."""
+def column_text(values: pa.Array, has_lists: bool = False) -> pa.Array:
+    """Empty where a value is missing, and null where it cannot be a cell."""
     try:
-        return _values_text(values, list_mark).fill_null("")
+        return _cast_to_text(values, has_lists).fill_null("")
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         return pa.nulls(len(values), pa.string())
 
 
-def _values_text(values: pa.Array, list_mark: str | None) -> pa.Array:
+def _cast_to_text(values: pa.Array, has_lists: bool) -> pa.Array:
     kind = values.type
-    if list_mark and isinstance(kind, pa.ListType | pa.LargeListType):
-        entries = _values_text(values.values, None).fill_null("")
-        lists = pa.ListArray.from_arrays(values.offsets.cast(pa.int32()), entries)
-        return pc.binary_join_element_wise(pc.binary_join(lists, list_mark), "", list_mark)
+    if pa.types.is_dictionary(kind):
+        return _cast_to_text(values.dictionary, has_lists).take(values.indices)
+    if has_lists and isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
+        offsets = np.cumsum(np.append(0, values.value_lengths().fill_null(0)), dtype=np.int32)
+        entries = _cast_to_text(values.flatten(), False).fill_null("")
+        joined = pc.binary_join(pa.ListArray.from_arrays(offsets, entries), LIST_MARK)
+        return pc.binary_join_element_wise(joined, "", LIST_MARK)
     if kind == pa.uuid():
         return pa.array([value and str(value) for value in values.to_pylist()], pa.string())
     if pa.types.is_timestamp(kind):
@@ -69,6 +96,21 @@ def _values_text(values: pa.Array, list_mark: str | None) -> pa.Array:
     return pc.if_else(pc.is_nan(wide), "", pc.coalesce(digits, rounded, text))
 
 
+def parquet(path: str, has_lists: bool) -> Iterator[pa.RecordBatch]:
+    import pyarrow.parquet as pq  # It is slow to import, and only the script needs it.
+
+    file = pq.ParquetFile(path, pre_buffer=False, page_checksum_verification=True)
+    names = file.schema_arrow.names
+    rows = 0
+    for batch in file.iter_batches(BATCH_CELLS // (len(names) + 1) + 1, use_threads=False):
+        batch.validate(full=True)
+        yield pa.record_batch([column_text(column, has_lists) for column in batch.columns], names)
+        rows += len(batch)
+    if rows != file.metadata.num_rows:
+        raise ValueError("the file has fewer rows than it declares")
+    yield pa.record_batch([pa.array([], pa.string())] * len(names), names)
+
+
 def workbook(path: str, wanted: str | None, usual: list[str]) -> Iterator[pa.RecordBatch]:
     """The batches name their sheet. If several could be meant, one without columns names them."""
     # Given a path, calamine would go by its extension.
@@ -85,20 +127,11 @@ def workbook(path: str, wanted: str | None, usual: list[str]) -> Iterator[pa.Rec
     rows = sheet.iter_rows(preserve_errors=True)
     while some := list(islice(rows, BATCH_CELLS // (sheet.start[1] + sheet.width) + 1)):
         # Rows come from the sheet's first, but columns from the first that is used.
-        cells = [[""] * len(some)] * sheet.start[1]
-        cells += [list(map(_cell_text, column)) for column in zip(*some, strict=True)]
+        cells: list[list[str | None]] = [[""] * len(some)] * sheet.start[1]
+        cells += [
+            [value_text(cell, False) for cell in column] for column in zip(*some, strict=True)
+        ]
         yield pa.record_batch({str(i): column for i, column in enumerate(cells)}, metadata=metadata)
-
-
-def _cell_text(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, CellError):
-        return value.value
-    if isinstance(value, float):
-        # A sheet keeps 15 digits of every number, as a float, and 12 must stay "12".
-        return format(Decimal(repr(value)), "f" if abs(value) < 1e15 else "e").removesuffix(".0")
-    return value.isoformat() if isinstance(value, datetime.date | datetime.time) else str(value)
 
 
 def _candidate_sheets(book: CalamineWorkbook, wanted: str | None, usual: list[str]) -> list[str]:

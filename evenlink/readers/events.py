@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from evenlink.arrays import Floats
-from evenlink.errors import InvalidInput
+from evenlink.limits import latest_time
 from evenlink.readers.labelling import MISSING
 from evenlink.readers.names import fold
 from evenlink.readers.numbers import TRUTHS, parse_numbers
 from evenlink.readers.options import EdgeOptions, ImpressionOptions
 from evenlink.readers.table import Column, Table
-from evenlink.readers.times import find_time_format, parse_times
+from evenlink.readers.times import IN_THE_FUTURE, find_time_format, parse_times
 
 NUMBERS = {"time": np.float64, "weight": np.float32, "type": np.float32, "rank": np.int32}
 
@@ -32,24 +32,34 @@ def read_events(
     for columns in table.read(roles, [*ids, "time"] if options.skip_incomplete else ()):
         for role, column in columns.items():
             if role in ids:
-                ids[role].append(column.ids())
+                ids[role].append(column.ids(may_be_empty=role == "node"))
                 continue
             if role == "time":
-                values = parse_times(column.cells, format, column.place)
+                values = _times(column, format, options)
             elif isinstance(options, EdgeOptions):
                 values = _weights(column, options, table.reading.separator)
             else:
                 values = _ranks(column, options.first_rank)
             numbers[role] += values.astype(NUMBERS[role], copy=False).data
-    if not ids["target"]:
-        raise InvalidInput("the file has no edges or other rows under its header: add some")
-    found = {role: pa.chunked_array(chunks) for role, chunks in ids.items()}
+    found = {role: pa.chunked_array(chunks, pa.string()) for role, chunks in ids.items()}
     return found | {role: np.frombuffer(data, NUMBERS[role]) for role, data in numbers.items()}
+
+
+def _times(column: Column, format: str | None, options: EdgeOptions | ImpressionOptions) -> Floats:
+    remedy = "use `time=none` for no times or `skip_incomplete` for empty ones"
+    times = parse_times(column, format, remedy, "time")
+    # A counter gives edges their order, but cannot say in which window a list was shown.
+    if isinstance(options, ImpressionOptions):
+        column.refuse(times > latest_time(), IN_THE_FUTURE, "time")
+    elif options.time_format != "counter":
+        fault = f"{IN_THE_FUTURE}, or set `time_format=counter` if the numbers only give an order"
+        column.refuse(times > latest_time(), fault, "time")
+    return times
 
 
 def _weights(column: Column, options: EdgeOptions, separator: str | None) -> Floats:
     if options.weights:
-        weights = _look_up(column.cells, options.weights)
+        weights = _look_up(column.text, options.weights)
         column.refuse(np.isnan(weights), "has a type that is not in `weights`: add it", "weights")
     else:
         weights = parse_numbers(column.cells, options.decimal, column.place, separator)
@@ -57,7 +67,7 @@ def _weights(column: Column, options: EdgeOptions, separator: str | None) -> Flo
             # An edge without a weight weighs 1, but that cannot be held against `min_weight`.
             unweighted = [*MISSING, "na", "nan", "\\n"] if options.min_weight is None else []
             known = dict.fromkeys(unweighted, 1) | TRUTHS
-            weights[is_word] = _look_up(column.cells.filter(is_word), known)
+            weights[is_word] = _look_up(column.text.filter(is_word), known)
         fault = "is not a number: correct it, or set `weight` to another column or to `none`"
         column.refuse(~(np.abs(weights) < 1e38), fault, "weight")
     if options.min_weight is None:

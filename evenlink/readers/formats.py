@@ -1,10 +1,11 @@
-"""Tell a file's format, and open it with the reader for that format."""
+"""Open a source as a table: a frame as it is, and a file with the reader for its format."""
 
 import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from itertools import chain
+from os import PathLike
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,6 +15,7 @@ from evenlink.readers.adjacency import read_adjacency_list
 from evenlink.readers.archives import unpack
 from evenlink.readers.binary import read_parquet, read_workbook
 from evenlink.readers.delimited import read_delimited
+from evenlink.readers.frames import Frame, frame_table
 from evenlink.readers.gml import read_gml
 from evenlink.readers.json_files import is_json_lines, read_json, read_json_lines
 from evenlink.readers.matrix_market import read_matrix_market
@@ -22,6 +24,9 @@ from evenlink.readers.reading import Reading
 from evenlink.readers.table import Batch, Table
 from evenlink.readers.upload import Upload
 from evenlink.readers.xml_files import read_xml
+
+Source = str | PathLike[str] | Frame
+"""The path of a file, or what `frames.py` takes."""
 
 MAX_BYTES = 2 << 30
 READERS: dict[FileFormat, Callable[[Upload], Table]] = {
@@ -62,18 +67,22 @@ SUFFIXES: dict[str, FileFormat] = {".mtx": "mtx", ".adjlist": "adjlist"}
 
 @contextmanager
 def open_table(
-    path: Path | str,
+    source: Source,
     options: Options,
     filename: str | None,
     max_bytes: int,
     bipartite: bool = False,
 ) -> Iterator[Table]:
-    """The file's table, to be read within the block."""
+    """The source's table, to be read within the block."""
+    if not isinstance(source, str | PathLike):
+        yield frame_table(source, options)
+        return
+    path = Path(source)
     reading = Reading()
     try:
         with ExitStack() as resources:
-            name = filename or Path(path).name
-            upload = Upload(Path(path), name, options, bipartite, max_bytes, reading, resources)
+            name = filename or path.name
+            upload = Upload(path, name, options, bipartite, max_bytes, reading, resources)
             parts = resources.enter_context(closing(unpack(upload)))
             if not (first := next(parts, None)):
                 raise InvalidInput("the file is empty: fill it")

@@ -24,7 +24,8 @@ TARGETS |= {"followee", "followed", "following", "receiver", "recipient"}
 TARGETS |= {"node2", "user2", "id2", "nodeb", "userb"}
 IDS = USERS | ITEMS | {"id", "node", "person", "member"}
 ATTRIBUTES = {"gender", "sex", "age", "ethnicity", "race", "country", "region", "occupation"}
-KNOWN = SOURCES | TARGETS | IDS | ATTRIBUTES | {"weight", "rating", "name", "label", "timestamp"}
+KNOWN = SOURCES | TARGETS | IDS | ATTRIBUTES
+KNOWN |= {"weight", "rating", "name", "label", "timestamp", "title", "price"}
 
 ENTITY = "user|node|item|person|member|account"
 END_OF_EDGE = re.compile(rf"({ENTITY})?(source|src|from|start|target|dst|to|end)({ENTITY})?(id)?")

@@ -29,7 +29,7 @@ def parse_numbers(
 
     Semicolons separate cells where a point marks thousands, so among them `1.234` is refused too.
     """
-    if decimal == "." or not (decimal or separator == ";"):
+    if cells.type != pa.string() or decimal == "." or not (decimal or separator == ";"):
         with suppress(pa.ArrowInvalid):
             return cast_numbers(cells)
     if decimal:
@@ -75,6 +75,6 @@ def _parse(cells: pa.Array, decimal: str) -> Floats:
 def cast_numbers(cells: pa.Array) -> Floats:
     """Raises `ArrowInvalid` unless every cell is a number as programs write them."""
     # Arrow works through a whole column before it reports that some cell is no number.
-    cells[:16].cast(pa.float64())
-    numbers = cells.cast(pa.float64()).to_numpy()
+    cells[:16].cast(pa.float64(), safe=False)
+    numbers = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     return np.where(np.isfinite(numbers), numbers, np.nan)

@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import re
+from datetime import UTC, datetime
 from itertools import pairwise
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -24,7 +25,7 @@ from evenlink.limits import MAX_GROUPS
 FileFormat = Literal[
     "csv", "adjlist", "xlsx", "parquet", "jsonl", "json", "mtx", "gml", "graphml", "gexf"
 ]
-TimeFormat = Literal["seconds", "milliseconds", "iso", "excel", "day_first", "month_first"]
+TIME_FORMATS = ("seconds", "milliseconds", "excel", "counter", "iso", "day_first", "month_first")
 PropertyType = Literal["text", "number", "boolean", "date"]
 Separator = Literal[",", ";", "\t", "|", " ", "::"]
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
@@ -44,6 +45,19 @@ def _known_encoding(name: str) -> str:
     if not is_text_encoding(name):
         raise ValueError("name a text encoding, such as utf-8, utf-16 or cp1252")
     return name
+
+
+def _known_time_format(format: str) -> str:
+    if format in TIME_FORMATS:
+        return format
+    try:
+        moment = datetime(2001, 2, 3, tzinfo=UTC)
+        has_year = datetime.strptime(moment.strftime(format), format).year == moment.year
+    except (ValueError, re.error):
+        has_year = False
+    if not has_year:
+        raise ValueError(f"give {', '.join(TIME_FORMATS)}, or a pattern with a year, like %y/%m/%d")
+    return format
 
 
 def _also(names: dict[str, str]) -> BeforeValidator:
@@ -78,6 +92,13 @@ def _rising(edges: list[float]) -> list[float]:
     return edges
 
 
+TimeFormat = Annotated[
+    Annotated[str, Field(max_length=100), AfterValidator(_known_time_format)] | None,
+    Field(
+        description="Settles a time such as `1/2/2024`: `day_first`, `month_first`, `iso`, "
+        "`seconds`, `milliseconds`, `excel`, `counter`, or a pattern such as `%y/%m/%d`."
+    ),
+]
 Texts = Annotated[list[str] | None, BeforeValidator(_split)]
 Quantiles = Annotated[int, Field(ge=2, le=MAX_GROUPS)]
 BinEdges = Annotated[list[FiniteFloat], Field(max_length=MAX_GROUPS - 1), AfterValidator(_rising)]
@@ -148,7 +169,7 @@ class EventOptions(FileOptions):
 
     target: str | None = Field(None, description="The column of targets, or items.")
     time: str | None = Field(None, description="The column of times, or `none`.")
-    time_format: TimeFormat | None = Field(None, description="Settles a time such as `1/2/2024`.")
+    time_format: TimeFormat = None
 
 
 class NodeOptions(FileOptions):
@@ -202,7 +223,7 @@ class CatalogOptions(NodeOptions):
     types: JsonObject[PropertyType] = Field(
         None, description='JSON that overrides what the values show, such as `{"isbn": "text"}`.'
     )
-    time_format: TimeFormat | None = Field(None, description="Settles a date such as `1/2/2024`.")
+    time_format: TimeFormat = None
 
 
 class ImpressionOptions(EventOptions):

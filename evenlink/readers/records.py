@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from evenlink.arrays import Ints
 from evenlink.errors import InvalidInput, TooLarge
+from evenlink.readers.convert import value_text
 from evenlink.readers.options import CatalogOptions
-from evenlink.readers.table import LIST_MARK, Batch, Table
+from evenlink.readers.table import Batch, Table
 from evenlink.readers.upload import Upload
 
 MAX_FIELDS = 500
@@ -28,10 +29,11 @@ class Records:
         if len(self.names) > MAX_FIELDS:
             raise TooLarge(f"the records have over {MAX_FIELDS} different fields: export fewer")
         columns = {}
+        has_lists = isinstance(self.upload.options, CatalogOptions)
         try:
             for name in self.names:
                 values = [record.get(name) for record in records]
-                cells = [value if type(value) is str else self._text(value) for value in values]
+                cells = [v if type(v) is str else value_text(v, has_lists) for v in values]
                 # Empty cells take room too, and a default may be repeated in every record.
                 self.size += len(cells) + sum(map(len, filter(None, cells)))
                 self.upload.check_size(self.size)
@@ -47,16 +49,3 @@ class Records:
 
     def table(self) -> Table:
         return Table(list(self.names), self.batches(), self.upload.reading, self.unit)
-
-    def _text(self, value: object) -> str | None:
-        """None for a value that cannot be a cell."""
-        match value:
-            case list() if isinstance(self.upload.options, CatalogOptions):
-                if any(isinstance(entry, list | dict) for entry in value):
-                    return None
-                return "".join(f"{self._text(entry)}{LIST_MARK}" for entry in value or [""])
-            case list() | dict():
-                return None
-            case bool():
-                return str(value).lower()
-        return "" if value is None else str(value)

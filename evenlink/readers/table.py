@@ -1,4 +1,4 @@
-"""The table of text that every format ends in."""
+"""The table that every file and frame ends in."""
 
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -12,15 +12,18 @@ import pyarrow as pa
 from evenlink.arrays import Ints, Mask
 from evenlink.errors import InvalidInput
 from evenlink.readers.cells import as_mask, clean_ids, is_blank, refuse, rows_equal
+from evenlink.readers.convert import column_text
 from evenlink.readers.reading import Reading
 
 SAMPLE_ROWS = 1000
 SAMPLE_CELLS = 200_000
-LIST_MARK = "\0"  # In a catalogue, it follows each entry of a cell that was a list.
 
 
 class Batch(NamedTuple):
-    """Some rows as columns of text, with null for a value that cannot be text."""
+    """Some rows as columns of text, with null for a value that cannot be a cell.
+
+    A frame's numbers and timestamps keep their Arrow types, and among them null is missing.
+    """
 
     columns: list[pa.Array]
     lines: Ints  # Each row's place in the file.
@@ -45,18 +48,22 @@ class Column:
     unit: str
     title: str
 
+    @cached_property
+    def text(self) -> pa.Array:
+        return self.cells if self.cells.type == pa.string() else column_text(self.cells)
+
     def place(self, row: int) -> str:
         return f"{self.unit} {self.lines[row]}, column '{self.title}',"
 
     def refuse(self, faulty: Mask, fault: str, field: str | None = None) -> None:
         refuse(faulty, self.place, fault, field)
 
-    def ids(self) -> pa.Array:
-        return clean_ids(self.cells, self.place)
+    def ids(self, may_be_empty: bool = False) -> pa.Array:
+        return clean_ids(self.text, self.place, may_be_empty)
 
     def distinct(self) -> tuple["Column", Ints]:
         """Each value once, with the line where it first is, and each row's index among those."""
-        encoded = self.cells.dictionary_encode()
+        encoded = self.text.dictionary_encode()
         codes = encoded.indices.to_numpy()
         return replace(self, cells=encoded.dictionary, lines=self.lines[first_rows(codes)]), codes
 
@@ -71,6 +78,7 @@ class Table:
     unit: str = "line"  # What `Batch.lines` counts.
     nodes: "Table | None" = None  # What a graph file lists beside its edges.
     is_two_sided: bool = False  # Whether the file says that it joins two kinds of node.
+    may_be_empty: bool = False
 
     def __post_init__(self) -> None:
         self.batches = map(self._without_blank_rows, self.batches)
@@ -80,7 +88,11 @@ class Table:
         """Each column's first cells, trimmed. It must be asked for before the rows are read."""
         head, self.batches = peek(iter(self.batches))
         return [
-            [(cell or "").strip() for batch in head for cell in batch.columns[i].to_pylist()]
+            [
+                (cell or "").strip()
+                for batch in head
+                for cell in self.column(batch, i).text.to_pylist()
+            ]
             for i in range(len(self.names))
         ]
 
@@ -94,24 +106,35 @@ class Table:
         self, columns: dict[str, int], needed: Container[str] = ()
     ) -> Iterator[dict[str, Column]]:
         """Stream these columns. A row is skipped and counted if one that is `needed` is blank."""
+        is_empty = True
         for batch in self.batches:
             if blanks := [is_blank(batch.columns[i]) for k, i in columns.items() if k in needed]:
                 incomplete = np.any(blanks, axis=0)
                 self.reading.skip("incomplete", int(incomplete.sum()))
                 batch = batch.keep(~incomplete)
             found = {key: self.column(batch, index) for key, index in columns.items()}
-            for column in (column for column in found.values() if column.cells.null_count):
-                fault = "has a list, a record or bytes: give one value, or pick other columns"
-                column.refuse(as_mask(column.cells.is_null()), fault)
+            for column in found.values():
+                if column.cells.null_count:
+                    fault = "has a list, a record or bytes: give one value, or pick other columns"
+                    column.refuse(as_mask(column.text.is_null()), fault)
             if len(batch.lines):
+                is_empty = False
                 yield found
+        if is_empty and not self.may_be_empty:
+            raise InvalidInput(
+                "the file has no rows under its header, so no edges or nodes: add some"
+            )
 
     def read_all(self, columns: dict[str, int], needed: Container[str]) -> dict[str, Column]:
-        if not (parts := list(self.read(columns, needed))):
-            raise InvalidInput("the file names its columns but has no rows: add some")
-        lines = np.concatenate([next(iter(part.values())).lines for part in parts])
-        cells = {key: pa.concat_arrays([part[key].cells for part in parts]) for key in columns}
-        return {key: replace(parts[0][key], cells=cells[key], lines=lines) for key in columns}
+        """These columns whole, as text."""
+        parts = list(self.read(columns, needed))
+        lines = np.concatenate([np.zeros(0, int), *(part[min(part)].lines for part in parts)])
+
+        def whole(key: str) -> Column:
+            cells = pa.chunked_array([part[key].text for part in parts], pa.string())
+            return Column(cells.combine_chunks(), lines, self.unit, self.title(columns[key]))
+
+        return {key: whole(key) for key in columns}
 
     def _without_blank_rows(self, batch: Batch) -> Batch:
         blank = rows_equal(batch.columns, [""] * len(batch.columns))
@@ -133,7 +156,8 @@ def peek(batches: Iterator[Batch]) -> tuple[list[Batch], Iterator[Batch]]:
     rows = 0
     for batch in batches:
         taken.append(batch)
-        head.append(batch.keep(np.arange(len(batch.lines)) < SAMPLE_ROWS - rows))
+        wanted = slice(SAMPLE_ROWS - rows)
+        head.append(Batch([cells[wanted] for cells in batch.columns], batch.lines[wanted]))
         rows += len(batch.lines)
         if rows >= SAMPLE_ROWS or rows * len(batch.columns) > SAMPLE_CELLS:
             break

@@ -1,145 +1,269 @@
-"""Times as files write them, as Unix seconds. A time without a zone is in UTC."""
+"""The one parser of times. It gives Unix seconds, and takes a time without a zone to be in UTC.
+
+A `format` is one of `options.TIME_FORMATS`, a pattern for `strptime`, or None for any form that
+can be read in only one way.
+"""
 
 import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
 from functools import lru_cache
+from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
+from dateutil import parser
+from pydantic import PlainValidator
 
 from evenlink.arrays import Floats
 from evenlink.errors import InvalidInput
-from evenlink.readers.cells import Place
+from evenlink.limits import latest_time
 from evenlink.readers.numbers import cast_numbers, parse_numbers
-from evenlink.readers.options import TimeFormat
+from evenlink.readers.table import Column
 
-WRITTEN = re.compile(
-    r"(\d{1,4}|[a-z]{3,9})[-/. ]+(\d\d?|[a-z]{3,9})[-/., ]+(\d{1,4})"
-    r"(?:[t, ]+(\d\d?)(:[\d:.,]+)? ?([ap]m)?)? ?(?:z|utc|gmt)? ?([+-][\d:]+)?",
-    re.IGNORECASE,
-)
-COMPACT = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:T?(\d\d)(\d\d)(\d\d)?Z?)?")
-DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
-ORDERS = {"day_first": ("%d %m %Y", "%d %m %y"), "month_first": ("%m %d %Y", "%m %d %y")}
+# In these formats the times are dates, so a number such as 1994 is a year.
+DATE_FORMATS = ("iso", "day_first", "month_first")
+NUMBER_FORMATS = ("seconds", "milliseconds", "excel", "counter")
 PER_SECOND = {"seconds": 1, "milliseconds": 1000}
 # Past each of these a time would be after the year 5000, so it is in a finer unit.
 UNIT_LIMITS = (1e11, 1e14, 1e17)
 EXCEL_EPOCH = 25_569  # The number that a spreadsheet gives 1 January 1970.
 LAST_SECOND = 253_402_300_799  # Of the year 9999.
+MAX_CHARACTERS = 100  # JavaScript's form, the longest, has about 70.
+
+PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
+SPACED_NUMBER = re.compile(r"[+-]?[\d ,']+(\.\d+)?([eE][+-]?\d+)?")
+# Unix seconds from 1995 to 2039, or the same in a finer unit.
+UNIX_TIME = re.compile(r"([89]\d{8}|1\d{9}|2[01]\d{8})(\d{3})*(\.\d+)?")
+# From 20240315 to 20240315T120000Z.
+COMPACT = re.compile(
+    r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:T?(\d\d)(\d\d)?(\d\d)?Z?)?(?:\.0)?"
+)
+CLOCK = re.compile(
+    r"(?:(?<=\d)[t:]|[, ]+(?:at )?)(\d\d?)(?=:\d\d| ?[ap]m\b)(:[\d:.,]*\d)? ?([ap]m\b)?",
+    re.IGNORECASE,
+)
+NUMERIC_DAY = re.compile(r"(\d{4}|\d\d?)[-/. ]+(\d\d?)[-/., ]+(\d{4}|\d\d?)(?![\d:])")
+# Three parts, which tell a date from a title or a code. 1.2.3 is more likely a version.
+WHOLE_DAY = re.compile(
+    r"(?i)(?!\d\d?\.\d\.\d\d?$)(\d+|[a-z]{3,9})(st|nd|rd|th)?[-/. ]+(\d\d?|[a-z]{3,9})\w{0,2}\W+\d"
+)
+# What stands round an offset. dateutil would read GMT+0100 as POSIX does, as an hour behind.
+AROUND_OFFSET = re.compile(
+    r"(?:GMT|UTC)(?=[+-]\d)|(?<=[+-]\d{4}) (\(.*\)|[A-Z]+)$|(?<=:\d\d)\[.*\]$"
+)
+# Hours ahead of UTC. Names that several zones share, such as CST, IST and BST, are left out.
+ZONES = {"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
+ZONES |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "JST": 9, "KST": 9}
+ZONES |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "SGT": 8, "HKT": 8, "SAST": 2}
+
+IN_THE_FUTURE = "lies over a day in the future: correct it, or the clock that gave it"
 
 
 def parse_time(value: str | float | date) -> float:
-    """Unix seconds, from Unix seconds or milliseconds, ISO 8601 text, a date or a datetime."""
-    if isinstance(value, int | float) and 0 <= value < UNIT_LIMITS[1]:
-        return value / (1 if value < UNIT_LIMITS[0] else 1000)
-    with suppress(ValueError):
-        if "-" in str(value):
-            return _seconds(datetime.fromisoformat(str(value)))
-    seconds = _parse(pa.array([str(value)]), None)[0]
-    if math.isnan(seconds):
+    """The Unix seconds of one value, such as a field of JSON.
+
+    Args:
+        value: A Unix time in any unit, a date or datetime, or text in a form of `docs/files.md`.
+
+    >>> from evenlink.readers import parse_time
+    >>> parse_time(20240315) == parse_time("15 March 2024") == 1_710_460_800
+    True
+    """
+    seconds = _text_seconds(str(value).strip(), None)
+    if not abs(seconds) <= LAST_SECOND:
         raise InvalidInput("a time must be Unix seconds or milliseconds, or ISO 8601", "time")
     return float(seconds)
 
 
-def parse_times(cells: pa.Array, format: TimeFormat | None, place: Place) -> Floats:
+Time = Annotated[float, PlainValidator(parse_time, json_schema_input_type=str | float)]
+"""A time in a pydantic model."""
+
+
+def parse_times(column: Column, format: str | None, remedy: str, field: str) -> Floats:
     """Each cell's Unix seconds. Refuses the first cell that has no time, or could have two."""
-    seconds = _parse(cells, format)
-    if (unread := np.isnan(seconds)).any():
-        row = int(unread.argmax())
-        text = cells[row].as_py().strip()
-        if format is None and not all(math.isnan(_written(text, order)) for order in ORDERS):
-            raise InvalidInput(
-                f"{place(row)} is '{text}', whose day and month could be either way round: "
-                "set `time_format` to day_first or month_first",
-                field="time_format",
-            )
+    seconds = _column_seconds(column, format)
+    unread = ~(np.abs(seconds) <= LAST_SECOND)
+    if not unread.any():
+        return seconds
+    row = int(unread.argmax())
+    text = column.text[row].as_py().strip()
+    if format in (None, "iso") and is_date(text):
         raise InvalidInput(
-            f"{place(row)} is '{text[:40]}', which is no time: write Unix seconds or ISO 8601, set "
-            "`time_format`, or use `time=none` for no times or `skip_incomplete` for empty ones",
-            field="time",
+            f"{column.place(row)} is '{text}', whose day and month could be either way round: "
+            "set `time_format` to day_first, month_first or a pattern such as %y/%m/%d",
+            field="time_format",
         )
-    return seconds
+    raise InvalidInput(
+        f"{column.place(row)} is '{text[:40]}', which is no time like the others: write Unix "
+        f"seconds or ISO 8601, set `time_format`, or {remedy}",
+        field,
+    )
 
 
-def find_time_format(sample: Sequence[str], column: str) -> TimeFormat | None:
+def find_time_format(sample: Sequence[str], title: str) -> str | None:
     """The format that a column's cells show together, where one cell alone may not."""
-    sample = list(filter(None, sample))
-    if not sample:
-        return None
-    if all(map(COMPACT.fullmatch, sample)):
-        return "iso"
-    if all(re.fullmatch(r"[2-5]\d{4}([.,]\d+)?", cell) for cell in sample):
+    cells = list(filter(None, sample))
+    if cells and all(re.fullmatch(r"[2-5]\d{4}([.,]\d+)?", cell) for cell in cells):
         raise InvalidInput(
-            f"column '{column}' could count a spreadsheet's days or seconds: "
+            f"column '{title}' could count a spreadsheet's days or seconds: "
             "set `time_format` to excel or seconds",
             field="time_format",
         )
-    dates = [found for cell in sample if (found := re.match(r"(\d\d?)\W(\d\d?)\W+\d{4}", cell))]
-    day_first = any(int(found[1]) > 12 for found in dates)
-    month_first = any(int(found[2]) > 12 for found in dates)
-    return "day_first" if day_first else "month_first" if month_first else None
+    numbers = [cell for cell in cells if SPACED_NUMBER.fullmatch(cell) and not _compact(cell)]
+    years = sum(len(cell) == 4 for cell in numbers)
+    if len(numbers) == len(cells) or 2 * (len(numbers) - years) >= len(cells):
+        are_unix = 2 * sum(bool(UNIX_TIME.fullmatch(cell)) for cell in numbers) >= len(numbers)
+        return None if are_unix else "counter"
+    days = [found for cell in cells if (found := re.match(r"(\d\d?)\W(\d\d?)\W+\d{4}", cell))]
+    if any(int(found[1]) > 12 for found in days):
+        return "day_first"
+    return "month_first" if any(int(found[2]) > 12 for found in days) else "iso"
 
 
 def is_date(cell: str) -> bool:
-    """Whether the text is a day of some year, in either order of day and month."""
-    has_year = re.search(r"\b\d{4}\b", cell)
-    return bool(has_year) and not all(math.isnan(_written(cell, order)) for order in ORDERS)
+    """Whether the text names a day, in either order of day and month."""
+    readings = (_text_seconds(cell, order) for order in ("day_first", "month_first"))
+    return bool(WHOLE_DAY.search(cell)) and not all(map(math.isnan, readings))
 
 
-def _parse(cells: pa.Array, format: TimeFormat | None) -> Floats:
+def is_time(cell: str) -> bool:
+    """Whether the text names a day, or is a number that would be one in our own time."""
+    return bool(UNIX_TIME.fullmatch(cell) or COMPACT.fullmatch(cell)) or is_date(cell)
+
+
+def _column_seconds(column: Column, format: str | None) -> Floats:
     """NaN where a cell has no time. Arrow reads the columns that are all in one usual form."""
-    if format != "iso":
+    if pa.types.is_timestamp(column.cells.type):
+        return _timestamp_seconds(column.cells)
+    is_pattern = "%" in (format or "")
+    if format in (None, *NUMBER_FORMATS):
         with suppress(pa.ArrowInvalid):
-            return _from_numbers(cast_numbers(cells), format)
-    for zone in None, "UTC":
+            numbers = cast_numbers(column.cells)
+            if format or not _may_be_compact(numbers):
+                return np.asarray(_number_seconds(numbers, format))
+    for zone in () if is_pattern else (None, "UTC"):
         with suppress(pa.ArrowInvalid):
-            cells[:1].cast(pa.timestamp("us", zone))  # Arrow is slow to fail on a whole column.
-            return np.asarray(
-                cells.cast(pa.timestamp("us", zone)).cast(pa.int64()).to_numpy() / 1e6
-            )
-    encoded = cells.dictionary_encode()
-    seconds = np.array([_written(text.strip(), format) for text in encoded.dictionary.to_pylist()])
-    if format != "iso" and np.isnan(seconds).any():
-        numbers = _from_numbers(parse_numbers(encoded.dictionary, None, lambda _: "a time"), format)
-        seconds = np.fmin(seconds, numbers)
-    return np.asarray(seconds[encoded.indices.to_numpy()])
+            column.text[:1].cast(pa.timestamp("us", zone))  # Arrow is slow to fail on a column.
+            return _timestamp_seconds(column.text.cast(pa.timestamp("us", zone)))
+    values, codes = column.distinct()
+    seconds = np.array([_text_seconds(text.strip(), format) for text in values.text.to_pylist()])
+    if format in (None, *NUMBER_FORMATS) and (unread := np.isnan(seconds)).any():
+        # These may be numbers with a decimal comma or with spaces.
+        numbers = parse_numbers(values.text, None, values.place)
+        seconds[unread] = _number_seconds(numbers[unread], format)
+    return np.asarray(seconds[codes])
 
 
-def _from_numbers(numbers: Floats, format: TimeFormat | None) -> Floats:
+def _timestamp_seconds(moments: pa.Array) -> Floats:
+    microseconds = moments.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
+    return np.asarray(microseconds.to_numpy(zero_copy_only=False) / 1e6)
+
+
+def _may_be_compact(numbers: Floats) -> bool:
+    """Whether a number of 8, 10, 12 or 14 digits begins as a year does."""
+    scales = (1e6, 1e8, 1e10, 1e12)
+    return any(((numbers >= 19 * scale) & (numbers < 21 * scale)).any() for scale in scales)
+
+
+def _number_seconds(numbers: Any, format: str | None) -> Any:
+    """Takes one number or an array of them."""
     if format == "excel":
-        seconds = np.round((numbers - EXCEL_EPOCH) * 86_400, 3)
-    elif format in PER_SECOND or not (numbers >= UNIT_LIMITS[0]).any():
-        seconds = numbers / PER_SECOND.get(format or "", 1)
-    else:
-        seconds = numbers / np.array([1, 1e3, 1e6, 1e9])[np.digitize(numbers, UNIT_LIMITS)]
-    return np.where(np.abs(seconds) <= LAST_SECOND, seconds, np.nan)
+        return np.round((numbers - EXCEL_EPOCH) * 86_400, 3)
+    if format in PER_SECOND:
+        return numbers / PER_SECOND[format]
+    milli, micro, nano = (numbers >= limit for limit in UNIT_LIMITS)
+    return numbers / (1 + 999.0 * milli + 999e3 * micro + 999e6 * nano)
 
 
-def _written(text: str, format: str | None) -> float:
-    if (format == "iso" or "T" in text) and (compact := COMPACT.fullmatch(text)):
-        text = "{}-{}-{} {}:{}:{}".format(*compact.groups("00"))
-    found = WRITTEN.fullmatch(text)
-    if not found or not (day := _day(" ".join(found.group(1, 2, 3)), format)):
+def _text_seconds(text: str, format: str | None) -> float:
+    """NaN if the text is no time, or could be two."""
+    if len(text) > MAX_CHARACTERS:
         return math.nan
-    hour, minutes, half, zone = found.group(4, 5, 6, 7)
-    hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour or 0)
     with suppress(ValueError):
-        return _seconds(datetime.fromisoformat(f"{day}T{hours:02}{minutes or ''}{zone or ''}"))
+        if format and "%" in format:
+            return _in_utc(datetime.strptime(text, format))
+        if format not in NUMBER_FORMATS and (iso := _compact(text)):
+            return _in_utc(datetime.fromisoformat(iso))
+        if not PLAIN_NUMBER.fullmatch(text):
+            return _written_seconds(text, format)
+        if format not in DATE_FORMATS or UNIX_TIME.fullmatch(text):
+            return float(_number_seconds(float(text), format))
+        return _in_utc(datetime.strptime(text, "%Y"))
     return math.nan
 
 
-def _seconds(moment: datetime) -> float:
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+def _compact(text: str) -> str | None:
+    """The ISO 8601 form of a date that is written as bare digits."""
+    found = COMPACT.fullmatch(text)
+    # Ten digits are a day and an hour only while, as Unix seconds, they are yet to come.
+    if not found or (PLAIN_NUMBER.fullmatch(text) and 1e9 < float(text) <= latest_time()):
+        return None
+    return "{}-{}-{} {}:{}:{}".format(*found.groups("00"))
 
 
-@lru_cache(1 << 12)
-def _day(text: str, format: str | None) -> date | None:
-    """The one day that the text can mean."""
-    days = set()
-    for pattern in *DATES, *ORDERS.get(format or "", ("%d %m %Y", "%m %d %Y")):
+def _written_seconds(text: str, format: str | None) -> float:
+    """The time of day is read apart, so that dateutil, which is slow, sees each day once."""
+    if text[4:5] == "-":
         with suppress(ValueError):
-            days.add(datetime.strptime(text, pattern).date())
-    return days.pop() if len(days) == 1 else None
+            return _in_utc(datetime.fromisoformat(text))
+    if not (found := CLOCK.search(text)):
+        return _day_seconds(text, format)
+    hour, rest, half = found.groups("")
+    hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
+    clock = time.fromisoformat(f"{hours:02}{rest}")
+    midnight = _day_seconds(f"{text[: found.start()]} 00:00 {text[found.end() :]}", format)
+    return midnight + hours * 3600 + clock.minute * 60 + clock.second + clock.microsecond / 1e6
+
+
+@lru_cache(1 << 14)  # Over forty years of days.
+def _day_seconds(text: str, format: str | None) -> float:
+    """The start of the one day that the text can mean. A month stands for its first day."""
+    readings = set()
+    for spelling in _spellings(AROUND_OFFSET.sub("", text), format):
+        with suppress(ValueError, ArithmeticError):
+            moment = parser.parse(spelling, default=datetime.min, tzinfos=_zone_offset)
+            if moment.year == datetime.min.year:
+                continue
+            if str(moment.year) not in spelling:
+                moment = moment.replace(year=_full_year(moment.year % 100))
+            readings.add(_in_utc(moment))
+    return readings.pop() if len(readings) == 1 else math.nan
+
+
+def _spellings(text: str, format: str | None) -> list[str]:
+    """Each day that the text may mean, written so that dateutil has no order to guess."""
+    if not (found := NUMERIC_DAY.match(text)):
+        has_month = re.search(r"(?i)[a-z]{3}", text) or re.fullmatch(
+            r"\d{4}\W\d\d?|\d\d?/\d{4}", text
+        )
+        return [text] if has_month else []
+    first, second, third = map(int, found.groups())
+    year = third if len(found[3]) == 4 else _full_year(third)
+    orders = {"day_first": (year, second, first), "month_first": (year, first, second)}
+    if len(found[1]) == 4:
+        days = [(first, second, third)]
+    elif format in orders:
+        days = [orders[format]]
+    else:
+        # In 24/03/15 the year could come first too.
+        days = list(orders.values()) if len(found[3]) == 4 else []
+    rest = text[found.end() :]
+    return [f"{year:04}-{month:02}-{day:02}{rest}" for year, month, day in days if 0 < month < 13]
+
+
+def _full_year(two_digits: int) -> int:
+    """As `strptime` has it, from 1969 to 2068."""
+    return two_digits + (1900 if two_digits >= 69 else 2000)
+
+
+def _zone_offset(name: str | None, offset: int | None) -> int:
+    if offset is None and name is not None and name not in ZONES:
+        raise ValueError("the zone is unknown")
+    return ZONES.get(name or "UTC", 0) * 3600 if offset is None else offset
+
+
+def _in_utc(moment: datetime) -> float:
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

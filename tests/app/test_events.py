@@ -4,8 +4,12 @@ import time
 
 import pytest
 
+from evenlink.graph.edges import EdgeRules
+from evenlink_app.graphs.files import EDGES
+from evenlink_app.records.graphs import find_graph, revised, rewritten
 from tests.support.compaction import compact
 from tests.support.erasure import SECRET, holding
+from tests.support.graphs import from_events
 from tests.support.service import Remote, answer, as_csv, refusal
 
 HEAD = ("user", "item", "rating", "timestamp")
@@ -147,3 +151,22 @@ def test_a_node_with_only_seen_pairs_is_shown_and_erased(idle, stepper):
     stepper.result(cinema, "erasures", node=SECRET)
     assert holding(idle.settings, idle.folder) == []
     assert answer(cinema.get())["seen"] == 1
+
+
+def test_a_stored_time_in_the_future_is_not_the_newest_and_can_be_corrected(idle, stepper):
+    """Earlier versions took such times, so this stores one as they did."""
+    cinema = upload(idle, [HEAD, *RATINGS], min_weight=4)
+    rows = [(user, item, seconds, stars) for user, item, stars, seconds in RATINGS]
+    stored = from_events([*rows, ("ana", "d", 4_070_908_800, 5)], "bipartite", EdgeRules(4))
+    with stepper.backends.db.write() as session:
+        record = find_graph(session, cinema.name, lock=True)
+        record.edges_path += "-of-old"
+        EDGES.write(stepper.backends.storage, record.edges_path, stored)
+        revised(record)
+        rewritten(record)
+
+    answer(cinema.post("edges", add=[["ana", "c"]]))
+    newest = answer(cinema.get("neighbours", node="ana"))["items"]
+    assert [entry["node"] for entry in newest] == ["c", "a", "d"]
+    assert counted(cinema.post("edges", add=[event("ana", "d", 9, weight=4)])) == {"updated": 1}
+    assert pairs(cinema)["ana", "d"] == (1_000_000_009, 4)

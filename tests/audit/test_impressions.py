@@ -13,7 +13,7 @@ from evenlink.graph.attributes import NodeTable
 from evenlink.graph.live import LiveGraph
 
 USERS, ITEMS, K = 300, 100, 5
-NOON = 1_800_000_000.0
+NOON = 1_700_000_000.0
 
 
 @pytest.fixture(scope="module")
@@ -115,7 +115,7 @@ def test_uptake_counts_the_places_that_an_edge_followed(graph):
     names = [side.ids.names for side in base.sides]
     later = {
         (names[0][u], names[1][v])
-        for u, v, time in zip(*base.edges(), base.edge_times(), strict=True)
+        for u, v, time in zip(*base.edges(), base.edge_columns()["time"], strict=True)
         if time > NOON
     }
     attributes = judged(graph, rows).judged.attributes
@@ -174,9 +174,10 @@ def test_places_past_k_are_counted(graph):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda rows: rows.drop_columns("rank"), "no column `rank`"),
-        (lambda rows: rows.set_column(3, "rank", pa.array([0] * 50)), "from 1"),
-        (lambda rows: rows.set_column(1, "node", pa.nulls(50, pa.string())), "50 impressions have"),
+        (lambda rows: rows.drop_columns("rank"), "no column fits `rank`"),
+        (lambda rows: rows.set_column(3, "rank", pa.array([0] * 50)), "set `first_rank=0`"),
+        (lambda rows: rows.set_column(2, "target", pa.nulls(50, pa.string())), "row 1, .* no id"),
+        (lambda rows: rows.set_column(4, "time", pa.array([4e9] * 50)), "row 1, .* future"),
         (lambda rows: rows.set_column(2, "target", rows["node"]), "50 of the 50"),
         (lambda _: Impressions(*np.array([[0], [USERS], [0], [1]])), "outside the graph"),
     ],
@@ -193,7 +194,7 @@ def test_no_impressions_are_no_pass(graph):
 
 
 def test_a_window_takes_unix_seconds_or_iso_8601():
-    window = Window(since="2027-01-15T08:00:00", until=NOON * 1000 + 1000)
+    window = Window(since="2023-11-14T22:13:20", until=NOON * 1000 + 1000)
     assert (window.since, window.until) == (NOON, NOON + 1)
     for_ever = Window(until="9999-12-31")
     assert Window(**for_ever.model_dump()) == for_ever

@@ -1,7 +1,6 @@
 """The edge table, against dictionaries of pairs."""
 
 import numpy as np
-import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,6 +10,7 @@ from evenlink.errors import InvalidInput
 from evenlink.graph.edges import EdgeRules
 from evenlink.graph.live import LiveGraph
 from evenlink.graph.packing import pack_graph, unpack_graph
+from evenlink.model.query import Events
 from tests.support.graphs import from_events, pair_values
 
 nodes = st.sampled_from("abcde")
@@ -84,11 +84,10 @@ def test_bare_edges_cost_no_column():
 
 
 def test_models_never_meet_an_unknown_value():
-    ends = pa.chunked_array([["u"] * 3]), pa.chunked_array([["a", "b", "c"]])
-    times, weights = np.array([7, np.nan, 5]), np.array([np.nan, np.nan, 2])
-    graph = Graph.from_columns(*ends, "bipartite", times=times, weights=weights)
-    assert graph.edge_times().tolist() == [7, 5, 5]
-    assert graph.edge_weights() is None
+    rows = [("u", "a", 7, np.nan), ("u", "b", np.nan, np.nan), ("u", "c", 5, 2)]
+    graph = from_events(rows, "bipartite")
+    assert graph.sides[0].times.tolist() == [7, 5, 5]
+    assert graph.sides[0].weights is None
     assert pair_values(graph)["u", "c"] == {"time": 5, "weight": 2}
     assert LiveGraph(graph).sides[0].histories(np.array([0])).times.tolist() == [7, 5, 5]
 
@@ -98,3 +97,14 @@ def test_an_index_outside_the_graph_is_refused():
     for source in -1, 1:
         with pytest.raises(InvalidInput, match="outside"):
             Graph.from_indices(sides, np.array([source]), np.array([0]))
+
+
+def test_a_stored_time_in_the_future_is_the_oldest_of_a_history():
+    rows = [("u", "a", 1e9, 1), ("u", "stray", 4e9, 1), ("v", "b", 0.9e9, 1)]
+    live = LiveGraph(from_events(rows, "bipartite"))
+    live.apply([live.pair("edge", "u", "b", True).with_edge_values({"time": 1.1e9})])
+    first, items = np.array([0]), live.base.sides[1].ids.names
+    stored = Events.in_graph(live.base, 0, first)
+    present = Events.of(live.sides[0].histories(first), np.arange(3, dtype=np.int32), 3)
+    assert [items[node] for node in stored.nodes] == ["stray", "a"]
+    assert [items[node] for node in present.nodes] == ["stray", "a", "b"]

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from evenlink import Graph
 from evenlink.errors import InvalidInput
-from evenlink.graph.frames import EdgeRows
 from evenlink.graph.ids import Ids, clean_id
 from evenlink.graph.numbering import NumberedRows
 from evenlink.graph.packing import pack_graph, unpack_graph
+from evenlink.readers.edges import EdgeRows
 from tests.support.graphs import named_edges, tiny_graphs
 
 ids = st.sampled_from(["007", "7", "NA", "a/b", "Zoë", "zoë", "x y"])

@@ -95,7 +95,7 @@ def test_only_a_named_target_that_is_missed_stops_the_lists(run, model, named, s
         ("--output nowhere/l.csv", "cannot be written"),
         ("--attributes a.csv", "two files"),
         ("--attributes a.csv columns=age", "a.csv: `columns`"),
-        ("--catalog other.csv", "only 0 of its 1 ids"),
+        ("--catalog other.csv", "other.csv: no id in the file"),
         ("--model e.csv", "no saved model"),
         ("--edges lost.csv", "lost.csv"),
     ],

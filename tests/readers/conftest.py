@@ -1,6 +1,9 @@
+from itertools import compress
+
 import pytest
 
 from evenlink.errors import InvalidInput
+from evenlink.graph.edges import EdgeRules
 from evenlink.readers import AttributeOptions, EdgeOptions, read_attributes, read_edges
 
 
@@ -28,8 +31,11 @@ def edge_file(saved):
 @pytest.fixture
 def pairs(edge_file):
     def read(content, **options):
-        file = edge_file(content, **options)
-        return list(zip(file.sources.to_pylist(), file.targets.to_pylist(), strict=True))
+        sources, targets, _, weights = edge_file(content, **options).all_rows
+        found = list(zip(sources.to_pylist(), targets.to_pylist(), strict=True))
+        if "min_weight" not in options:
+            return found
+        return list(compress(found, EdgeRules(float(options["min_weight"])).is_edge(weights)))
 
     return read
 

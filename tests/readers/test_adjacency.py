@@ -26,7 +26,7 @@ def test_a_square_table_with_labels_is_a_matrix(pairs, content):
 
 def test_the_reading_of_a_matrix_holds_no_id(edge_file):
     file = edge_file(",ana,bob\nana,0,1\nbob,3,0\n", min_weight=2)
-    assert (file.sources.to_pylist(), file.rows, file.reading.matrix) == (["bob"], 2, True)
+    assert (file.all_rows.weights.tolist(), file.rows, file.reading.matrix) == ([1, 3], 2, True)
     assert "bob" not in file.reading.model_dump_json()
 
 

@@ -142,13 +142,16 @@ def test_columns_are_picked_by_name_or_number(pairs):
     content = "when,Mentor,Pupil\nmay,ana,bo\n"
     assert pairs(content, source="pupil", target="MENTOR") == [("bo", "ana")]
     assert pairs(content, source=2, target=3, header=True) == [("ana", "bo")]
-    with pytest.raises(InvalidInput, match="'coach', but the file has"):
+    with pytest.raises(InvalidInput, match="'coach', but the table has"):
         pairs(content, source="coach", target="pupil")
 
 
 def test_the_reading_tells_what_was_done(edge_file):
     file = edge_file("# note\nTitle\n\nuser;item;rating\na;b;1\n;;\nc;d;4,5\n", True, min_weight=2)
-    assert (file.rows, file.below_min_weight, file.sources.to_pylist()) == (2, 1, ["c"])
+    assert (file.all_rows.sources.to_pylist(), file.all_rows.weights.tolist()) == (
+        ["a", "c"],
+        [1, 4.5],
+    )
     assert file.reading.columns == {"source": "user", "target": "item", "weight": "rating"}
     assert file.reading.skipped == {"comment": 1, "title": 1, "blank": 2}
     assert (file.reading.separator, file.reading.header) == (";", True)

@@ -42,11 +42,38 @@ def weights(edge_file):
         *("2024-03-15T12:00:00Z", "2024-03-15 12:00", "2024-03-15T17:30:00.000+05:30"),
         *("2024-03-15 12:00:00 UTC", "2024-03-15T07:00:00.000000000-0500", "2024/03/15 12:00"),
         *("15.03.2024 12:00", "3/15/2024 12:00 PM", "15-Mar-2024 12:00", "March 15, 2024 12:00"),
-        *("20240315120000", "20240315T120000Z"),
+        *("20240315120000", "20240315T120000Z", "2024031512", "202403151200"),
+        *("Fri, 15 Mar 2024 13:00:00 +0100", "15/Mar/2024:05:00:00 -0700", "15-Mar-24 12 PM"),
+        *("Fri Mar 15 2024 13:00:00 GMT+0100 (Central European Standard Time)",),
+        *("Fri Mar 15 08:00:00 EDT 2024", "Fri Mar 15 12:00:00 +0000 2024"),
+        *("2024-03-15 13:00:00 +0100 CET", "2024-03-15T13:00+01:00[Europe/Paris]"),
+        *("March 15th, 2024 at 12:00pm", "2024-03-15 21:00 JST"),
     ],
 )
 def test_every_spelling_is_the_same_time(times, cell):
     assert times(cell) == [NOON]
+    assert " 504 " in str(cell) or parse_time(cell) == NOON
+
+
+def test_a_year_or_a_month_among_dates_is_its_first_day(times, refusal):
+    cells = ("1994", "2024-03", "Mar 2024", "2024-03-15", "26-Nov-70", "20240315")
+    days = ("1994-01-01", "2024-03-01", "2024-03-01", "2024-03-15", "1970-11-26", "2024-03-15")
+    assert times(*cells) == [datetime.datetime.fromisoformat(f"{d}T00Z").timestamp() for d in days]
+    assert times(1994, 1995) == [1994, 1995]
+    assert times(NOON, NOON, 20240315)[2] == NOON - 12 * 3600
+    for absurd in "7", "20240230", "45366":
+        assert "line 4" in str(refusal(times, "20240315", "2024-03-16", absurd))
+
+
+def test_a_counter_that_passes_a_date_stays_a_counter(times):
+    assert times(5, 6, 20240315) == [5, 6, 20240315]
+
+
+def test_a_pattern_reads_any_other_form(times, refusal):
+    assert refusal(times, "24/03/15 12:00").field == "time_format"
+    assert times("24/03/15 12h", time_format="%y/%m/%d %Hh") == [NOON]
+    assert times(2403151200, time_format="%y%m%d%H%M") == [NOON]
+    assert "line 2" in str(refusal(times, NOON, time_format="%y/%m/%d"))
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=60)
@@ -78,7 +105,13 @@ def test_a_spreadsheets_day_numbers_need_the_option(times, refusal):
     assert times(45366, time_format="milliseconds") == [45.366]
 
 
-@pytest.mark.parametrize("cell", ["", "soon", "2024-02-30", "2024-03-15 25:00", "inf", "1e30"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("", "soon", "2024-02-30", "2024-03-15 25:00", "inf", "1e30", "2024-13-01", "12:00"),
+        *("March 15", "2024-03-15 12:00 IST", "2024-03-15 12:00 Europe/Paris", "2099-01-01"),
+    ],
+)
 def test_a_time_that_cannot_be_read_is_refused_with_its_line(times, refusal, cell):
     error = refusal(times, NOON, cell)
     assert (error.field, str(error)[:6]) == ("time", "line 3")
@@ -124,10 +157,11 @@ def test_every_format_gives_its_times_and_weights(edge_file, format):
     assert (file.all_rows.times.tolist(), file.all_rows.weights.tolist()) == ([NOON], [2.5])
 
 
-def test_rows_under_min_weight_are_kept_but_are_no_edges(edge_file):
-    file = edge_file("source,target,weight\na,b,0.7\na,c,0.2\na,d,0\n", min_weight=0.7)
+def test_rows_under_min_weight_are_kept_but_are_no_edges(edge_file, pairs):
+    content = "source,target,weight\na,b,0.7\na,c,0.2\na,d,0\n"
+    file = edge_file(content, min_weight=0.7)
     assert file.all_rows.targets.to_pylist() == ["b", "c", "d"]
-    assert (file.targets.to_pylist(), file.rows, file.below_min_weight) == (["b"], 3, 2)
+    assert (pairs(content, min_weight=0.7), file.rows) == ([("a", "b")], 3)
 
 
 def test_a_missing_weight_is_one_and_false_is_zero(weights, refusal):
@@ -150,7 +184,8 @@ def test_incomplete_rows_are_dropped_only_when_asked(edge_file, groups, refusal,
     content = "source,target,time\n" + "a,b,1\n,c,2\na, ,3\na,d,\n" * 3
     assert refusal(edge_file, content).field == "skip_incomplete"
     file = edge_file(content, skip_incomplete=True)
-    assert (file.targets.to_pylist(), file.rows, file.incomplete) == (["b"] * 3, 12, 9)
+    assert (file.all_rows.targets.to_pylist(), file.rows) == (["b"] * 3, 12)
+    assert file.reading.skipped == {"incomplete": 9}
     assert groups("id,sex\n1,f\n,m\n", skip_incomplete=True) == {"sex": {"1": "f"}}
 
 

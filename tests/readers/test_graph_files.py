@@ -22,10 +22,10 @@ def team():
 
 
 @each_format
-def test_edges_come_with_the_attributes_asked_for(edge_file, format):
+def test_edges_come_with_the_attributes_asked_for(edge_file, pairs, format):
     content = WRITERS[format](team())
     file = edge_file(content, min_weight=1, columns="sex,age", bins={"age": [30]})
-    assert (file.sources.to_pylist(), file.targets.to_pylist(), file.rows) == (["0"], ["1"], 2)
+    assert (file.rows, pairs(content, min_weight=1)) == (2, [("0", "1")])
     assert file.attributes.ids.to_pylist() == ["0", "1", "2"]
     assert file.attributes.labels["sex"].to_pylist() == ["f", "m", None]
     assert file.attributes.labels["age"].to_pylist() == ["under 30", "30 and over", None]

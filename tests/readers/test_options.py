@@ -29,6 +29,8 @@ def test_a_blank_field_is_one_not_given():
         {"encoding": "zlib"},
         {"min_weight": "nan"},
         {"columns": "a\nb"},
+        {"time_format": "dayfirst"},
+        {"time_format": "%d/%m"},
         {"sorce": "a"},
     ],
 )

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from evenlink import Graph
 from evenlink.generators import marketplace, social_network
 from evenlink.graph.edges import EdgeRules
+from evenlink.graph.numbering import NumberedRows
+from evenlink.readers.edges import EdgeRows
 
 
 def with_gaps(graph, seed=0, share=0.1):
@@ -67,7 +69,8 @@ def from_events(rows, kind, rules=None):
     """From (source, target, time, weight) rows."""
     ends = (pa.chunked_array([[row[end] for row in rows]], pa.string()) for end in (0, 1))
     times, weights = (np.array([row[column] for row in rows], float) for column in (2, 3))
-    return Graph.from_columns(*ends, kind, times=times, weights=weights, rules=rules or EdgeRules())
+    numbered = NumberedRows.of(EdgeRows(*ends, times, weights), 1 + (kind == "bipartite"))
+    return Graph.from_numbered(numbered, rules or EdgeRules())
 
 
 def pair_values(graph):

@@ -5,6 +5,7 @@ from evenlink.audit import audit as run_audit
 from evenlink.compute import threads
 from evenlink.graph.graph import Kind, side_number
 from evenlink.progress import step_of
+from evenlink.readers import ImpressionLog
 from evenlink_app.audits.files import AUDITS
 from evenlink_app.audits.schemas import AuditRequest, AuditSummary
 from evenlink_app.impressions.reading import read_impressions
@@ -57,8 +58,10 @@ def make_audit(attempt: Attempt, request: AuditRequest) -> tuple[AuditRecord, Au
     if (window := request.impressions) is not None:
         side = side_number(contents.graph.kind, request.side)
         with threads.using():
-            rows = read_impressions(
-                attempt.backends, contents.record, window.since, window.until, side
+            rows = ImpressionLog(
+                read_impressions(
+                    attempt.backends, contents.record, window.since, window.until, side
+                )
             )
     progress = step_of(attempt.progress, 0.05, 0.95)
     found = run_audit(model, contents.graph, request, impressions=rows, progress=progress)

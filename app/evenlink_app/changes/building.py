@@ -1,6 +1,7 @@
 """Turn the body of a request into changes to the graph as it is now."""
 
 import time
+from typing import Any
 
 from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import require_attributes
@@ -8,9 +9,11 @@ from evenlink.graph.edges import EdgeRules, Values
 from evenlink.graph.graph import catalog_side, side_number
 from evenlink.graph.ids import clean_id
 from evenlink.graph.live import Change
+from evenlink.graph.properties import as_in_a_file
 from evenlink.limits import MAX_GROUPS
 from evenlink.readers import Labelling, clean_name
 from evenlink.readers.names import fold
+from evenlink.readers.times import IN_THE_FUTURE
 from evenlink_app.changes.schemas import (
     CatalogChanges,
     EdgeChanges,
@@ -27,17 +30,23 @@ def edges(body: EdgeChanges, contents: Contents) -> list[Change]:
     """A pair's events are merged with each other, and with what the graph has of it."""
     graph = contents.graph
     rules = graph.base.rules
+    is_stray = graph.base.sides[0].is_stray
     # One timed edge among many without would only mislead a split by time.
     defaults = {"time": round(time.time(), 3)} if graph.base.sides[0].has("time") else {}
     merged: dict[Change, Values] = {}
-    for entry in body.add:
+    for number, entry in enumerate(body.add, 1):
         if isinstance(entry, EdgeEvent):
+            if entry.time is not None and is_stray(entry.time):
+                raise InvalidInput(f"the time of event {number:,} {IN_THE_FUTURE}", "add")
             pair = graph.pair("edge", entry.source, entry.target, True)
             values = defaults | _values(entry, rules)
         else:
             pair = graph.pair("edge", entry[0], entry[1], True)
             values = defaults
         before = merged[pair] if pair in merged else graph.edge_values(pair)
+        if before and is_stray(before.get("time", 0)):
+            # No right time could otherwise replace it, since a pair keeps its latest.
+            before = {name: value for name, value in before.items() if name != "time"}
         merged[pair] = rules.merged(before, values)
     added = [pair.with_edge_values(values) for pair, values in merged.items()]
     return added + [graph.pair("edge", source, target, False) for source, target in body.remove]
@@ -62,10 +71,13 @@ def hidden(body: NodeChanges, contents: Contents) -> list[Change]:
 
 def properties(body: CatalogChanges, contents: Contents) -> list[Change]:
     side = catalog_side(contents.graph.kind, body.side)
-    nodes = {
-        clean_id(node): values and {clean_name(name): value for name, value in values.items()}
-        for node, values in body.nodes.items()
-    }
+    types = contents.graph.sides[side].catalog.types
+
+    def read(values: dict[str, Any]) -> dict[str, Any]:
+        named = ((clean_name(name), value) for name, value in values.items())
+        return {name: as_in_a_file(types.get(name), value) for name, value in named}
+
+    nodes = {clean_id(node): values and read(values) for node, values in body.nodes.items()}
     if len(nodes) < len(body.nodes):
         raise InvalidInput("two of the ids are the same once trimmed: give each once", "nodes")
     return contents.graph.described(side, nodes)

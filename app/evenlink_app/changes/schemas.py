@@ -2,19 +2,18 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Discriminator, Field, PlainValidator, Tag
+from pydantic import BaseModel, Discriminator, Field, Tag
 
 from evenlink.graph.graph import SideName
 from evenlink.graph.ids import NodeId
 from evenlink.options import Options
-from evenlink.readers import parse_time
+from evenlink.readers.times import Time
 from evenlink_app.graphs.schemas import GRAPH_EXAMPLE, GraphSummary
 from evenlink_app.http.schemas import PageQuery
 from evenlink_app.schemas import MAX_PAIRS, Nodes, OnSide, Pairs, example
 
 # Not strict, since `_shape` has by then turned the JSON into a list.
 Pair = Annotated[tuple[NodeId, NodeId], Field(strict=False)]
-Time = Annotated[float, PlainValidator(parse_time, json_schema_input_type=str | float)]
 Text = Annotated[str, Field(max_length=20_000)]
 Scalar = Text | bool | int | float
 

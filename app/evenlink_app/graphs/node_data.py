@@ -127,13 +127,14 @@ def _pairings(
     unknown = np.full(len(row.indices), np.nan)
     times = row.edge_columns.get("time", unknown)
     weights = row.edge_columns.get("weight", unknown)
+    is_stray = pairs.base.is_stray(times)
     return [
         Pairing(
             node=others.name(row.indices[place]),
             time=_as_written(times[place]),
             weight=_as_written(weights[place]),
         )
-        for place in np.argsort(-times, kind="stable")[:most]
+        for place in np.argsort(-np.where(is_stray, np.nan, times), kind="stable")[:most]
     ]
 
 

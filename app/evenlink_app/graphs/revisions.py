@@ -72,7 +72,8 @@ def catalog_revision(
 def edges_revision(backends: Backends, form: EdgesForm, record: GraphRecord) -> Revision:
     """The edges and seen pairs of a file, and the attributes that a graph file's nodes have."""
     file = read_form(backends, form, read_edges, bipartite=record.kind == "bipartite")
-    report = UploadSummary(rows=file.rows, incomplete=file.incomplete, reading=file.reading)
+    incomplete = file.reading.skipped.get("incomplete", 0)
+    report = UploadSummary(rows=file.rows, incomplete=incomplete, reading=file.reading)
     attributes = file.attributes
     rows = NumberedRows.of(file.all_rows, len(record.node_tables))
     # The ids as text take more memory than all else.
@@ -101,14 +102,9 @@ def edges_revision(backends: Backends, form: EdgesForm, record: GraphRecord) -> 
     if attributes:
         revision.labelling = attributes.rules
         everyone = NodeTable.of(attributes.ids, attributes.labels)
-        for s, side in enumerate(graph.sides):
-            kept = ~_erased(backends, record, s, everyone.ids.array)
-            if graph.kind == "bipartite":
-                # The file's nodes are not marked by side, so each side takes its own.
-                kept &= side.ids.find(everyone.ids.array) >= 0
-            own = everyone.take(np.flatnonzero(kept))
-            used = {name: each for name, each in own.attributes.items() if each.labels}
-            revision.node_tables[s] = NodeTable(own.ids, used)
+        if graph.kind == "unipartite":
+            everyone = everyone.take(np.flatnonzero(~_erased(backends, record, 0, attributes.ids)))
+        revision.node_tables = dict(enumerate(graph.by_side(everyone)))
     return revision
 
 

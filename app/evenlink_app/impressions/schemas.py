@@ -1,16 +1,24 @@
 """What the routes for impressions take and give."""
 
-import numpy as np
+from typing import Annotated
+
 import pyarrow as pa
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from evenlink.graph.ids import NodeId
+from evenlink.limits import latest_time
 from evenlink.options import Options
 from evenlink.readers import Reading
-from evenlink.readers.times import parse_times
+from evenlink.readers.times import IN_THE_FUTURE, Time
 from evenlink_app.schemas import Moment, OnSide, example
 
 MAX_ROWS = 100_000
+
+
+def _not_ahead(time: float) -> float:
+    if time > latest_time():
+        raise ValueError(f"the time {IN_THE_FUTURE}")
+    return time
 
 
 class Impression(Options):
@@ -20,7 +28,7 @@ class Impression(Options):
     """Who was shown the list."""
     target: NodeId
     rank: int = Field(ge=1, lt=2**31)
-    time: float | str | None = None
+    time: Annotated[Time, AfterValidator(_not_ahead)] | None = None
     """Unix seconds or milliseconds, or ISO 8601. By default now."""
 
 
@@ -32,17 +40,9 @@ class ImpressionBatch(OnSide):
 
     def table(self) -> pa.Table:
         """As `evenlink.readers.read_impressions` gives a file."""
-        columns = {
-            name: pa.array([getattr(row, name) for row in self.rows], pa.string())
-            for name in ("request", "node", "target")
-        }
-        timed = [number for number, row in enumerate(self.rows) if row.time is not None]
-        times = np.full(len(self.rows), np.nan)
-        if timed:
-            cells = pa.array([str(self.rows[number].time) for number in timed])
-            times[timed] = parse_times(cells, None, lambda cell: f"`rows.{timed[cell]}.time`")
-        ranks = pa.array([row.rank for row in self.rows], pa.int32())
-        return pa.table(columns | {"rank": ranks, "time": pa.array(times, from_pandas=True)})
+        types = dict.fromkeys(("request", "node", "target"), pa.string())
+        schema = pa.schema(types | {"rank": pa.int32(), "time": pa.float64()})
+        return pa.Table.from_pylist(list(map(vars, self.rows)), schema)
 
 
 class ImpressionTally(BaseModel):

@@ -17,7 +17,7 @@ from evenlink.model.method import parse_training
 from evenlink.readers import ImpressionOptions, read_impressions
 from evenlink.saving import load, save
 from evenlink.serving.frames import list_batches
-from evenlink_app.offline.inputs import parse_options, read_file, read_graph
+from evenlink_app.offline.inputs import naming, parse_options, read_graph
 
 # 1 and 2 are what Python gives for an error and for wrong arguments.
 STATUSES: dict[Verdict, int] = {"no_disparity_found": 0, "disparity": 3, "insufficient_data": 4}
@@ -44,11 +44,9 @@ def run_audit(arguments: Namespace) -> int:
             raise InvalidInput("`--impressions` need no model: leave out its options")
         graph = read_graph(arguments, None)
         path, *words = arguments.impressions
-        log = read_file(
-            path, read_impressions, parse_options(words, ImpressionOptions.model_validate)
-        )
-        rows = log.table.drop_columns("time") if log.table["time"].null_count else log.table
-        found = audit(None, graph, options, impressions=rows)
+        with naming(path):
+            log = read_impressions(path, parse_options(words, ImpressionOptions.model_validate))
+        found = audit(None, graph, options, impressions=log)
     else:
         found = audit(*_model_and_graph(arguments), options)
     if arguments.report:

@@ -17,7 +17,6 @@ from evenlink.errors import InvalidInput
 from evenlink.graph.graph import Side
 from evenlink.graph.ids import Ids, text_array
 
-_COLUMNS = ("request", "node", "target", "rank")
 _ROWS_AT_ONCE = 1_000_000
 _RUNS_AT_ONCE = 50_000
 _SHOWN, _TAKEN_UP, _PAST_K, _UNKNOWN, _OWN = range(5)
@@ -69,15 +68,18 @@ def runs_of(table: pa.Table, ids: Sequence[Ids], side: int) -> tuple[Runs, list[
     `ids` are those of each side. Also gives them followed by the table's other ids. An empty
     `node` is an anonymous request.
     """
-    _check(table)
-    timed = "time" in table.column_names
+    if not len(table):
+        raise NoImpressions(
+            "there are no impressions in that window: send some, or widen it", "impressions"
+        )
+    timed = "time" in table.column_names and not table["time"].null_count
     columns = {name: _encoded(table[name]) for name in ("node", "target")}
     columns["request"] = table["request"]
     if not pa.types.is_integer(table["request"].type):
         codes = [chunk.indices for chunk in _encoded(table["request"]).unify_dictionaries().chunks]
         columns["request"] = pa.chunked_array(codes)
     columns["rank"] = table["rank"].cast(pa.int32())
-    columns["time"] = _seconds(table["time"]) if timed else np.zeros(len(table))
+    columns["time"] = table["time"].cast(pa.float64()) if timed else np.zeros(len(table))
     batches = pa.table(columns).to_batches(_ROWS_AT_ONCE)
 
     ids = list(ids)
@@ -111,29 +113,8 @@ def runs_of(table: pa.Table, ids: Sequence[Ids], side: int) -> tuple[Runs, list[
     return Runs(starts, requests, nodes, times if timed else None, targets, ranks), ids
 
 
-def _check(table: pa.Table) -> None:
-    if not len(table):
-        raise NoImpressions(
-            "there are no impressions in that window: send some, or widen it", "impressions"
-        )
-    for name in _COLUMNS:
-        if name not in table.column_names:
-            raise InvalidInput(f"the impressions have no column `{name}`: add it", "impressions")
-        if empty := table[name].null_count:
-            raise InvalidInput(f"{empty:,} impressions have no `{name}`: fill it in", "impressions")
-    if not pa.types.is_integer(table["rank"].type) or pc.min(table["rank"]).as_py() < 1:
-        raise InvalidInput("an impression's `rank` must be a whole number from 1", "impressions")
-
-
 def _encoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
-
-
-def _seconds(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if not pa.types.is_timestamp(column.type):
-        return column.cast(pa.float64(), safe=False)
-    per_second = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}[column.type.unit]
-    return pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), per_second)
 
 
 def _indices(chunks: Sequence[pa.DictionaryArray], ids: Ids) -> tuple[list[Ints], Ids]:

@@ -22,6 +22,8 @@ from evenlink.graph.attributes import MISSING, NodeTable
 from evenlink.graph.graph import Graph
 from evenlink.graph.live import LiveGraph
 from evenlink.graph.live_side import LiveSide
+from evenlink.readers import ImpressionLog, read_impressions
+from evenlink.readers.formats import Source
 
 
 class Judged(NamedTuple):
@@ -47,7 +49,7 @@ def judge_lists(graph: LiveGraph, options: AuditOptions, side: int) -> Judged:
 
 
 def judge_impressions(
-    graph: LiveGraph, options: AuditOptions, side: int, rows: pa.Table | Impressions
+    graph: LiveGraph, options: AuditOptions, side: int, rows: Source | ImpressionLog | Impressions
 ) -> Judged:
     """Judge every request as one list. Indices are into the sides of `graph`.
 
@@ -56,9 +58,7 @@ def judge_impressions(
     live = graph.rules_over(graph.snapshot())
     listed = live.other_side(side)
     ids = [each.ids() for each in live.sides]
-    if isinstance(rows, Impressions):
-        rows = _as_table(rows, graph, side)
-    runs, ids = runs_of(rows, ids, side)
+    runs, ids = runs_of(_as_table(rows, graph, side), ids, side)
     tables = [
         NodeTable(own, each.groups_of(own.array))
         for own, each in zip(ids, graph.sides, strict=True)
@@ -85,7 +85,12 @@ def _known(side: LiveSide, table: NodeTable) -> Array:
     return known
 
 
-def _as_table(rows: Impressions, graph: LiveGraph, side: int) -> pa.Table:
+def _as_table(rows: Source | ImpressionLog | Impressions, graph: LiveGraph, side: int) -> pa.Table:
+    if not isinstance(rows, Impressions):
+        return (rows if isinstance(rows, ImpressionLog) else read_impressions(rows)).table
+    if (rows.ranks < 1).any():
+        raise InvalidInput("an impression's `rank` must be a whole number from 1", "impressions")
+
     def named(indices: Ints, of: LiveSide) -> pa.Array:
         if len(indices) and (indices.min() < 0 or indices.max() >= of.count):
             raise InvalidInput("an impression's index lies outside the graph", "impressions")

@@ -34,6 +34,7 @@ const timeFormat = () => choice("time_format", "How times are written", [
   ["seconds", "Seconds since 1970"],
   ["milliseconds", "Milliseconds since 1970"],
   ["excel", "Excel’s day numbers"],
+  ["counter", "Numbers that only give an order"],
 ]);
 
 const eventFields = () => [
