@@ -138,6 +138,8 @@ services:
       - -ip=127.0.0.1
       - -ip.bind=127.0.0.1
       - -master.port=9333
+      # Deleted objects stay readable until their volume is compacted, so any garbage is enough.
+      - -master.garbageThreshold=1e-12
       - -master.telemetry=false
       - -master.volumeSizeLimitMB=1024
       - -volume.port=8080

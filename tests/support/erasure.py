@@ -33,10 +33,14 @@ def everything_stored(settings, *folders):
             content = str(pq.read_table(io.BytesIO(content)).to_pydict()).encode()
         yield path, content
     for folder in folders:
-        for place, _, names in os.walk(folder):
-            for name in names:
-                with suppress(FileNotFoundError):
-                    yield Path(place, name), _read(Path(place, name))
+        yield from files_in(folder)
+
+
+def files_in(folder):
+    for place, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                yield Path(place, name), _read(Path(place, name))
 
 
 def _read(path):
