@@ -9,6 +9,8 @@ from evenlink.audit import audit, check_lists
 from evenlink.compute import threads
 from evenlink.graph.graph import Graph
 from evenlink.methods import spectral
+from evenlink.methods.hybrid.sharded_product import Factor, column_block
+from evenlink.methods.hybrid.walks import Walks
 from evenlink.methods.spectral.method import Spectral
 from evenlink.model.model import Model
 from evenlink.model.prices import Prices
@@ -45,6 +47,8 @@ def warm_up() -> None:
         _serve(model)
     shown = {"request": [1], "node": ["0"], "target": ["9"], "rank": [1], "time": [0.0]}
     audit(None, people, impressions=pa.table(shown))
+    # Only a training on several machines cuts its factors.
+    column_block(Factor(shop.sides[0].indptr, shop.sides[0].indices), 0, 1)
 
 
 def _serve(model: Model) -> None:
@@ -53,7 +57,8 @@ def _serve(model: Model) -> None:
     prices = Prices._make(each + 1 for each in zeros)
     index = clustered(model, 0, np.random.default_rng(0)).reading(1)
     others = [each for each in model.components if not each.kind.endswith("_terms")]
-    components = [*others, *prices.components(model, 0, None), index]
+    # A toy graph's hybrid has no use for walks, so they are added here.
+    components = [*others, Walks.of(graph, 0), *prices.components(model, 0, None), index]
     recommender = Recommender(replace(model, components=components))
     balance = "group" if graph.kind == "unipartite" else None
     for scoring in Scoring(), Scoring(prior="biased", balance=balance):
