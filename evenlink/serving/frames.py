@@ -10,10 +10,10 @@ import pyarrow as pa
 from evenlink.arrays import Ints
 from evenlink.errors import InvalidInput, NotFound
 from evenlink.graph.filters import Filter
-from evenlink.graph.frames import Frame, frame_id
 from evenlink.graph.ids import text_array
 from evenlink.graph.live_side import LiveSide
 from evenlink.options import Scoring
+from evenlink.readers.frames import Frame, python_ids
 from evenlink.serving.bulk import list_rows
 from evenlink.serving.live_model import LiveModel
 from evenlink.serving.request import ListRequest
@@ -48,7 +48,7 @@ def list_batches(
 def _required(side: LiveSide, nodes: Iterable[str | int]) -> Ints:
     if isinstance(nodes, str | int) or nw.dependencies.is_into_dataframe(nodes):
         raise InvalidInput("`nodes` must be a list or a column of ids", "nodes")
-    ids = text_array(list(map(frame_id, nodes)))
+    ids = text_array(python_ids(nodes))
     indices = indices_of(side, ids)
     if (unknown := np.flatnonzero(indices < 0)).size:
         first = ids[unknown[0]].as_py()

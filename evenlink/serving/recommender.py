@@ -10,11 +10,12 @@ from scipy.special import expit
 from evenlink.arrays import Floats, Ints, Mask
 from evenlink.compute import threads
 from evenlink.errors import InvalidInput, NotFound
-from evenlink.graph.frames import Frame, edge_rows
 from evenlink.graph.graph import SideName, side_number
 from evenlink.graph.ids import clean_id, text_array
 from evenlink.model.component import all_scores, pair_scores
 from evenlink.options import Scoring
+from evenlink.readers import EdgeOptions, read_edges
+from evenlink.readers.frames import Frame
 from evenlink.serving.answers import answer_nodes
 from evenlink.serving.bulk import lists_of
 from evenlink.serving.frames import Library, as_frame, indices_of, list_batches
@@ -132,7 +133,8 @@ class Recommender(LiveModel):
             `source`, `target` and `score`, in the pairs' order. The score is missing where either
             node has no edge.
         """
-        rows = edge_rows(pairs, {"source": source, "target": target})
+        columns = EdgeOptions(source=source, target=target, time="none", weight="none")
+        rows = read_edges(pairs, columns, bipartite=True).all_rows
         ends = {"source": text_array(rows.sources), "target": text_array(rows.targets)}
         sources = indices_of(self.graph.sides[0], ends["source"])
         targets = indices_of(self.graph.sides[-1], ends["target"])

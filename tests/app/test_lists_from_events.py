@@ -115,10 +115,20 @@ def test_similar_nodes_take_candidates_and_exclusions(shop):
     assert items(shop, "similar", node="i0", side="item", **in_query) == found
 
 
-def test_what_is_trending_follows_the_newest_events(shop):
-    popular = shop.top("nobody", fallback="popularity", k=ITEMS)
-    shop.top("nobody", fallback="trending")
-    answer(shop.post("edges", add=[{"source": "late", "target": popular[-1], "weight": 5}]))
-    found = answer(shop.get("recommendations", node="nobody", fallback="trending"))
-    assert (found["source"], found["items"][0]["node"]) == ("trending", popular[-1])
-    assert shop.top("nobody", fallback="popularity", k=1) == popular[:1]
+def test_what_is_trending_follows_many_new_events_and_not_one(shop):
+    def top(fallback):
+        found = answer(shop.get("recommendations", node="nobody", fallback=fallback, k=ITEMS))
+        assert found["source"] == fallback
+        return [item["node"] for item in found["items"]]
+
+    before = top("trending")
+    hit = next(item for item in reversed(top("popularity")) if item not in before[:40])
+    answer(shop.post("edges", add=[{"source": "late", "target": hit, "weight": 5}]))
+    assert top("trending")[:10] == before[:10] != sorted(before)[:10]
+
+    # The graph's clock moves once ten users and ten items have newer events.
+    events = [(f"late{i}", item) for i in range(10) for item in (hit, before[i])]
+    answer(shop.post("edges", add=events))
+    trending = top("trending")
+    assert trending[0] == hit != top("popularity")[0]
+    assert set(trending[1:11]) == set(before[:10])

@@ -55,7 +55,7 @@ def affinities(z):
 
 
 def all_scores(recommender, scoring):
-    counts = [len(side.row_of) for side in recommender.placement.sides]
+    counts = [len(side.row_of) for side in recommender.sides]
     pairs = np.indices((counts[0], counts[-1])).reshape(2, -1)
     return recommender.scores(*pairs, scoring).reshape(counts[0], counts[-1])
 
