@@ -15,12 +15,16 @@ from evenlink.errors import InvalidInput, TooLarge
 from evenlink_app.http.threads import compute
 from evenlink_app.settings import Settings
 
+# These two are the limits that docs/api.md promises.
 BYTES_PER_VALUE = 100
 LARGE_BODIES_AT_ONCE = 4
+# Room for a form's boundaries and options, beside its file.
 _FORM_OVERHEAD = 2**16
 _FORM_LIMITS = {"max_files": 4, "max_fields": 1000, "max_part_size": 2**16}
+# A body under this size has too few values to hold up the event loop, or to pass a route's limit.
 _SMALL_BODY = 2**14
 _LARGE_BODY = 2**18
+# Pydantic makes an object of every fault, so these bound the cost of a body that is all wrong.
 _MOST_FIELDS = 100
 _MOST_ERRORS = 20_000
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'",[]{}'))
@@ -28,6 +32,8 @@ _TURNS: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
 
 class _Bounded(Request):
+    """Refuses a body past the limit, both by its declared length and as it arrives."""
+
     def __init__(self, request: Request, limit: int, overhead: int = 0) -> None:
         received = 0
 
@@ -52,7 +58,7 @@ class FormRequest(_Bounded):
         super().__init__(request, settings.max_upload_bytes, _FORM_OVERHEAD)
 
     def form(self, **_: Any) -> Any:
-        # Fields, unlike files, are held in memory.
+        # FastAPI has no setting for these limits. Fields, unlike files, are held in memory.
         return super().form(**_FORM_LIMITS)
 
 
@@ -89,6 +95,7 @@ def turn(request: Request, key_id: str) -> AbstractAsyncContextManager[object]:
 
 def check_size(body: bytes, values: int) -> None:
     """Refuses JSON with more values than this, or with far more fields than any route has."""
+    # Parsing is what must be avoided, so this counts the commas and brackets outside strings.
     unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = np.frombuffer(unescaped.translate(None, _NOT_STRUCTURE), np.uint8)
     is_quote = marks == ord('"')

@@ -32,13 +32,14 @@ async def get_job(call: Call, id: JobId, wait: Wait = 0) -> Job:
     while (job := await run_in_threadpool(_read, call, id)).status in ACTIVE:
         if (waited := time.monotonic() - start) >= wait:
             break
+        # The pause grows with the wait, so that a long job costs few queries.
         await asyncio.sleep(min(0.02 + waited / 50, 0.25))
     return job
 
 
 @routes.delete("/v1/jobs/{id}", openapi_extra=needs("write"))
 def cancel_job(call: Call, id: JobId) -> Job:
-    """It then publishes nothing."""
+    """A cancelled job publishes nothing."""
     with call.backends.db.write() as session:
         job, graph = _find(session, call, id)
         session.refresh(job, with_for_update=True)
@@ -57,6 +58,7 @@ def list_jobs(call: Call, name: GraphName, paging: Paging) -> Page[Job]:
     with call.backends.db.read() as session:
         query = select(JobRecord).where(JobRecord.graph_id == find_graph(session, name).id)
         jobs = page(session, query, JobRecord.id, paging, lambda job: Job.of(job, name))
+    # The caller may act on a success in the list, so this process must have caught up with it.
     call.replica.refresh(name)
     return jobs
 

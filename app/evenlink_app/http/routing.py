@@ -1,21 +1,19 @@
 """The route that all but the open ones use. It checks a request before its body is read."""
 
-import inspect
 import re
 from collections.abc import Callable, Coroutine
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from fastapi import APIRouter, Request, Response, params
-from fastapi.dependencies.utils import get_flat_params
+from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, TypeAdapter
-from pydantic.fields import FieldInfo
+from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
 from evenlink.errors import InvalidInput, NotFound
 from evenlink_app.backends import Backends
 from evenlink_app.http.access import authenticate
 from evenlink_app.http.bodies import FormRequest, JsonRequest, turn
+from evenlink_app.http.signatures import signature_of
 from evenlink_app.records.graphs import find_graph, no_such_graph, require_revision
 from evenlink_app.records.keys import Scope
 from evenlink_app.schemas import NAME
@@ -51,23 +49,16 @@ def parsed_by_hand(query: type[BaseModel]) -> dict[str, Any]:
 
 
 class GuardedRoute(APIRoute):
-    """Cannot be made without a scope."""
+    """A route that cannot be made without a scope, which `needs` gives it."""
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        # FastAPI's own work on a request takes half as long as a small list.
-        is_by_hand = list(inspect.signature(self.endpoint).parameters) == ["request"]
-        handle = self.endpoint if is_by_hand else super().get_route_handler()
         extra = self.openapi_extra or {}
-        body = self.body_field
         scopes = [each for each in extra["x-scope"].split() if each != "any"]
-        headers = {field.alias for field in self.dependant.header_params}
-        options = {field.alias for field in get_flat_params(self.dependant)}
-        options = options - headers - set(self.param_convertors) | _declared(extra, "query")
-        headers = {name.lower() for name in headers | _declared(extra, "header")}
-        # A route that declares the header checks it under the graph's lock.
-        checks_revision = self.methods != {"GET"} and "if-match" not in headers
-        is_form = body is not None and isinstance(body.field_info, params.Form)
-        schema = _adapter(body.field_info) if body and not is_form else None
+        takes = signature_of(self.endpoint, self.path, extra)
+        # FastAPI's own work on a request takes half as long as a small list.
+        handle = self.endpoint if takes.is_by_hand else super().get_route_handler()
+        # A route that takes the header checks it by itself, under the graph's lock.
+        checks_revision = self.methods != {"GET"} and "if-match" not in takes.headers
 
         async def guarded(request: Request) -> Response:
             caller = request.scope["caller"] = await authenticate(request)
@@ -78,28 +69,19 @@ class GuardedRoute(APIRoute):
                 caller.key.require(scope)
             if not all(map(_SAFE.fullmatch, request.path_params.values())):
                 raise NotFound("nothing has this id")
-            _check_query(request, options)
+            _check_query(request, takes.query)
             if name and checks_revision and (expected := request.headers.get("if-match")):
                 await run_in_threadpool(_check_revision, caller.backends, name, expected)
-            if is_form:
+            if takes.has_form:
                 return await handle(FormRequest(request, caller.backends.settings))
-            if not schema:
+            if not takes.body:
                 return await handle(request)
             async with turn(request, caller.key.id):
                 request = JsonRequest(request, caller.backends.settings, extra["x-most-values"])
-                await request.validate(schema)
+                await request.validate(takes.body)
                 return await handle(request)
 
         return guarded
-
-
-def _declared(extra: dict[str, Any], place: str) -> set[str]:
-    return {each["name"] for each in extra.get("parameters", ()) if each["in"] == place}
-
-
-def _adapter(field: FieldInfo) -> TypeAdapter[Any]:
-    kind: Any = field.annotation
-    return TypeAdapter(Annotated[kind, *field.metadata] if field.metadata else kind)
 
 
 def _check_revision(backends: Backends, name: str, expected: str) -> None:
