@@ -22,6 +22,7 @@ from evenlink.errors import EvenlinkError
 from evenlink.graph.packing import Packed
 
 FORMAT = 2
+# A piece goes to S3 in one request. Pieces bound the memory that moving a large file takes.
 PIECE_BYTES = 2**24
 _AT_ONCE = 4
 _MANIFEST = "manifest.json"
@@ -53,20 +54,19 @@ class Bundles:
     def __init__(self, objects: Objects) -> None:
         self.objects = objects
 
-    def write(self, path: str, files: Iterable[tuple[str, Content]], facts: dict[str, Any]) -> None:
+    def write(self, path: str, files: Iterable[tuple[str, Content]]) -> None:
         """Writes a whole bundle of (name, content) pairs."""
-        self._write(path, ((name, _cut(b"", memoryview(data))) for name, data in files), facts)
+        self._write(path, ((name, _pieces(b"", memoryview(data))) for name, data in files), {})
 
-    def read(self, path: str) -> tuple[dict[str, Any], Iterator[tuple[str, bytes]]]:
-        """A bundle's facts, and its files, each fetched and checked when it is asked for."""
-        facts, files = self._manifest(path)
-        return facts, (
-            (name, bytes(self._fetch(path, {name: files[name]})[name])) for name in files
-        )
+    def read(self, path: str) -> Iterator[tuple[str, bytes]]:
+        """A bundle's (name, content) pairs, each fetched and checked when it is asked for."""
+        _, files = self._manifest(path)
+        return ((name, bytes(self._fetch(path, {name: files[name]})[name])) for name in files)
 
     def read_file(self, path: str, name: str) -> memoryview:
         """One file of a bundle."""
-        return self._fetch(path, {name: self._manifest(path)[1][name]})[name]
+        _, files = self._manifest(path)
+        return self._fetch(path, {name: files[name]})[name]
 
     def write_packed(self, path: str, packed: Packed) -> None:
         """Writes each array as an `.npy` file, straight from its memory."""
@@ -74,7 +74,7 @@ class Bundles:
         self._write(path, files, packed.facts)
 
     def read_packed(self, path: str) -> Packed:
-        """Into memory rather than mapped, so that later harm to a file cannot reach a server."""
+        """The arrays are read, not mapped, so that later harm to a file cannot reach a server."""
         facts, files = self._manifest(path)
         contents = self._fetch(path, files).items()
         return Packed({name.removesuffix(".npy"): _array(data) for name, data in contents}, facts)
@@ -89,6 +89,8 @@ class Bundles:
     def _put_all(
         self, path: str, files: Iterable[tuple[str, Iterable[Content]]]
     ) -> dict[str, Pieces]:
+        """Stores the pieces of each file, a few at a time."""
+
         def put(place: str, piece: Content) -> tuple[int, str]:
             self.objects.put(place, piece)
             return len(piece), _checksum(piece)
@@ -101,13 +103,14 @@ class Bundles:
                     # Files may be made on demand, and must not pile up in memory.
                     if len(under_way) == _AT_ONCE:
                         under_way.popleft().result()
-                    under_way.append(pool.submit(put, _place(path, name, number), piece))
+                    under_way.append(pool.submit(put, _piece_path(path, name, number), piece))
                     written.setdefault(name, []).append(under_way[-1])
         return {name: [each.result() for each in pieces] for name, pieces in written.items()}
 
     def _manifest(self, path: str) -> tuple[dict[str, Any], dict[str, Pieces]]:
+        """A bundle's facts, and the pieces of each of its files."""
         place = f"{path}/{_MANIFEST}"
-        with _expecting(place):
+        with _missing_is_corrupt(place):
             text = self.objects.get(place)
         try:
             manifest = json.loads(text)
@@ -123,10 +126,10 @@ class Bundles:
         return facts, files
 
     def _fetch(self, path: str, files: dict[str, Pieces]) -> dict[str, memoryview]:
-        """Each piece goes straight to its place in its file's memory."""
+        """Reads and checks these files. Each piece goes straight to its place in memory."""
 
         def fetch(place: str, target: memoryview, checksum: str) -> None:
-            with _expecting(place):
+            with _missing_is_corrupt(place):
                 if not self.objects.read_into(place, target):
                     raise _corrupt(place, "does not match its checksum in size")
             _verify(place, target, checksum)
@@ -134,9 +137,9 @@ class Bundles:
         contents = {}
         tasks = []
         for name, pieces in files.items():
-            contents[name] = rest = _blank(sum(size for size, _ in pieces))
+            contents[name] = rest = _aligned_memory(sum(size for size, _ in pieces))
             for number, (size, checksum) in enumerate(pieces):
-                tasks.append((_place(path, name, number), rest[:size], checksum))
+                tasks.append((_piece_path(path, name, number), rest[:size], checksum))
                 rest = rest[size:]
         if len(tasks) == 1:
             fetch(*tasks[0])
@@ -147,25 +150,25 @@ class Bundles:
 
 
 @contextmanager
-def _expecting(place: str) -> Iterator[None]:
+def _missing_is_corrupt(place: str) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError as error:
         raise _corrupt(place, "is missing") from error
 
 
-def _place(path: str, name: str, number: int) -> str:
+def _piece_path(path: str, name: str, number: int) -> str:
     return f"{path}/{name}.{number}" if number else f"{path}/{name}"
 
 
-def _blank(size: int) -> memoryview:
-    """Memory that starts on a cache line, as the data of an `.npy` file in it then do."""
+def _aligned_memory(size: int) -> memoryview:
+    """It starts on a cache line. An `.npy` header is padded, so the array then does too."""
     memory = np.empty(size + npy.ARRAY_ALIGN, np.uint8)
     start = -memory.ctypes.data % npy.ARRAY_ALIGN
     return memory[start : start + size].data
 
 
-def _cut(header: bytes, data: memoryview) -> Iterator[Content]:
+def _pieces(header: bytes, data: memoryview) -> Iterator[Content]:
     yield b"".join((header, data[:PIECE_BYTES]))
     for start in range(PIECE_BYTES, len(data), PIECE_BYTES):
         yield data[start : start + PIECE_BYTES]
@@ -175,7 +178,7 @@ def _npy_pieces(array: Array) -> Iterator[Content]:
     array = np.ascontiguousarray(array)
     header = io.BytesIO()
     npy.write_array_header_1_0(header, npy.header_data_from_array_1_0(array))
-    return _cut(header.getvalue(), array.reshape(-1).view(np.uint8).data)
+    return _pieces(header.getvalue(), array.reshape(-1).view(np.uint8).data)
 
 
 def _array(content: memoryview) -> Array:

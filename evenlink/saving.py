@@ -74,9 +74,10 @@ class _Archive:
             return self.archive.read(self._entry(path))
 
     def read_into(self, path: str, target: memoryview) -> bool:
-        if fits := self._entry(path).file_size == len(target):
-            target[:] = self.get(path)
-        return fits
+        if self._entry(path).file_size != len(target):
+            return False
+        target[:] = self.get(path)
+        return True
 
     def _entry(self, path: str) -> zipfile.ZipInfo:
         try:

@@ -327,7 +327,7 @@ def test_an_audit_that_was_queued_before_the_upgrade_gets_its_window(installatio
                 table = tables.tables[name]
                 blank = {each.name: "0" for each in table.c if not each.nullable}
                 connection.execute(table.insert().values(blank | row))
-        backends.storage.write(f"{backends.root}/g/edges", [], {})
+        backends.storage.write(f"{backends.root}/g/edges", [])
         backends.db.migrate()
         with backends.db.read() as session:
             window = session.get_one(WindowRecord, "j")

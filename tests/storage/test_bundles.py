@@ -85,7 +85,7 @@ def test_a_large_array_is_not_copied(tmp_path, monkeypatch):
 
 
 def test_no_upload_has_parts_that_a_kill_could_leave(s3):
-    s3.storage.write("b", [("large", bytes(2**24 + 2**23))], {})
+    s3.storage.write("b", [("large", bytes(2**24 + 2**23))])
     assert {method for method, _ in s3.requests} == {"PUT"}
     assert len(s3.storage.read_file("b", "large")) == 2**24 + 2**23
 
@@ -93,8 +93,8 @@ def test_no_upload_has_parts_that_a_kill_could_leave(s3):
 def test_slow_down_is_waited_out(s3):
     calm_at = time.monotonic() + 1.5
     s3.fault = lambda _: (503, "SlowDown") if time.monotonic() < calm_at else None
-    s3.storage.write("b", [("file", b"content")], {})
-    assert list(s3.storage.read("b")[1]) == [("file", b"content")]
+    s3.storage.write("b", [("file", b"content")])
+    assert list(s3.storage.read("b")) == [("file", b"content")]
 
 
 def test_a_store_that_stays_busy_is_away_and_does_not_refuse(s3, monkeypatch):
@@ -111,7 +111,7 @@ def test_a_store_that_stays_busy_is_away_and_does_not_refuse(s3, monkeypatch):
 def test_a_refusal_names_its_cause(s3, fault):
     s3.fault = lambda _: fault
     storage = s3.storage
-    for call in storage.read, storage.children, storage.delete, lambda p: storage.write(p, [], {}):
+    for call in storage.read, storage.children, storage.delete, lambda p: storage.write(p, []):
         with pytest.raises(StoreRefused, match=fault[1]):
             call("b")
 

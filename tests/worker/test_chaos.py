@@ -63,7 +63,7 @@ def check_the_end(client, cluster):
     with backends.db.read() as session:
         graph = find_graph(session, client.remote.name)
         used = {bundle.path for _, bundle in stored_bundles(session, graph)}
-    assert all(dict(backends.storage.read(path)[1]) for path in used)
+    assert all(dict(backends.storage.read(path)) for path in used)
     return Counter(f"{job['kind']} {job['status']}" for job in jobs)
 
 

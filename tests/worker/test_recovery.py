@@ -145,7 +145,7 @@ def test_the_sweep_takes_only_old_orphans(idle, remote, stepper):
         graph = find_graph(session, remote.name)
     orphan = new_path(backends, graph, "model")
     for path in orphan, f"another-installation/{graph.id}/model-0-0-0":
-        backends.storage.write(path, [("z.npy", b"z")], {})
+        backends.storage.write(path, [("z.npy", b"z")])
 
     def stored():
         return {

@@ -22,8 +22,11 @@ from evenlink_app.repeat import repeating
 from evenlink_worker import leases, process
 from evenlink_worker.process import Report
 
+# How often the table is asked for a job, in case the queue lost the message about it.
 _LOOK_SECONDS = 1.0
+# Far more often than the lease needs, since a renewal also stores progress and notices a cancel.
 _RENEW_SECONDS = 0.25
+# How long a job waits after the database or the store was away, or an erasure overtook it.
 _PAUSE_SECONDS = 3.0
 
 
@@ -36,6 +39,7 @@ class Worker:
         forkserver.ensure_running()
 
     def wait_until_warm(self) -> None:
+        """The fork server starts no process before it has imported `warm`."""
         probe = self._context.Process(target=os.getpid)
         probe.start()
         probe.join()
@@ -52,11 +56,12 @@ class Worker:
             for name, work, seconds in upkeep():
                 threads.enter_context(repeating(name, partial(work, backends), seconds))
             for name, erasures in ("taking jobs", False), ("taking erasures", True):
-                take = partial(self._take_jobs, erasures)
+                take = partial(self._take_job, erasures)
                 threads.enter_context(repeating(name, take, 0, patience=30))
             self._stop.wait()
 
-    def _take_jobs(self, erasures: bool) -> None:
+    def _take_job(self, erasures: bool) -> None:
+        """Runs the next job or the next erasure, or else waits a moment for one."""
         if self._stop.is_set():
             time.sleep(_RENEW_SECONDS)
             return
@@ -66,13 +71,14 @@ class Worker:
             self._stop.wait(_LOOK_SECONDS)
             raise
         if lease:
-            self._see_through(lease)
+            self._run_job(lease)
         elif erasures:
+            # The queue's messages are left for the thread that takes the other jobs.
             self._stop.wait(_RENEW_SECONDS)
         else:
             self._backends.queue.wait(_LOOK_SECONDS)
 
-    def _see_through(self, lease: Lease) -> None:
+    def _run_job(self, lease: Lease) -> None:
         log("job started", job=lease.job_id, kind=lease.kind, attempt=lease.attempt)
         start = time.monotonic()
         pipe, their_end = self._context.Pipe(duplex=False)
@@ -90,7 +96,7 @@ class Worker:
         log("job left", job=lease.job_id, how=ending, seconds=round(time.monotonic() - start, 2))
 
     def _watch(self, lease: Lease, pipe: Connection, child: BaseProcess) -> str:
-        """Renew the lease until the job ends, one way or another. Gives which."""
+        """Renews the lease until the attempt ends, and records how it did. Gives that in a word."""
         backends = self._backends
         report = Report("progress", "starting")
         renewed = time.monotonic()
@@ -113,19 +119,19 @@ class Worker:
                     report = pipe.recv()
             except EOFError:
                 child.join()
-                self._insist(lambda: leases.report_death(backends, lease, _cause(child.exitcode)))
+                self._until_recorded(leases.report_death, lease, _cause(child.exitcode))
                 return "died"
         if report.kind == "failed":
-            self._insist(lambda: leases.fail(backends, lease, report.text))
+            self._until_recorded(leases.fail, lease, report.text)
         elif report.kind == "postponed":
-            self._insist(lambda: leases.hand_back(backends, lease, report.text, _PAUSE_SECONDS))
+            self._until_recorded(leases.hand_back, lease, report.text, _PAUSE_SECONDS)
         return report.kind
 
-    def _insist(self, record: Callable[[], None]) -> None:
-        """Wait out the database, so that its absence does not count against the job."""
+    def _until_recorded(self, record: Callable[..., None], *arguments: object) -> None:
+        """Waits for the database, so that the lease does not lapse and count as a death."""
         while True:
             try:
-                return record()
+                return record(self._backends, *arguments)
             except (Unavailable, DiskFull):
                 if self._stop.wait(_LOOK_SECONDS):
                     raise

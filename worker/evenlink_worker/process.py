@@ -37,7 +37,7 @@ def run(settings: Settings, lease: Lease, pipe: Connection) -> None:
     # A terminal's Ctrl-C reaches the whole group. It is for the worker to hand the job back.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with_worker, daemon=True).start()
-    # Requests on the same machine go first.
+    # The API's requests on the same machine get the processor first.
     os.nice(3)
     pipe.send(attempt_job(settings, lease, lambda *step: pipe.send(Report("progress", *step))))
 
@@ -47,7 +47,7 @@ def attempt_job(settings: Settings, lease: Lease, progress: Progress) -> Report:
     try:
         with closing(Attempt(Backends(settings), lease, progress)) as attempt:
             kind = job_kinds()[lease.kind]
-            # Better now than after a long training.
+            # A store that refuses must fail the job now, and not after a long training.
             attempt.backends.storage.check()
             with threads.using(settings.threads), engines.using_ray(settings.ray_address):
                 kind.run(attempt, kind.request.validate_python(attempt.params.get("request")))

@@ -6,6 +6,8 @@ from evenlink_app.records.erased import Erased
 from evenlink_app.storage import Storage
 from evenlink_app.tables.audits import AuditRecord
 
+_FILE = "audit.json"
+
 
 class AuditFiles(ProductKind[Audit]):
     """An audit names no node, but may name a group that only erased nodes were in."""
@@ -14,11 +16,10 @@ class AuditFiles(ProductKind[Audit]):
     table = AuditRecord
 
     def read(self, storage: Storage, bundle: Bundle) -> Audit:
-        ((_, content),) = storage.read(bundle.path)[1]
-        return Audit.model_validate_json(content)
+        return Audit.model_validate_json(bytes(storage.read_file(bundle.path, _FILE)))
 
     def write(self, storage: Storage, path: str, content: Audit) -> None:
-        storage.write(path, [("audit.json", content.model_dump_json().encode())], {})
+        storage.write(path, [(_FILE, content.model_dump_json().encode())])
 
     def held(self, bundle: Bundle, content: Audit, erased: Erased) -> Erased:
         return Erased([], erased.groups)

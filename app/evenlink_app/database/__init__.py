@@ -15,6 +15,7 @@ from evenlink_app.errors import Unavailable
 from evenlink_app.settings import Settings
 from evenlink_app.tables.base import Record
 
+# A server that is back answers a probe well within this.
 _WAIT_FOR_PROBE_SECONDS = 0.25
 
 
@@ -40,13 +41,13 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        """Every query in it sees one moment."""
+        """A session in which every query sees the database as it was at one moment."""
         with self._reaching(), Session(self._server.reader) as session:
             yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """Commits at the end. Lock a graph's row before any of its jobs'."""
+        """A transaction that commits at the end. Lock a graph's row before those of its jobs."""
         with (
             self._reaching(),
             Session(self._server.writer, expire_on_commit=False) as session,
@@ -89,6 +90,7 @@ class Database:
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
+        """Turns the driver's errors into evenlink's, and fails at once during a known outage."""
         try:
             if outage := self._outage:
                 self._probe(outage)

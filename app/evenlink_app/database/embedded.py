@@ -13,7 +13,7 @@ from evenlink_app.database.server import Server
 from evenlink_app.errors import DiskFull, Unavailable
 
 _OLDEST = (3, 35)
-"""The first that has `RETURNING`."""
+"""The first version that has `RETURNING` and `DROP COLUMN`."""
 
 
 class Sqlite(Server):
@@ -53,6 +53,7 @@ class Sqlite(Server):
 
 
 def _set_up(connection: sqlite3.Connection, _: object) -> None:
+    # Python's driver must begin no transaction by itself, since `_begin` chooses its kind.
     connection.isolation_level = None
     # secure_delete overwrites freed pages, which erasure relies on.
     for pragma in "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON":

@@ -15,6 +15,7 @@ from evenlink_app.database.server import Server
 from evenlink_app.errors import DiskFull, Unavailable
 from evenlink_app.tables.base import Record
 
+# The key of an advisory lock: any number that fits a signed 64-bit integer.
 _MIGRATION_LOCK = int.from_bytes(b"evenlink") >> 1
 _MAINTENANCE_SECONDS = 3600
 _READ_ONLY = "the database is read-only: point EVENLINK_DATABASE_URL at the primary server"
@@ -57,7 +58,7 @@ class Postgres(Server):
         self.writer = self.engine
 
     def limit(self, session: Session) -> None:
-        # The second takes the locks from a machine that vanishes in mid-transaction.
+        # The idle timeout frees the locks of a machine that vanishes in mid-transaction.
         session.connection().exec_driver_sql(
             f"SET LOCAL statement_timeout = {round(self._timeout * 1000)}; "
             "SET LOCAL idle_in_transaction_session_timeout = '60s'"
@@ -102,7 +103,7 @@ class Postgres(Server):
         skipped = []
 
         def note(notice: psycopg.errors.Diagnostic) -> None:
-            # Vacuuming another role's table is no error, but does nothing.
+            # PostgreSQL skips another role's table with a mere warning.
             if notice.severity_nonlocalized == "WARNING":
                 skipped.append(notice.message_primary)
 
@@ -119,7 +120,7 @@ class Postgres(Server):
 
     def _connect(self, _: Any, __: Any, arguments: Any, options: dict[str, Any]) -> _Connection:
         connection = _Connection.connect(*arguments, **options)
-        # A second longer than the server's own limit, whose error says more.
+        # The server's own limit must strike first, since its error says more.
         connection.patience = self._timeout + 1
         return connection
 

@@ -30,11 +30,13 @@ class Server(ABC):
         """What to tell the caller, or None if the fault is evenlink's own."""
 
     @abstractmethod
-    def check(self, connection: Connection) -> None: ...
+    def check(self, connection: Connection) -> None:
+        """Raises unless the database can be used."""
 
     @abstractmethod
     def alone(self) -> AbstractContextManager[Connection]:
         """A transaction for migrating, which one process has at a time."""
 
     @abstractmethod
-    def scrub(self, connection: Connection) -> None: ...
+    def scrub(self, connection: Connection) -> None:
+        """Drops what deleted rows left behind."""

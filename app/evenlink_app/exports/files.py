@@ -36,13 +36,13 @@ class ExportFiles(ProductKind[Rows]):
     entry = NodeInExport
 
     def read(self, storage: Storage, bundle: Bundle) -> Rows:
-        _, parts = storage.read(bundle.path)
+        parts = storage.read(bundle.path)
         tables = (pq.ParquetFile(pa.BufferReader(content)).read() for _, content in parts)
         return (batch for table in tables for batch in table.to_batches())
 
     def write(self, storage: Storage, path: str, content: Rows) -> None:
         parts = (b"".join(writers.write([rows], schema_of(rows), "parquet")) for rows in content)
-        storage.write(path, ((f"part-{n:05}.parquet", part) for n, part in enumerate(parts)), {})
+        storage.write(path, ((f"part-{n:05}.parquet", part) for n, part in enumerate(parts)))
 
     def held(self, bundle: Bundle, content: Rows, erased: Erased) -> Erased:
         found: list[set[str]] = [set() for _ in erased.nodes]

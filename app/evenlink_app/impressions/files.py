@@ -72,7 +72,7 @@ class ImpressionFiles(ProductKind[pa.Table]):
             dictionary_pagesize_limit=2**26,
         )
         requests = np.sort(pc.unique(content["request"]).to_numpy()).astype("<i8")
-        storage.write(path, [(_ROWS, bytes(sink.getvalue())), (_REQUESTS, requests.tobytes())], {})
+        storage.write(path, [(_ROWS, bytes(sink.getvalue())), (_REQUESTS, requests.tobytes())])
 
     def held(self, bundle: Bundle, content: pa.Table, erased: Erased) -> Erased:
         columns = zip(bundle.facts["sides"], content.select(_IDS), strict=True)

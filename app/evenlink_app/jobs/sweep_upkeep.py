@@ -13,6 +13,7 @@ from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.jobs import JobRecord
 from evenlink_app.tables.leases import LeaseRecord
 
+# A file that no row points to may be younger than this and still about to be committed.
 GRACE_SECONDS = 3600
 
 
@@ -35,6 +36,9 @@ def sweep_graph(backends: Backends, graph_id: str, grace: float = GRACE_SECONDS)
     applied = graph.erasures_applied if graph else 0
     cutoff = (busy_since or time.time()) - grace
     for path in stored:
-        if path not in used and (erasures_in(path) < applied or written_at(path) <= cutoff):
+        if path in used:
+            continue
+        # A writer that an erasure has overtaken can no longer commit, however young its files are.
+        if erasures_in(path) < applied or written_at(path) <= cutoff:
             backends.storage.delete(path)
             log("swept", path=path)

@@ -31,6 +31,7 @@ def set_schedule(call: Call, name: GraphName, body: Schedule) -> ScheduleState:
         graph = find_graph(session, name, lock=True)
         graph.schedule = body.model_dump(mode="json") | {"key": call.key.id}
         graph.schedule_due = time.time() + body.every_seconds
+        # The schedule trains only once the graph is newer than its live model.
         live = select(ModelRecord.graph_revision).where(ModelRecord.id == graph.live_model)
         graph.schedule_revision = session.scalar(live) or 0
         record_event(session, graph, call.key.id, "set_schedule", every_seconds=body.every_seconds)

@@ -62,7 +62,7 @@ class Storage(Bundles):
             # A row will point here, and must not survive a power cut that the files do not.
             self.objects.flush(path)
         except Exception as error:
-            # A store that is away would only keep the caller waiting as long again.
+            # If the store is away, a deletion would only keep the caller waiting as long again.
             if type(error) is not Unavailable:
                 self.discard([path])
             raise

@@ -16,11 +16,13 @@ from obstore.store import S3Store
 from evenlink.bundles import Objects
 from evenlink_app.errors import DiskFull, Unavailable
 
+# How long a call is tried again, as after a `SlowDown`, before the store counts as away.
 _RETRY_SECONDS = 15
 _S3_CODE = re.compile(r"<Code>(\w+)</Code>")
 # The client gives a status only as text.
 _S3_STATUS = re.compile(r"status code: (\d{3})")
-_PASSING = ("RequestTimeout", "OperationAborted", "408", "429")
+# These codes and statuses are of the client-error kind, but the same call may yet succeed.
+_TRANSIENT = ("RequestTimeout", "OperationAborted", "408", "429")
 
 
 class StoreRefused(Unavailable):
@@ -28,6 +30,8 @@ class StoreRefused(Unavailable):
 
 
 class Store(Objects):
+    """Raises `Unavailable`, `StoreRefused` or `DiskFull`, whichever kind of store it is."""
+
     @abstractmethod
     def children(self, path: str) -> list[str]:
         """The folders one level down."""
@@ -46,7 +50,7 @@ class Folder(Store):
         self._root = root
 
     def put(self, path: str, content: bytes | memoryview) -> None:
-        with _from_system(missing_is_away=True):
+        with _file_errors():
             (self._root / path).parent.mkdir(parents=True, exist_ok=True)
             with (self._root / path).open("wb") as file:
                 file.write(content)
@@ -54,27 +58,29 @@ class Folder(Store):
                 os.fsync(file.fileno())
 
     def get(self, path: str) -> bytes:
-        with _from_system():
+        with _file_errors(reading=True):
             return (self._root / path).read_bytes()
 
     def read_into(self, path: str, target: memoryview) -> bool:
-        with _from_system(), (self._root / path).open("rb") as file:
+        with _file_errors(reading=True), (self._root / path).open("rb") as file:
             return file.readinto(target) == len(target) and not file.read(1)
 
     def children(self, path: str) -> list[str]:
-        with suppress(FileNotFoundError), _from_system(), os.scandir(self._root / path) as entries:
-            return [f"{path}/{entry.name}" for entry in entries if entry.is_dir()]
+        with suppress(FileNotFoundError), _file_errors(reading=True):
+            return [
+                f"{path}/{each.name}" for each in (self._root / path).iterdir() if each.is_dir()
+            ]
         return []
 
     def delete(self, path: str) -> None:
-        with _from_system(missing_is_away=True):
+        with _file_errors():
             # Another process may be deleting it too, and stop short.
             while (self._root / path).exists():
                 with suppress(FileNotFoundError):
                     shutil.rmtree(self._root / path)
 
     def flush(self, path: str) -> None:
-        with _from_system(missing_is_away=True):
+        with _file_errors():
             for folder in Path(path), *Path(path).parents:
                 descriptor = os.open(self._root / folder, os.O_RDONLY)
                 try:
@@ -85,7 +91,7 @@ class Folder(Store):
 
 class Bucket(Store):
     def __init__(self, url: str) -> None:
-        # Given any client option, the client reads none from the environment.
+        # Once it is given any `client_options`, obstore reads none from the environment.
         plain = os.environ.get("AWS_ALLOW_HTTP", "").lower() in ("true", "1")
         endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL", "")
         if endpoint.startswith("http://") and not plain:
@@ -106,16 +112,16 @@ class Bucket(Store):
         )
 
     def put(self, path: str, content: bytes | memoryview) -> None:
-        # The parts of an upload that was cut short could be neither listed nor erased.
-        with _from_s3():
+        # A multipart upload that was cut short would leave parts that no erasure could find.
+        with _s3_errors():
             self._client.put(path, content, use_multipart=False)
 
     def get(self, path: str) -> bytes:
-        with _from_s3(reading=True):
+        with _s3_errors(reading=True):
             return bytes(self._client.get(path).bytes())
 
     def read_into(self, path: str, target: memoryview) -> bool:
-        with _from_s3(reading=True):
+        with _s3_errors(reading=True):
             result = self._client.get(path)
             if result.meta["size"] != len(target):
                 return False
@@ -125,11 +131,11 @@ class Bucket(Store):
             return not target
 
     def children(self, path: str) -> list[str]:
-        with _from_s3():
+        with _s3_errors():
             return list(self._client.list_with_delimiter(path)["common_prefixes"])
 
     def delete(self, path: str) -> None:
-        with _from_s3():
+        with _s3_errors():
             if found := [entry["path"] for entry in self._client.list(path).collect()]:
                 self._client.delete(found)
 
@@ -139,11 +145,12 @@ def _away(cause: object) -> Unavailable:
 
 
 @contextmanager
-def _from_system(missing_is_away: bool = False) -> Iterator[None]:
+def _file_errors(reading: bool = False) -> Iterator[None]:
+    """A file that is missing is left to a reader. To a writer it means that the folder is away."""
     try:
         yield
     except OSError as error:
-        if error.errno == errno.ENOENT and not missing_is_away:
+        if error.errno == errno.ENOENT and reading:
             raise
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise DiskFull from error
@@ -154,7 +161,7 @@ def _from_system(missing_is_away: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def _from_s3(reading: bool = False) -> Iterator[None]:
+def _s3_errors(reading: bool = False) -> Iterator[None]:
     try:
         yield
     except (BaseError, OSError) as error:
@@ -167,7 +174,7 @@ def _from_s3(reading: bool = False) -> Iterator[None]:
         if status == "507":
             raise DiskFull from error
         is_refusal = status[:1] in ("3", "4") or code == "AccessDenied" or "redirect" in message
-        if is_refusal and code not in _PASSING and status not in _PASSING:
+        if is_refusal and code not in _TRANSIENT and status not in _TRANSIENT:
             raise StoreRefused(
                 f"the file store refuses ({cause or 'a redirect'}): check that the bucket of "
                 "EVENLINK_STORAGE_URL exists in AWS_REGION, and that the AWS_* credentials may "

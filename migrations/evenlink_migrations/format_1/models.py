@@ -23,7 +23,7 @@ def converted_model(old: OldBundle) -> tuple[Facts, Files]:
     names = [name for side in sides for name, _ in facts[f"side{side}_attributes"]]
     options = facts["options"] | {"attributes": list(dict.fromkeys(names))}
     eigenvalues = facts.pop("eigenvalues", None)
-    components = []
+    components: list[Facts] = []
 
     def take(**old_names: str) -> list[Arrays]:
         """Each side's arrays with these old names, under their new ones."""
