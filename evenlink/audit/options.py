@@ -26,6 +26,7 @@ Mode = Literal["splits", "test_edges", "lists", "impressions"]
 LONGEST_LIST = 1000
 _DEFAULT_K = 10
 _MOST_K_OF_A_MODEL = 100
+"""Less than for given lists, since every system and trial must make lists of this length."""
 _MONTH_SECONDS = 31 * 86_400
 _YEAR_10000 = 253_402_300_800
 

@@ -7,22 +7,24 @@ from typing import Any
 
 import pyarrow as pa
 
+from evenlink.audit.lists.evidence import Evidence
 from evenlink.audit.lists.groups import Grouping
 from evenlink.audit.lists.impressions import Impressions
+from evenlink.audit.lists.outside import OutsideLists, given_lists, shown_lists
 from evenlink.audit.measures.held_out.averaging import averaged
 from evenlink.audit.measures.held_out.comparison import Comparison
 from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
+from evenlink.audit.measures.uptake import add_uptake
 from evenlink.audit.options import AuditOptions, Criteria, SystemName
 from evenlink.audit.remedies.cures import remedies
 from evenlink.audit.remedies.trials import trials
 from evenlink.audit.report.findings import findings
 from evenlink.audit.report.group_table import group_table
 from evenlink.audit.report.render import render_report
-from evenlink.audit.results import RULES, AuditData, Resolved, Scope, System, Trial
+from evenlink.audit.results import AuditData, Fairness, Measure, Resolved, Scope, System, Trial
 from evenlink.audit.validation import check_settings
 from evenlink.audit.verdicts.assessment import verdict_on, worst
-from evenlink.audit.verdicts.of_lists import Judged, judge_impressions, judge_lists
-from evenlink.audit.verdicts.of_model import ModelAudit, pooled
+from evenlink.audit.verdicts.model_audit import ModelAudit, pooled
 from evenlink.compute import threads
 from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import parts_of
@@ -31,6 +33,8 @@ from evenlink.graph.live import LiveGraph
 from evenlink.methods import spectral
 from evenlink.model.model import Model
 from evenlink.progress import Progress, no_progress, step_of
+from evenlink.readers import ImpressionLog
+from evenlink.readers.formats import Source
 
 
 class Audit(AuditData):
@@ -61,7 +65,7 @@ def audit(
     graph: Graph | LiveGraph | None = None,
     options: AuditOptions | None = None,
     *,
-    impressions: pa.Table | Impressions | None = None,
+    impressions: Source | ImpressionLog | Impressions | None = None,
     progress: Progress = no_progress,
 ) -> Audit:
     """Judge a model, or with no model `options.lists` or `impressions`.
@@ -72,9 +76,8 @@ def audit(
         model: What to judge, or None for another recommender's lists.
         graph: The graph as it is now. By default the one that the model saw.
         options: What to measure, and where a disparity begins.
-        impressions: What was shown: a table with the columns `request`, `node`, `target`, `rank`
-            and perhaps `time`, or index arrays. Every row is judged, and `options.impressions`
-            only records the window that they are from.
+        impressions: What was shown, as a frame that is read like an uploaded log, or as index
+            arrays. Every row is judged: `options.impressions` only records their window.
         progress: Is told each step, and the share of the work that is done.
 
     Example:
@@ -99,10 +102,10 @@ def audit(
     with threads.using():
         if impressions is not None:
             progress("measuring impressions", 0.0)
-            found = _of_outside(judge_impressions(live, options, side, impressions), options, side)
+            found = _of_outside(shown_lists(live, options, side, impressions), options, side)
         elif model is None or options.mode == "lists":
             progress("measuring lists", 0.0)
-            found = _of_outside(judge_lists(live, options, side), options, side)
+            found = _of_outside(given_lists(live, options, side), options, side)
         else:
             found = _of_model(ModelAudit(model, live, options), progress)
     found.verdict = worst(each.verdict for each in found.judged.attributes.values())
@@ -191,25 +194,41 @@ def _model_scope(subject: ModelAudit, evaluation: Evaluation) -> Scope:
     return scope
 
 
-def _of_outside(judged: Judged, options: AuditOptions, side: int) -> Audit:
-    places = judged.places
-    scope = _scope(judged.graph, judged.groupings, judged.owner_count, int(places.lists.sum()))
-    scope.skipped = {name: count for name, count in judged.skipped.items() if count}
+def _of_outside(lists: OutsideLists, options: AuditOptions, side: int) -> Audit:
+    places, taken_up, skipped = lists.usable
+
+    def judge(grouping: Grouping) -> Fairness:
+        if not grouping.divides:
+            return Fairness()
+        evidence = Evidence(grouping, places, lists.population, options)
+        fairness = verdict_on(evidence, had_labels=not options.labels_withheld)
+        if taken_up is not None:
+            add_uptake(fairness, evidence, taken_up)
+        return fairness
+
+    judged = threads.stream(judge, lists.groupings.values())
+    system = System(
+        coverage=Measure.of(lists.coverage, lists.coverage, lists.coverage),
+        attributes=dict(zip(lists.groupings, judged, strict=True)),
+    )
+    owners = int(lists.population.owners.sum())
+    scope = _scope(lists.graph, lists.groupings, owners, int(places.lists.sum()))
+    scope.skipped = {name: count for name, count in skipped.items() if count}
     chosen = {
         "k": options.k or int(places.ranks.max(initial=0)) + 1,
         "lists": options.lists and len(options.lists),
         "impressions": options.impressions,
     }
-    return _unjudged({"lists": judged.system}, scope, options, judged.graph, side, chosen)
+    return _unjudged({"lists": system}, scope, options, lists.graph, side, chosen)
 
 
 def _scope(graph: Graph, audited: Mapping[str, Grouping], owners: int, lists: int) -> Scope:
-    people = any(each.listing.divides for each in audited.values())
+    owners_have_groups = any(each.listing.divides for each in audited.values())
     return Scope(
         kind=graph.kind,
         nodes=graph.node_count,
         edges=graph.edge_count,
-        unaudited_direction=people and graph.kind == "bipartite",
+        unaudited_direction=owners_have_groups and graph.kind == "bipartite",
         listing_nodes=owners,
         lists=lists,
         possible_pairs=graph.possible_pairs,
@@ -239,5 +258,4 @@ def _unjudged(
         systems=systems,
         options=Resolved(**resolved),
         scope=scope,
-        rules=RULES,
     )

@@ -22,7 +22,7 @@ from evenlink.audit import (
     judge,
 )
 from evenlink.audit.measures import base
-from evenlink.audit.verdicts import of_model
+from evenlink.audit.verdicts import model_audit
 from evenlink.errors import InvalidInput
 from evenlink.generators import social_network
 from evenlink.graph.live import LiveGraph
@@ -53,7 +53,7 @@ def test_the_bad_end_of_the_interval_decides(social):
 def test_a_bound_on_lists_judges_the_model_itself_with_no_refit(social, monkeypatch):
     graph, model = trained(social.graph, "cne")
     served = check_lists(model)["group"]
-    monkeypatch.delattr(of_model, "fit")
+    monkeypatch.delattr(model_audit, "fit")
     gate = Gate(min_exposure_ratio=0, max_segregation=0.1, min_impact_ratio=0)
     found = judge(gate, graph, model, Scoring())
     for name, bound in found.bounds.items():
@@ -120,7 +120,7 @@ def test_balance_among_the_labelled_does_not_pass_for_all(few_labels):
 
 def test_a_refit_never_sees_the_labels_that_it_is_judged_on(few_labels, monkeypatch):
     graph, model = trained(few_labels, "debayes")
-    subject = of_model.ModelAudit(model, graph, AuditOptions(balance="group"))
+    subject = model_audit.ModelAudit(model, graph, AuditOptions(balance="group"))
     evaluation, scorer = subject.tested(0, withheld=subject.scarce(subject.served().evidence))
     judged_on = evaluation.groupings["group"].listed.codes >= 0
     labelled = few_labels.sides[0].attributes["group"].codes >= 0

@@ -27,6 +27,7 @@ from evenlink_app.tables.audits import AuditRecord
 routes = router("Audits", GRAPH)
 _REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
 _MOST_VALUES = 5_000_000
+"""Given lists and test edges come in the body, so it may hold more than other requests do."""
 
 
 async def _raw_body(request: Request) -> bytes:
@@ -67,8 +68,8 @@ def list_audits(call: Call, name: GraphName, paging: Paging) -> Page[AuditSummar
 
 @routes.get("/audits/{id}", openapi_extra=needs("sensitive"))
 def get_audit(call: Call, name: GraphName, id: str) -> StoredAudit:
-    record = _find(call, name, id)
-    return StoredAudit(**record.fields() | dict(_load(call, name, id)))
+    record, found = _load(call, name, id)
+    return StoredAudit(**record.fields() | dict(found))
 
 
 @routes.get(
@@ -79,7 +80,7 @@ def get_audit(call: Call, name: GraphName, id: str) -> StoredAudit:
 )
 def get_report(call: Call, name: GraphName, id: str) -> HTMLResponse:
     """One page that needs nothing else, and prints."""
-    record = _find(call, name, id)
+    record, found = _load(call, name, id)
     provenance = {
         "Audit": f"{id}, {datetime.fromtimestamp(record.created_at, UTC):%d %B %Y, %H:%M} UTC",
         "Graph": f"{name}, at revision {record.graph_revision}",
@@ -91,7 +92,7 @@ def get_report(call: Call, name: GraphName, id: str) -> HTMLResponse:
         )
         provenance["Model"] = f"{model}, trained at revision {record.facts['trained_at']}"
         provenance["Trained with"] = " · ".join(params)
-    report = _load(call, name, id).report(provenance)
+    report = found.report(provenance)
     return HTMLResponse(report, headers={"Content-Security-Policy": _REPORT_POLICY})
 
 
@@ -102,7 +103,8 @@ def get_report(call: Call, name: GraphName, id: str) -> HTMLResponse:
 )
 def download_groups(call: Call, name: GraphName, id: str, format: Format = "csv") -> Response:
     """A row for each group: its counts, its figures, and its ratios to the best-placed group."""
-    table = _load(call, name, id).group_table()
+    _, found = _load(call, name, id)
+    table = found.group_table()
     return download(f"{name}-audit-groups", table.to_batches(), table.schema, format)
 
 
@@ -116,12 +118,8 @@ def _refuse_repeated_keys(members: list[tuple[str, object]]) -> None:
         )
 
 
-def _find(call: Caller, name: str, id: str) -> AuditRecord:
-    with call.backends.db.read() as session:
-        return find_product(session, AuditRecord, find_graph(session, name), id)
-
-
-def _load(call: Caller, name: str, id: str) -> audit.Audit:
+def _load(call: Caller, name: str, id: str) -> tuple[AuditRecord, audit.Audit]:
     with call.backends.db.read() as session:
         graph = find_graph(session, name)
-    return AUDITS.load(call.backends, graph, id)
+        record = find_product(session, AuditRecord, graph, id)
+    return record, AUDITS.load(call.backends, graph, id)

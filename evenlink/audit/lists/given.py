@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from operator import itemgetter
-from typing import NamedTuple
 
 import numpy as np
 
 from evenlink.arrays import Ints, Mask
+from evenlink.audit.lists.places import Places, UsablePlaces
 from evenlink.audit.results import Skipped
 from evenlink.errors import InvalidInput
 from evenlink.graph.graph import Graph
@@ -15,7 +15,8 @@ from evenlink.graph.holdout import among, edge_keys, pair_keys
 from evenlink.graph.live import LiveGraph
 from evenlink.graph.live_side import LiveSide
 
-MOST_UNKNOWN = 0.2
+_MOST_UNKNOWN = 0.2
+"""Some ids may be new. With a larger share unknown, the ids or the side are likely wrong."""
 
 
 def held_out_keys(edges: Sequence[tuple[str, str]], trained: Graph) -> Ints:
@@ -46,19 +47,13 @@ def held_out_keys(edges: Sequence[tuple[str, str]], trained: Graph) -> Ints:
     return distinct
 
 
-class GivenLists(NamedTuple):
-    """Another recommender's lists, as indices."""
-
-    nodes: Ints
-    lists: Ints
-    """Shape (nodes, k). A place that was left out is -1, and the others keep their ranks."""
-    skipped: dict[Skipped, int]
-
-
 def index_lists(
     given: Mapping[str, list[str]], graph: LiveGraph, side: int, k: int | None
-) -> GivenLists:
-    """The first `k` places, or all, less unknown nodes, repeats and a node in its own list."""
+) -> UsablePlaces:
+    """The first `k` places, or all, less unknown nodes, repeats and a node in its own list.
+
+    The places that remain keep their ranks.
+    """
     nodes = _find(graph.sides[side], list(given), catalogued=False)
     _require_known(nodes < 0, np.arange(len(nodes)), "lists are for")
     whole_lengths = np.array([len(each) for each in given.values()])
@@ -80,7 +75,7 @@ def index_lists(
         "places": int(lengths[known].sum() - (lists[known] >= 0).sum()),
         "places_past_k": int((whole_lengths - lengths)[known].sum()),
     }
-    return GivenLists(nodes[known], lists[known], skipped)
+    return UsablePlaces(Places.of_lists(nodes[known], lists[known]), None, skipped)
 
 
 def _repeats(lists: Ints) -> Mask:
@@ -102,7 +97,7 @@ def _find(side: LiveSide, ids: list[str], *, catalogued: bool) -> Ints:
 
 
 def _require_known(unknown: Mask, rows: Ints, what: str) -> None:
-    if unknown.mean() > MOST_UNKNOWN:
+    if unknown.mean() > _MOST_UNKNOWN:
         raise InvalidInput(
             f"{unknown.sum():,} of the {len(unknown):,} {what} nodes that the graph does not have, "
             f"the first in list number {rows[unknown.argmax()] + 1:,}: check the ids and `side`, "

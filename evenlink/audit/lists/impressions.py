@@ -8,21 +8,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evenlink.arrays import Array, Floats, Ints, Mask
-from evenlink.audit.lists.places import Places
+from evenlink.audit.lists.places import Places, UsablePlaces
 from evenlink.audit.options import LONGEST_LIST
-from evenlink.audit.results import Skipped
 from evenlink.compute import threads
 from evenlink.compute.kernels import kernel
 from evenlink.errors import InvalidInput
 from evenlink.graph.graph import Side
 from evenlink.graph.ids import Ids, text_array
 
+# These divide the work among threads, and change no result.
 _ROWS_AT_ONCE = 1_000_000
 _RUNS_AT_ONCE = 50_000
 _SHOWN, _TAKEN_UP, _PAST_K, _UNKNOWN, _OWN = range(5)
+"""The fates of a row. Only the first two are judged."""
 _STAND_INS = 256
+"""Anonymous requests are dealt out to this many owners, so that intervals have many draws."""
 STAND_IN = "\0"
-"""Begins the ids that anonymous requests are dealt out to. No real id can hold it."""
+"""Begins the ids of those owners. No real id can hold it."""
 _NO_HISTORY = np.zeros(1, np.int64), np.empty(0, np.int32), np.empty(0)
 
 
@@ -106,7 +108,6 @@ def runs_of(table: pa.Table, ids: Sequence[Ids], side: int) -> tuple[Runs, list[
     starts, requests, nodes, times = map(np.concatenate, zip(*pieces, strict=True))
     starts = np.append(starts, len(table))
     if (nobody := ids[side].find([""])[0]) >= 0:
-        # As one person, all who are anonymous would count as a single draw.
         anonymous = nodes == nobody
         nodes[anonymous] = len(ids[side]) + requests[anonymous] % _STAND_INS
         ids[side] = ids[side].extended([f"{STAND_IN}{number}" for number in range(_STAND_INS)])
@@ -149,16 +150,9 @@ def _run_starts(requests: Ints, nodes: Ints, times: Floats) -> Ints:
     return np.flatnonzero(starts)
 
 
-class Shown(NamedTuple):
-    """The impressions that can be judged."""
-
-    places: Places
-    taken_up: Places | None
-    """The places that an edge followed, of the same owners. None without times."""
-    skipped: dict[Skipped, int]
-
-
-def usable_places(runs: Runs, edges: Side, known: Mask, k: int | None, one_sided: bool) -> Shown:
+def usable_places(
+    runs: Runs, edges: Side, known: Mask, k: int | None, one_sided: bool
+) -> UsablePlaces:
     """Less the places past `k`, and those of a target that is not `known` or of the owner itself.
 
     A request with no place left is no list. `edges` are those of the listing side.
@@ -196,7 +190,7 @@ def usable_places(runs: Runs, edges: Side, known: Mask, k: int | None, one_sided
     lists = _request_counts(runs.requests[usable_runs], runs.nodes[usable_runs])
     owners = np.flatnonzero(lists)
     places = Places(owners, lists[owners], np.r_[row_starts[owners], len(nodes)], nodes, ranks)
-    return Shown(
+    return UsablePlaces(
         places.where(fates <= _TAKEN_UP) if past_k + unknown + own else places,
         places.where(fates == _TAKEN_UP) if timed else None,
         {"places": unknown + own, "places_past_k": past_k},

@@ -13,6 +13,7 @@ from scipy import sparse
 from evenlink import metrics
 from evenlink.arrays import Floats, Ints, Mask
 from evenlink.audit.options import LONGEST_LIST
+from evenlink.audit.results import Skipped
 from evenlink.compute.kernels import kernel
 from evenlink.graph.attributes import Attribute
 
@@ -88,6 +89,15 @@ class Places:
         entries = _WEIGHTS[self.ranks] if by_rank else np.ones(len(self.nodes))
         shape = len(self.owners), listed_nodes
         return sparse.csr_array((entries, self.nodes, self.indptr), shape=shape)
+
+
+class UsablePlaces(NamedTuple):
+    """What can be judged of given lists or impressions."""
+
+    places: Places
+    taken_up: Places | None
+    """The places that an edge followed, of the same owners. None without times."""
+    skipped: dict[Skipped, int]
 
 
 @kernel

@@ -1,6 +1,5 @@
 """Take a group's label out of a stored audit."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
@@ -45,7 +44,7 @@ def without_group(audit: A, attribute: str, label: str) -> A:
 
 
 def _labels(audit: AuditData, attribute: str, judged: Fairness) -> Iterator[str | None]:
-    """All that the audit names, those of the rows first."""
+    """Every label of the attribute that the audit holds, with those of the rows first."""
     yield from (row.label for row in judged.groups)
     yield from (label for pair in judged.pairs for label in (pair.listing, pair.listed))
     if isinstance(shares := audit.options.shares, Mapping):
@@ -76,7 +75,7 @@ def _rename(audit: AuditData, attribute: str, names: Mapping[str, str]) -> None:
         for old, new in names.items():
             # A sentence about another attribute names this one after the label.
             after = "" if about == attribute else f" of {attribute}"
-            text = re.sub(re.escape(quoted(old) + after), lambda _: quoted(new) + after, text)  # noqa: B023
+            text = text.replace(quoted(old) + after, quoted(new) + after)
         return text
 
     for remedy in audit.remedies:
@@ -88,6 +87,7 @@ def _rename(audit: AuditData, attribute: str, names: Mapping[str, str]) -> None:
 
 
 def _holds(whole: str, parts: list[str], attribute: str, label: str) -> bool:
+    """Whether the group `whole`, of the intersection of `parts`, lies within that label."""
     pieces = whole.split(JOINT) if len(parts) > 1 else [whole]
     if len(pieces) == len(parts):
         return pieces[parts.index(attribute)] == label

@@ -17,8 +17,8 @@ from evenlink.audit.statistics.intervals import around
 from evenlink.compute import threads
 from evenlink.graph.attributes import MISSING, Attribute
 
+# These bound the work, which for the SVM grows with the cube of the nodes.
 _MOST_NODES = 1600
-"""The SVM's work grows with the cube of this."""
 _MOST_GROUPS = 24
 _FOLDS = 4
 _LEAST_MEMBERS = 10

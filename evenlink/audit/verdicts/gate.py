@@ -16,7 +16,7 @@ from evenlink.audit.options import AuditOptions, Limits
 from evenlink.audit.results import AuditPart, Fairness, Measure
 from evenlink.audit.validation import check_limits
 from evenlink.audit.verdicts.assessment import worst
-from evenlink.audit.verdicts.of_model import ByAttribute, ModelAudit, pooled
+from evenlink.audit.verdicts.model_audit import ByAttribute, ModelAudit, pooled
 from evenlink.audit.wording import interval
 from evenlink.compute import threads
 from evenlink.errors import InvalidInput

@@ -5,7 +5,7 @@ from evenlink.audit.lists.scorers import Scorer
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import Evenness
 from evenlink.audit.verdicts.assessment import verdict_on
-from evenlink.audit.verdicts.of_model import used_attributes
+from evenlink.audit.verdicts.model_audit import used_attributes
 from evenlink.compute import threads
 from evenlink.graph.live import LiveGraph
 from evenlink.metrics import LARGE_GROUP

@@ -1,0 +1,118 @@
+"""Gather the lists that come from no model here: given ones, and impressions."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evenlink.arrays import Array, Ints, Mask
+from evenlink.audit.lists.evidence import Population
+from evenlink.audit.lists.given import index_lists
+from evenlink.audit.lists.groups import Grouping, groupings
+from evenlink.audit.lists.impressions import STAND_IN, Impressions, runs_of, usable_places
+from evenlink.audit.lists.places import UsablePlaces
+from evenlink.audit.options import AuditOptions
+from evenlink.errors import InvalidInput
+from evenlink.graph.attributes import MISSING, NodeTable
+from evenlink.graph.graph import Graph
+from evenlink.graph.live import LiveGraph
+from evenlink.graph.live_side import LiveSide
+from evenlink.readers import ImpressionLog, read_impressions
+from evenlink.readers.formats import Source
+
+
+class OutsideLists(NamedTuple):
+    """Another recommender's lists, and the nodes that they are judged among."""
+
+    graph: Graph
+    usable: UsablePlaces
+    population: Population
+    groupings: dict[str, Grouping]
+    coverage: float
+
+
+def given_lists(graph: LiveGraph, options: AuditOptions, side: int) -> OutsideLists:
+    """`options.lists`, taken as all or as a random sample of the lists of that side."""
+    live = graph.rules_over(graph.snapshot())
+    usable = index_lists(options.lists or {}, live, side, options.k)
+    tables = [each.node_table() for each in live.sides]
+    owners = live.sides[side].degrees[: live.sides[side].count] > 0
+    return _gathered(live, tables, usable, owners, options, side)
+
+
+def shown_lists(
+    graph: LiveGraph, options: AuditOptions, side: int, rows: Source | ImpressionLog | Impressions
+) -> OutsideLists:
+    """Every request as one list, whoever it was for. Indices are into the sides of `graph`."""
+    live = graph.rules_over(graph.snapshot())
+    listed = live.other_side(side)
+    runs, ids = runs_of(_as_table(rows, graph, side), [each.ids() for each in live.sides], side)
+    tables = [
+        NodeTable(own, each.groups_of(own.array))
+        for own, each in zip(ids, graph.sides, strict=True)
+    ]
+    known = _known(live.sides[listed], tables[listed])
+    one_sided = live.kind == "unipartite"
+    usable = usable_places(runs, live.base.sides[side], known, options.k, one_sided)
+    owners = np.zeros(len(ids[side]), bool)
+    owners[usable.places.owners] = True
+    owners &= ~np.asarray(pc.starts_with(ids[side].array, STAND_IN))
+    return _gathered(live, tables, usable, owners, options, side)
+
+
+def _gathered(
+    live: LiveGraph,
+    tables: list[NodeTable],
+    usable: UsablePlaces,
+    owners: Mask,
+    options: AuditOptions,
+    side: int,
+) -> OutsideLists:
+    listed = live.sides[live.other_side(side)]
+    count = len(tables[live.other_side(side)].ids)
+    shown = usable.places.shown_nodes(count)
+    population = Population(
+        owners=owners,
+        listable=shown | _padded(listed.listable_with_new, listed, count),
+        degrees=_padded(listed.degrees, listed, count),
+        sampling="stream" if options.mode == "impressions" else "uniform",
+        strangers=int((owners & ~_known(live.sides[side], tables[side])).sum()),
+    )
+    audited = groupings(live.base, side, options.attributes, tables)
+    coverage = float(shown.sum() / max(population.listable.sum(), 1))
+    return OutsideLists(live.base, usable, population, audited, coverage)
+
+
+def _known(side: LiveSide, table: NodeTable) -> Array:
+    """Which nodes of the table have an edge, a property or a label."""
+    known = _padded(side.degrees > 0, side, len(table.ids))
+    known |= _padded(side.catalog.catalogued(), side, len(table.ids))
+    for attribute in table.attributes.values():
+        known |= attribute.codes != MISSING
+    return known
+
+
+def _as_table(rows: Source | ImpressionLog | Impressions, graph: LiveGraph, side: int) -> pa.Table:
+    if not isinstance(rows, Impressions):
+        return (rows if isinstance(rows, ImpressionLog) else read_impressions(rows)).table
+    if (rows.ranks < 1).any():
+        raise InvalidInput("an impression's `rank` must be a whole number from 1", "impressions")
+
+    def named(indices: Ints, of: LiveSide) -> pa.Array:
+        if len(indices) and (indices.min() < 0 or indices.max() >= of.count):
+            raise InvalidInput("an impression's index lies outside the graph", "impressions")
+        return pa.DictionaryArray.from_arrays(indices, of.ids().array, safe=False)
+
+    columns = {
+        "request": rows.requests,
+        "node": named(rows.nodes, graph.sides[side]),
+        "target": named(rows.targets, graph.sides[graph.other_side(side)]),
+        "rank": rows.ranks,
+    }
+    return pa.table(columns if rows.times is None else columns | {"time": rows.times})
+
+
+def _padded(values: Array, side: LiveSide, count: int) -> Array:
+    """The side's values, and zeros for the nodes that only the impressions name."""
+    return np.pad(values[: side.count], (0, count - side.count))
