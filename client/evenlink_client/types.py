@@ -1085,6 +1085,7 @@ class StoredAudit(TypedDict):
     clusters: dict[str, ClusterReport] | None
     created_at: str
     densities: dict[str, list[Density]]
+    earlier_rules: str | None
     findings: list[str]
     graph_revision: int
     id: str
