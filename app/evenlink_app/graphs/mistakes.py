@@ -117,9 +117,9 @@ def require_live_attributes(
             )
     with backends.db.read() as session:
         model = session.get(ModelRecord, record.live_model)
-        trained_on = model.params.get("attributes") if model else ()
+        trained_on = model.params["attributes"] if model else ()
     for name in dropped:
-        if not confirmed and (trained_on is None or name in trained_on):
+        if not confirmed and name in trained_on:
             raise Conflict(
                 f"the live model is fair by {name!r}, which this file lacks, so the next one "
                 "would not be: include it, check `side`, or set `confirm`",
