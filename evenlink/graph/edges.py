@@ -30,12 +30,12 @@ class EdgeRules:
     """The weight of each type of event. With these, a pair keeps its greatest weight."""
 
     def is_edge(self, weights: Any) -> Any:
-        """For a weight or an array of them. One that is not known makes an edge."""
+        """Whether a weight, or each of an array, makes an edge. One that is not known does."""
         least = -np.inf if self.min_weight is None else self.min_weight
         return ~(np.float32(weights) < np.float32(least))
 
     def is_seen(self, weights: Any) -> Any:
-        """For a weight or an array of them."""
+        """Whether a weight, or each of an array, makes a seen pair."""
         return ~self.is_edge(weights) & (weights != 0)
 
     def require_meant(self, weights: Any) -> None:
@@ -72,7 +72,7 @@ class EdgeTable:
     indptr: Ints
     indices: Ints
     edge_columns: Columns = field(default_factory=dict)
-    """As they were given, aligned with `indices`. Models read `times` and `weights`."""
+    """The values as they were given, aligned with `indices`. Models read `times` and `weights`."""
 
     @cached_property
     def degrees(self) -> Ints:
@@ -89,7 +89,10 @@ class EdgeTable:
 
     @cached_property
     def weights(self) -> Floats | None:
-        """Aligned with `indices`, or None if most edges have none. The rest have the mean."""
+        """Weights aligned with `indices`, or None if most edges have no weight.
+
+        An edge without one counts as having the mean.
+        """
         return self.filled("weight", self.edge_columns)
 
     def neighbours(self, node: int) -> Ints:
@@ -103,12 +106,15 @@ class EdgeTable:
     def is_stray(self, times: Any) -> Any:
         """Whether a time, or each of an array, lies far in the future.
 
-        None does if most of the table's own times do, since those only count events.
+        If most of the table's own times do, they are counters and not dates, so none is stray.
         """
         return times > (np.inf if self._counts_events else latest_time())
 
     def filled(self, name: str, columns: Columns) -> Floats | None:
-        """One of `columns`, with this table's stand-in for NaN, or None unless it `has` it."""
+        """`columns[name]`, with this table's stand-in for each unknown value.
+
+        Gives None if most of the table's own edges have no value in that column.
+        """
         if not self.has(name):
             return None
         unknown = np.isnan(columns[name])
@@ -143,6 +149,7 @@ class EdgeTable:
 
     @cached_property
     def _stand_ins(self) -> dict[str, np.floating[Any]]:
+        """What replaces an unknown value, for each column that most edges have."""
         stand_ins = {}
         for name, values in self.edge_columns.items():
             known = ~np.isnan(values)
@@ -170,7 +177,8 @@ def edge_table(
     columns = {name: values for name, values in columns.items() if any_known(values)}
     if not columns:
         return _bare_table(sources, targets, shape[0])
-    # Two counting sorts, which take a fraction of the time and memory of sorting the rows' numbers.
+    # Two transpositions sort the rows by target and then by source. They are counting sorts, which
+    # take a fraction of the time and memory of `argsort`.
     one_each = _row_numbers(len(sources) + 1)
     starts, order, by_target = _transpose(one_each, targets, sources, shape[1])
     del one_each
@@ -191,7 +199,7 @@ def edge_table(
 
 
 def ranges(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
-    """Ranges of places laid end to end: where each begins and the last ends, and all the places."""
+    """Join the ranges `starts[i] : starts[i] + lengths[i]`. Gives an `indptr` and their numbers."""
     indptr = np.zeros(len(starts) + 1, np.int64)
     np.cumsum(lengths, out=indptr[1:])
     places = np.repeat(starts - indptr[:-1], lengths)
@@ -200,12 +208,12 @@ def ranges(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
 
 
 def narrow(indptr: Ints) -> Ints:
-    """In 32 bits if they fit, since SciPy otherwise copies the indices into 64."""
+    """`indptr` in 32 bits if it fits. With 64, SciPy would copy the indices into 64 bits too."""
     return indptr.astype(_index_type(indptr[-1]), copy=False)
 
 
 def _bare_table(sources: Ints, targets: Ints, nodes: int) -> EdgeTable:
-    """With nothing to carry along, each pair can be sorted as one number."""
+    """`edge_table` for pairs without columns, each of which can be sorted as one number."""
     pairs = sources.astype(np.int64)
     pairs <<= 32
     pairs |= targets
@@ -219,12 +227,14 @@ def _bare_table(sources: Ints, targets: Ints, nodes: int) -> EdgeTable:
 
 def _merge_repeats(firsts: Columns, repeats: Ints, later: Columns, greatest: bool) -> None:
     """Fold into each pair's first row its `later` ones, which were at the places `repeats`."""
+    # The i-th repeat belongs to the pair before it, which has moved up by the i repeats removed.
     pairs = repeats - np.arange(1, len(repeats) + 1)
     weights = later.get("weight")
     if "time" in firsts:
         first_times = firsts["time"][pairs]
         np.fmax.at(firsts["time"], pairs, later["time"])
         if weights is not None and not greatest:
+            # Only the weights of a pair's latest rows compete.
             latest = firsts["time"][pairs]
             timed = ~np.isnan(latest)
             firsts["weight"][pairs[timed & (first_times != latest)]] = np.nan

@@ -26,13 +26,7 @@ from evenlink.graph.attributes import (
 )
 from evenlink.graph.attributes import require_attributes as require_attributes
 from evenlink.graph.catalog import Catalog, require_apart
-from evenlink.graph.edges import (
-    Columns,
-    EdgeRules,
-    EdgeTable,
-    narrow,
-    taken,
-)
+from evenlink.graph.edges import Columns, EdgeRules, EdgeTable, narrow, taken
 from evenlink.graph.ids import Ids, text_array
 from evenlink.graph.numbering import NumberedRows
 from evenlink.readers import (
@@ -67,7 +61,7 @@ def side_number(kind: Kind, side: SideName | None) -> int:
 
 
 def catalog_side(kind: Kind, side: SideName | None) -> int:
-    """As `side_number`, but by default the side that users get listed."""
+    """As `side_number`, but the default is the last side: the items, if there are any."""
     return len(side_names(kind)) - 1 if side is None else side_number(kind, side)
 
 
@@ -91,14 +85,25 @@ class Side(EdgeTable, NodeTable):
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """Make one with `from_edges`. It never changes: each `with_` method gives another."""
+    """An undirected graph. Make one with `from_edges`. Each `with_` method gives a changed copy.
+
+    Attributes:
+        sides: The nodes with their attributes and edges: one side, or the users and the items.
+        rules: Which rows were taken for edges.
+        seen: The pairs under `rules.min_weight`, with ids of their own. They are never listed.
+        catalogs: For each side its nodes' properties, or None. Such a node need not have an edge.
+
+    Example:
+        >>> graph = Graph.from_edges([("ana", "mug"), ("ana", "cap")], "bipartite")
+        >>> users, items = graph.sides
+        >>> items.ids.names, users.degrees.tolist()
+        (['cap', 'mug'], [2])
+    """
 
     sides: tuple[Side, ...]
     rules: EdgeRules = _NO_RULES
     seen: "Graph | None" = None
-    """The pairs under `rules.min_weight`, with ids of their own. They are never listed."""
     catalogs: tuple[Catalog | None, ...] = ()
-    """One for each side. It may hold nodes that have no edge."""
     _given_attributes: dict[int, NodeTable] = field(default_factory=dict, repr=False)
     """What `with_attributes` was given, for nodes that get an edge or properties later."""
 
@@ -120,9 +125,10 @@ class Graph:
             **options: Those of an upload, such as `min_weight`, or `source`, `target`, `time` and
                 `weight` to name columns.
 
-        >>> from evenlink import Graph
-        >>> Graph.from_edges([("ana", "bo"), ("bo", "ana"), ("bo", "cy")]).edge_count
-        2
+        Example:
+            >>> from evenlink import Graph
+            >>> Graph.from_edges([("ana", "bo"), ("bo", "ana"), ("bo", "cy")]).edge_count
+            2
         """
         sides = len(side_names(kind))
         asked = EdgeOptions(**options)
@@ -218,7 +224,7 @@ class Graph:
         return taken(self.sides[0].edge_columns, self._once())
 
     def matrix(self, dtype: type = np.float32) -> sparse.csr_array:
-        """A one for each edge, the first side by the last. It is symmetric if they are the same."""
+        """The adjacency matrix, of shape (nodes of the first side, nodes of the last)."""
         side = self.sides[0]
         ones: Floats = np.ones(len(side.indices), dtype)
         entries = ones, side.indices, narrow(side.indptr)
@@ -264,11 +270,12 @@ class Graph:
             side: By default the side that the id column's name speaks of, and otherwise `user`.
             **options: Those of an upload, such as `id`, `columns`, `bins` and `missing`.
 
-        >>> from evenlink import Graph
-        >>> graph = Graph.from_edges([("ana", "bo"), ("bo", "cy")])
-        >>> graph = graph.with_attributes({"age": {"ana": 17, "bo": 40}}, bins={"age": [18]})
-        >>> graph.sides[0].attributes["age"].labels
-        ('18 and over', 'under 18')
+        Example:
+            >>> from evenlink import Graph
+            >>> graph = Graph.from_edges([("ana", "bo"), ("bo", "cy")])
+            >>> graph = graph.with_attributes({"age": {"ana": 17, "bo": 40}}, bins={"age": [18]})
+            >>> graph.sides[0].attributes["age"].labels
+            ('18 and over', 'under 18')
         """
         if not isinstance(attributes, NodeTable):
             if isinstance(attributes, Mapping) and not attributes:
@@ -301,10 +308,11 @@ class Graph:
             side: By default the side that the id column's name speaks of, and otherwise `item`.
             **options: Those of an upload, such as `id`, `columns`, `types` and `separators`.
 
-        >>> from evenlink import Graph
-        >>> graph = Graph.from_edges([("ana", "mug")], "bipartite")
-        >>> graph.with_catalog({"price": {"mug": 9, "cap": 12}}).catalogs[1].ids.names
-        ['mug', 'cap']
+        Example:
+            >>> from evenlink import Graph
+            >>> graph = Graph.from_edges([("ana", "mug")], "bipartite")
+            >>> graph.with_catalog({"price": {"mug": 9, "cap": 12}}).catalogs[1].ids.names
+            ['mug', 'cap']
         """
         if not isinstance(catalog, Catalog):
             found = read_catalog(catalog, CatalogOptions(**options))
@@ -339,7 +347,7 @@ class Graph:
         return replace(self, sides=graph.sides)
 
     def edges_only(self) -> "Graph":
-        """Without seen pairs and catalogues, so that it holds no id but those of its sides."""
+        """The graph less its seen pairs and catalogues. It holds no id but those of its sides."""
         return Graph(self.sides, self.rules)
 
     def subgraph(self, kept: Sequence[Ints]) -> "Graph":
@@ -363,11 +371,11 @@ class Graph:
         """The graph whose sides have only the nodes with an edge."""
         if all(side.degrees.all() for side in self.sides):
             return self
-        return replace(
-            self, sides=Graph.from_table(*tables.linked(self.sides, self.sides[0])).sides
-        )
+        linked = Graph.from_table(*tables.linked(self.sides, self.sides[0]))
+        return replace(self, sides=linked.sides)
 
     def _without(self, kept: Sequence[Ints], dropped: Sequence[pa.Array]) -> "Graph":
+        """The sides keep the indices `kept`. Seen pairs and catalogues lose the ids `dropped`."""
         sides = Graph.from_table(*tables.among(self.sides, self.sides[0], kept)).sides
         catalogs = tuple(
             catalog and catalog.take(catalog.ids.others(names))

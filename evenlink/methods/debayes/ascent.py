@@ -30,7 +30,7 @@ class _PlacedShard(NamedTuple):
     noise: NoiseDistribution
 
 
-class _Step(NamedTuple):
+class _SweepInput(NamedTuple):
     their_z: Ints
     latest: int
     """Which buffer has the latest vectors."""
@@ -66,7 +66,7 @@ class _SideAscent:
         return self.buffers[self.latest]
 
     def sweep(self, their_z: Ints, seed: int, rate: float) -> float:
-        results = self.shards.map(_sweep_shard, _Step(their_z, self.latest, seed, rate))
+        results = self.shards.map(_sweep_shard, _SweepInput(their_z, self.latest, seed, rate))
         self.latest = 1 - self.latest
         error = 0.0
         for (start, stop), (moved, shard_error) in zip(self._spans, results, strict=True):
@@ -122,7 +122,7 @@ def _prepare(piece: tuple[Shard, Buffers], noise: NoiseDistribution) -> _PlacedS
     return _PlacedShard(shard, buffers, sweep.edge_priors(shard, noise), noise)
 
 
-def _sweep_shard(placed: _PlacedShard, step: _Step) -> tuple[Ints, float]:
+def _sweep_shard(placed: _PlacedShard, step: _SweepInput) -> tuple[Ints, float]:
     """Gives the shard's moved vectors, and its error."""
     z = placed.buffers[step.latest]
     moved = placed.buffers[1 - step.latest]

@@ -39,7 +39,7 @@ class NoiseDistribution(NamedTuple):
         return cls(side.columns, Prior(corrected, prior.b), *alias_table(side.degrees))
 
 
-class Pool(NamedTuple):
+class NegativePool(NamedTuple):
     """One thread's negatives. The one in `slot` is in lane `slot % LANES` of `slot // LANES`."""
 
     nodes: Ints
@@ -76,10 +76,10 @@ def alias_table(weights: Ints) -> tuple[Floats, Ints]:
 
 
 @kernel
-def empty_pool(noise: NoiseDistribution, tiles: int, width: int) -> Pool:
+def empty_pool(noise: NoiseDistribution, tiles: int, width: int) -> NegativePool:
     slots = tiles * LANES
     groups = noise.prior.b.shape[1]
-    return Pool(
+    return NegativePool(
         np.empty((1, slots), np.uint32),
         simd.empty_rows(slots, width),
         simd.empty_rows(tiles, width * LANES),
@@ -91,7 +91,9 @@ def empty_pool(noise: NoiseDistribution, tiles: int, width: int) -> Pool:
 
 
 @inline
-def fill(pool: Pool, tiles: int, noise: NoiseDistribution, their_z: Ints, stream: Any) -> None:
+def fill(
+    pool: NegativePool, tiles: int, noise: NoiseDistribution, their_z: Ints, stream: Any
+) -> None:
     """Draw new negatives into the first tiles."""
     slots = tiles * LANES
     for slot in range(slots):
@@ -124,7 +126,7 @@ def prefetch_terms(noise: NoiseDistribution, node: Any) -> None:
 
 
 @inline
-def _transpose(pool: Pool, tile: int) -> None:
+def _transpose(pool: NegativePool, tile: int) -> None:
     """Fill a tile's `z_by_tile`, and take half the squared lengths off its `own_logits`."""
     first = tile * LANES
     rows = pool.z[first : first + LANES]
@@ -140,7 +142,9 @@ def _transpose(pool: Pool, tile: int) -> None:
 
 
 @inline
-def their_half(pool: Pool, tile: int, noise: NoiseDistribution, columns: Ints, node: int) -> Any:
+def their_half(
+    pool: NegativePool, tile: int, noise: NoiseDistribution, columns: Ints, node: int
+) -> Any:
     """A tile's half of the prior towards `node`, whose groups are `columns[node]`, less ½‖z‖²."""
     first = tile * LANES
     logits = simd.load(pool.own_logits, 0, first)
@@ -156,7 +160,7 @@ def their_half(pool: Pool, tile: int, noise: NoiseDistribution, columns: Ints, n
 
 
 @inline
-def dot_products(pool: Pool, tile: int, own: Floats) -> Any:
+def dot_products(pool: NegativePool, tile: int, own: Floats) -> Any:
     """The dot product of each of a tile's vectors with `own[0]`."""
     # There are four sums, so that no addition has to wait for the one before.
     sum0 = sum1 = sum2 = sum3 = simd.splat(0)
@@ -169,6 +173,6 @@ def dot_products(pool: Pool, tile: int, own: Floats) -> Any:
 
 
 @inline
-def _add_dimension(pool: Pool, tile: int, own: Floats, dimension: int, total: Any) -> Any:
+def _add_dimension(pool: NegativePool, tile: int, own: Floats, dimension: int, total: Any) -> Any:
     values = simd.load(pool.z_by_tile, tile, dimension * LANES)
     return simd.multiply_add(values, simd.splat(own[0, np.uint32(dimension)]), total)

@@ -1,6 +1,6 @@
 """Kernels for one pass of gradient ascent over a shard of one side's nodes.
 
-A node's neighbours are its positives, and its negatives come from `negatives.Pool`. Vectors are
+A node's neighbours are its positives, and its negatives come from a `NegativePool`. Vectors are
 fixed-point rows (see `simd`), of shape (nodes, width).
 """
 
@@ -13,7 +13,7 @@ from evenlink.compute import simd
 from evenlink.compute.kernels import inline, kernel, mix
 from evenlink.compute.simd import LANES
 from evenlink.methods.debayes import negatives
-from evenlink.methods.debayes.negatives import NoiseDistribution, Pool
+from evenlink.methods.debayes.negatives import NegativePool, NoiseDistribution
 from evenlink.priors import Prior, theta
 
 # These three were set during development: see docs/accuracy.md.
@@ -223,7 +223,7 @@ def _add_neighbours(work: Workspace, their_z: Ints, neighbours: Ints, total: Any
 @inline
 def push(
     work: Workspace,
-    pool: Pool,
+    pool: NegativePool,
     shard: Shard,
     u: int,
     noise: NoiseDistribution,
@@ -264,7 +264,7 @@ def push(
 
 
 @inline
-def _subtract_tile(work: Workspace, pool: Pool, tile: int) -> None:
+def _subtract_tile(work: Workspace, pool: NegativePool, tile: int) -> None:
     """Take Σ chance · vector off the push."""
     for column in range(0, work.own.shape[1], LANES):
         sum0 = sum1 = sum2 = sum3 = simd.splat(0)
@@ -280,7 +280,7 @@ def _subtract_tile(work: Workspace, pool: Pool, tile: int) -> None:
 
 @inline
 def _add_negative(
-    work: Workspace, pool: Pool, tile: int, lane: int, column: int, total: Any
+    work: Workspace, pool: NegativePool, tile: int, lane: int, column: int, total: Any
 ) -> Any:
     vector = simd.load(pool.z, tile * LANES + lane, column)
     return simd.multiply_add(vector, simd.splat(work.residuals[0, np.uint32(lane)]), total)
