@@ -6,7 +6,7 @@ x-settings: &settings
   EVENLINK_REDIS_URL: redis://:${REDIS_PASSWORD:?run make up}@redis:6379/0
   EVENLINK_STORAGE_URL: s3://evenlink/files
   EVENLINK_WEBHOOK_HOSTS: ${EVENLINK_WEBHOOK_HOSTS:-}
-  AWS_ENDPOINT_URL: http://s3:8333
+  AWS_ENDPOINT_URL: http://s3-relay:8333
   AWS_ALLOW_HTTP: "true"
   AWS_REGION: us-east-1
   AWS_ACCESS_KEY_ID: evenlink
@@ -25,12 +25,14 @@ x-evenlink: &evenlink
   depends_on:
     postgres: {condition: service_healthy}
     redis: {condition: service_healthy}
-    s3: {condition: service_healthy}
+    s3-relay: {condition: service_started}
 
 x-ray: &ray
   <<: *confined
   profiles: [ray]
   build: {context: ., args: {PACKAGE: ".[ray]"}}
+  # Ray runs whatever code it is sent, so its nodes cannot reach the database or the store.
+  networks: [ray]
   shm_size: 2gb
   entrypoint: [sh, -c]
   # A node refuses to start without the token.
@@ -74,7 +76,7 @@ services:
     <<: *ray
     command:
       - >-
-        exec python -m evenlink.compute.ray_node --join ray-head:6379 --host "$$(hostname)"
+        exec python -m evenlink.compute.ray_node --join ray-head:6379
         --object-store-memory=1500000000
     depends_on:
       ray-head: {condition: service_healthy}
@@ -83,10 +85,11 @@ services:
   # ends, so does the container, which is then started again.
   ray-worker:
     <<: *ray
+    networks: [default, ray]
     entrypoint: [bash, -c]
     command:
       - |
-        python -m evenlink.compute.ray_node --join ray-head:6379 --host "$$(hostname)" \
+        python -m evenlink.compute.ray_node --join ray-head:6379 \
           --num-cpus=0 --object-store-memory=1500000000 &
         evenlink worker &
         worker=$$!
@@ -100,14 +103,16 @@ services:
     depends_on:
       postgres: {condition: service_healthy}
       redis: {condition: service_healthy}
-      s3: {condition: service_healthy}
+      s3-relay: {condition: service_started}
       ray-head: {condition: service_healthy}
 
   postgres:
     image: postgres:15-bookworm
     restart: unless-stopped
     # A failed statement may hold node ids, so it stays out of the log.
-    command: [postgres, -c, log_min_error_statement=panic, -c, log_error_verbosity=terse]
+    # The default of 100 connections would allow only a few workers.
+    command:
+      [postgres, -c, log_min_error_statement=panic, -c, log_error_verbosity=terse, -c, max_connections=300]
     environment:
       POSTGRES_USER: evenlink
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run make up}
@@ -131,7 +136,9 @@ services:
     image: chrislusf/seaweedfs:4.18
     restart: unless-stopped
     entrypoint: [weed]
-    # Only the S3 gateway, which checks keys, listens beyond the container.
+    # Its other ports check no key, and no option closes the gateway's own gRPC port. So it is
+    # on no network, and `s3-relay` passes on the gateway's socket alone.
+    network_mode: none
     command:
       - server
       - -dir=/data
@@ -146,13 +153,14 @@ services:
       - -volume.max=0
       - -filer.port=8888
       - -s3
-      - -s3.ip.bind=0.0.0.0
+      - -s3.ip.bind=127.0.0.1
+      - -s3.localSocket=/sockets/s3.sock
       - -s3.port=8333
       - -s3.port.iceberg=0
     environment:
       AWS_ACCESS_KEY_ID: evenlink
       AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?run make up}
-    volumes: ["s3:/data"]
+    volumes: ["s3:/data", "sockets:/sockets"]
     # Healthy once the gateway answers and the bucket is there, which the first check sees to.
     healthcheck:
       <<: *checked
@@ -163,6 +171,28 @@ services:
           { wget -qO /dev/null http://127.0.0.1:8888/buckets/evenlink/ ||
           echo s3.bucket.create -name evenlink | weed shell -master=127.0.0.1:9333 | grep -q created; }
 
+  s3-relay:
+    image: nginx:1.28-alpine
+    restart: unless-stopped
+    entrypoint: [sh, -c]
+    command: ['echo "$$CONFIG" > /tmp/relay.conf && exec nginx -e stderr -c /tmp/relay.conf']
+    environment:
+      # Only root may open the socket.
+      CONFIG: |
+        daemon off;
+        user root;
+        pid /tmp/relay.pid;
+        error_log stderr;
+        events { worker_connections 4096; }
+        stream { server { listen 0.0.0.0:8333; proxy_pass unix:/sockets/s3.sock; } }
+    volumes: ["sockets:/sockets"]
+    depends_on:
+      s3: {condition: service_healthy}
+
+networks:
+  ray: {internal: true}
+
 volumes:
   postgres:
   s3:
+  sockets:

@@ -1,16 +1,18 @@
 """The container files, as far as they can be tried without a Docker engine."""
 
 import json
+import os
 import re
 import subprocess
 import sys
 from contextlib import ExitStack
 
 import httpx
+import psutil
 import pytest
 
 from tests.support.service import Command, Service, answer, until
-from tests.support.stack import ROOT, Stack, compose_config
+from tests.support.stack import ROOT, Stack, bucket_of, compose_config, is_listening, unused_port
 
 pytestmark = pytest.mark.servers
 
@@ -39,6 +41,40 @@ def test_ray_is_optional_and_its_nodes_get_no_secret_but_its_own(tmp_path):
     assert worker["AWS_SECRET_ACCESS_KEY"] == "kept" and len(worker["RAY_AUTH_TOKEN"]) == 48
     for name in "ray-head", "ray-node":
         assert services[name]["environment"] == {"RAY_AUTH_TOKEN": worker["RAY_AUTH_TOKEN"]}
+
+
+def test_the_store_is_on_no_network_and_rays_nodes_are_on_their_own(tmp_path):
+    services = json.loads(compose_config(tmp_path, "--profile", "ray"))["services"]
+    assert services["s3"].get("network_mode") == "none"
+    for name in "ray-head", "ray-node":
+        networks = services[name]["networks"].keys()
+        reached = {other for other, each in services.items() if networks & each.get("networks", {})}
+        assert reached == {"ray-head", "ray-node", "ray-worker"}
+    assert "default" in services["ray-worker"]["networks"]
+
+
+def test_the_relay_passes_on_the_gateways_socket_and_opens_one_port():
+    with Stack("postgres", "s3") as stack:
+        relay, port = stack.services["s3-relay"], unused_port()
+        # The image has this module built in.
+        config = (
+            "load_module lib/nginx/modules/ngx_stream_module.so;" + relay["environment"]["CONFIG"]
+        )
+        config = config.replace(f"127.0.0.1:{stack.ports['8333']}", f"127.0.0.1:{port}")
+        script = relay["command"][0].replace("$$", "$")
+        command = [*relay["entrypoint"], script.replace("/tmp/", f"{stack.folder}/")]
+        env = {"PATH": stack.path, "CONFIG": config.replace("/tmp/relay", f"{stack.folder}/relay")}
+        with psutil.Popen(command, env=env) as nginx:
+            try:
+                until(lambda: is_listening(port))
+                assert [each.laddr.port for each in nginx.net_connections()] == [port]
+                url = f"http://127.0.0.1:{port}"
+                bucket = bucket_of(stack.fresh_settings() | {"AWS_ENDPOINT_URL": url})
+                bucket.put("piece", content := os.urandom(2**24))
+                assert bucket.get("piece").bytes() == content
+                assert httpx.get(f"{url}/evenlink", trust_env=False).status_code == 403
+            finally:
+                nginx.terminate()
 
 
 @pytest.mark.parametrize("ending", ["exit 1", "kill $PPID; exec sleep 5"])

@@ -104,7 +104,7 @@ def stored_objects(settings):
 
 
 class Stack:
-    """Runs the named servers, or all three."""
+    """Runs the named servers, or all three. S3 is reached without its relay."""
 
     def __init__(self, *servers):
         self.servers = servers or SERVERS
@@ -114,7 +114,7 @@ class Stack:
         self.running = {}
         self.ports = {port: str(unused_port()) for port in PORTS}
         text = re.sub(
-            r"(?<=[@/])(postgres|redis|s3)(?=:\d)", "127.0.0.1", compose_config(self.folder)
+            r"(?<=[@/])(postgres|redis|s3-relay)(?=:\d)", "127.0.0.1", compose_config(self.folder)
         )
         self.services = json.loads(self.localised(text))["services"]
         self.path = f"{server_programs()}{os.pathsep}{os.environ['PATH']}"
@@ -147,6 +147,7 @@ class Stack:
     def localised(self, text):
         """What a container would have to itself, moved to this machine's loopback."""
         text = re.sub(rf"\b({'|'.join(PORTS)})\b", lambda port: self.ports[port[0]], text)
+        text = text.replace("/sockets/", f"{self.folder}/")
         return text.replace("0.0.0.0", "127.0.0.1").replace("-dir=/data", f"-dir={self.folder}/s3")
 
     def start(self, *names):
