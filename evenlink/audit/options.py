@@ -121,7 +121,19 @@ class Criteria(Limits, Scoring):
 
 
 class AuditOptions(Criteria):
-    """The scoring options apply to the system `model` alone."""
+    """What an audit measures, and on which data. The scoring options apply to `model` alone.
+    \f
+    Args:
+        splits: Train again on this many 80/20 splits, and judge those models.
+        test_edges: Or judge the model as it stands, on these (source, target) pairs of ids.
+        lists: Or judge another recommender's lists, as `{node: [target, ...]}`.
+        impressions: Or judge what was shown in this window.
+        **options: Those of `Criteria` and its bases, such as `k`, `systems` and `threshold`.
+
+    Example:
+        >>> AuditOptions(lists={"ana": ["bo", "cy"]}, threshold=0.9).mode
+        'lists'
+    """
 
     splits: int | None = Field(None, ge=1, le=20)
     """Refit with the model's options on this many 80/20 splits. By default one, and on a small

@@ -33,7 +33,19 @@ class Measure(AuditPart):
     def of(
         cls, value: float, low: float, high: float, most: float = 1.0, least: float = 0.0
     ) -> "Measure":
-        """Kept between `least` and `most`, with the interval stretched to hold the value."""
+        """A measure within its possible range, whose interval is stretched to hold the value.
+
+        Args:
+            value: The estimate.
+            low: The low end of its interval.
+            high: The high end.
+            most: The greatest value that is possible.
+            least: The least.
+
+        Example:
+            >>> Measure.of(0.9, 0.95, 1.2)
+            Measure(value=0.9, low=0.9, high=1.0)
+        """
         value, low, high = (min(max(least, float(each)), most) for each in (value, low, high))
         return cls(value=value, low=min(low, value), high=max(high, value))
 

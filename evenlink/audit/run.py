@@ -38,7 +38,18 @@ from evenlink.readers.formats import Source
 
 
 class Audit(AuditData):
-    """A verdict, the findings in plain sentences, and every figure behind them."""
+    """A verdict, the findings in plain sentences, and every figure behind them.
+
+    Example:
+        >>> from evenlink.generators import social_network
+        >>> graph = social_network(2000)
+        >>> people = graph.sides[0].ids.names
+        >>> found = audit(None, graph, AuditOptions(lists={each: people[:3] for each in people}))
+        >>> found.group_table()["group"].to_pylist()
+        ['a', 'b']
+        >>> "<svg" in found.report({"Graph": "friends"})
+        True
+    """
 
     def report(self, provenance: Mapping[str, str] | None = None) -> str:
         """One page of HTML that needs nothing else, and prints.

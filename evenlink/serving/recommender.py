@@ -56,6 +56,12 @@ class Recommender(LiveModel):
         3
         >>> recommender.lists_frame([user], k=3, to="pyarrow").column_names
         ['node', 'rank', 'target', 'score']
+        >>> recommender.scores_frame([(user, "unknown")], to="pyarrow")["score"].to_pylist()
+        [None]
+        >>> recommender.lists(0, np.arange(5), k=3).nodes.shape
+        (5, 3)
+        >>> recommender.scores(np.arange(5), np.arange(5)).shape
+        (5,)
     """
 
     def recommend(
@@ -152,7 +158,18 @@ class Recommender(LiveModel):
         scoring: Scoring = OBLIVIOUS,
         allowed: Mask | None = None,
     ) -> Lists:
-        """The lists of these nodes, which all have an edge. It takes what `ListRequest` does."""
+        """Many lists, by indices.
+
+        Args:
+            side: The owners' side.
+            nodes: The owners, shape (owners,). All must have an edge.
+            k: The length of the lists.
+            scoring: The prior, and whether the lists are balanced.
+            allowed: Which nodes may be listed, shape (nodes of the other side,). By default all.
+
+        Returns:
+            `nodes` and `scores`, both of shape (owners, k). A short list ends in the node -1.
+        """
         return lists_of(self, side, nodes, ListRequest(k, scoring, allowed))
 
     def parts(self, sources: Ints, targets: Ints, scoring: Scoring = OBLIVIOUS) -> Parts:
@@ -179,7 +196,13 @@ class Recommender(LiveModel):
         return Parts(**parts, offset=self.model.offset(scoring))
 
     def scores(self, sources: Ints, targets: Ints, scoring: Scoring = OBLIVIOUS) -> Floats:
-        """The chance of a link for pairs from the first side to the last. Shapes (pairs,)."""
+        """The chance of a link for pairs of indices, shape (pairs,).
+
+        Args:
+            sources: Nodes of the first side, shape (pairs,).
+            targets: Nodes of the last side, shape (pairs,).
+            scoring: The prior.
+        """
         prior, affinity, offset = self.parts(sources, targets, scoring)
         return np.asarray(expit(prior + affinity + offset))
 

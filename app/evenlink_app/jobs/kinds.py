@@ -43,8 +43,12 @@ def job_kind(
 ) -> Callable[[Run], JobKind]:
     """Marks `run(attempt, request)` as a kind of job, in a module whose name ends in `job`.
 
-    `request` is the type of what is submitted. If it can name nodes, give `keeping`, through which
-    erasure takes them out of the jobs that wait.
+    docs/extending.md has an example.
+
+    Args:
+        name: The job's `kind` in the API.
+        request: The type of what is submitted.
+        keeping: Give it if a request can name nodes. Erasure takes them out of waiting jobs by it.
     """
 
     def register(run: Run) -> JobKind:
@@ -63,6 +67,11 @@ def every(seconds: float, name: str) -> Callable[[Work], Work]:
     """Marks `work(backends)` for every worker to repeat, in a module whose name ends in `upkeep`.
 
     Each has a thread of its own. Workers do it at the same time, so it must lock what it changes.
+    `schedules/upkeep.py` is an example.
+
+    Args:
+        seconds: The time between two runs.
+        name: What the logs call it.
     """
 
     def register(work: Work) -> Work:

@@ -29,9 +29,16 @@ def submit(
     check: Callable[[Session], None] | None = None,
     **more: object,
 ) -> Job:
-    """Queues a job on the graph with this name. It finds `more` in `attempt.params`.
+    """Queues a job. `exports/routes.py` has an example.
 
-    `check` may refuse it, with the graph locked.
+    Args:
+        backends: The database and the queue.
+        key: The caller's key, whose quota of waiting jobs this counts against.
+        name: The graph's name.
+        kind: What `job_kind` gave.
+        request: The job's request, as JSON.
+        check: It may refuse the job, and is called with the graph locked.
+        **more: What the job finds in `attempt.params`.
     """
     limit = backends.settings.max_queued_jobs
     with backends.db.write() as session:

@@ -41,7 +41,7 @@ class Choice(Scoring):
         return self.model != "live" or (self.prior, self.blend, self.balance) != (None,) * 3
 
 
-class Places(Options):
+class ListRange(Options):
     side: SideName | None = None
     """Whose lists, in a bipartite graph. By default `user`."""
     k: ListLength = 10
@@ -60,7 +60,7 @@ class ByProperties(Options):
     max_per_value: ListLength = 1
 
 
-class ListOptions(Choice, Places, ByProperties):
+class ListOptions(Choice, ListRange, ByProperties):
     exact: bool = False
     """Scan every node, even if the model has an index."""
 
@@ -117,7 +117,7 @@ class ScoresRequest(Choice):
         return self
 
 
-class SimilarOptions(Places, ByProperties):
+class SimilarOptions(ListRange, ByProperties):
     model: ModelId = "live"
     balance: str | None = None
     """An attribute whose groups each get their share. The live `balance` does not apply."""

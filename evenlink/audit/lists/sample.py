@@ -26,7 +26,7 @@ _LISTS_PER_GROUP = 200
 """A small group is topped up to this many lists, so that its interval can decide something."""
 
 
-class Owners(NamedTuple):
+class OwnerSample(NamedTuple):
     """The nodes whose lists are judged."""
 
     uniform: Ints
@@ -41,7 +41,7 @@ class Owners(NamedTuple):
 
 def sample_owners(
     shuffled: Ints, attributes: Mapping[str, Attribute], size: int, quota: int
-) -> Owners:
+) -> OwnerSample:
     """The first `size` of the shuffled nodes, and for each attribute a top-up of its small groups.
 
     A group is topped up to `quota` members, or to fewer if that would add over `size` nodes in all.
@@ -56,7 +56,7 @@ def sample_owners(
         chosen = np.arange(len(shuffled)) < size
         chosen[in_short_group] |= ranks_within(groups[in_short_group]) < least
         by_attribute[name] = shuffled[chosen]
-    return Owners(shuffled[:size], by_attribute)
+    return OwnerSample(shuffled[:size], by_attribute)
 
 
 class Listed(NamedTuple):
@@ -98,11 +98,11 @@ class ListSample:
         return len(self.graph.sides[self.side])
 
     @cached_property
-    def shown(self) -> Owners:
+    def shown(self) -> OwnerSample:
         """The nodes whose lists the measures of lists are taken from."""
         return self.among(np.ones(self.owner_count, bool))
 
-    def among(self, allowed: Mask) -> Owners:
+    def among(self, allowed: Mask) -> OwnerSample:
         """A sample of the allowed nodes, which overlaps every other as far as it can."""
         affordable = _RANKED_PAIRS // len(self.graph.sides[self.listed_side])
         size = self.criteria.max_lists or min(max(affordable, _LEAST_LISTS), _MOST_LISTS)

@@ -27,7 +27,10 @@ class VerdictMeasure(Definition, ABC):
     """A measure of one system's lists for one attribute. Defining a subclass registers it.
 
     It adds an interval and findings to a `Definition`. Audits, gates, each model's own check,
-    reports and the console all take it from the registry.
+    reports and the console all take it from the registry. docs/extending.md has an example.
+
+    Args:
+        evidence: The lists that are judged, and the groups of their nodes.
     """
 
     needs_held_out_edges: ClassVar[bool] = False
@@ -42,22 +45,39 @@ class VerdictMeasure(Definition, ABC):
 
     @classmethod
     def applies(cls, grouping: Grouping) -> bool:
-        """Whether it has a meaning for the sides on which this attribute has groups."""
+        """Whether it has a meaning for an attribute.
+
+        Args:
+            grouping: The attribute's groups among the owners and among the listed nodes.
+        """
         return grouping.meets(cls.needs)
 
     @classmethod
     def limit(cls, criteria: Criteria, grouping: Grouping) -> float | None:
-        """Where a disparity begins, or None if it is only to be shown."""
+        """Where a disparity begins, or None if it is only to be shown.
+
+        Args:
+            criteria: The audit's options.
+            grouping: The attribute that is judged.
+        """
         return cls.usual_limit
 
     @abstractmethod
     def estimate(self, least: int) -> Measure | None:
-        """Its value and interval among the groups with `least` nodes, or None without two."""
+        """Its value and interval, or None if there are no two groups to compare.
+
+        Args:
+            least: A group with fewer nodes than this is left out.
+        """
 
     @staticmethod
     @abstractmethod
     def worse_off(fairness: Fairness) -> str:
-        """A sentence that says who is worse off and by how much, with labels in `quoted`."""
+        """A sentence that says who is worse off and by how much, with labels in `quoted`.
+
+        Args:
+            fairness: All that was measured for the attribute.
+        """
 
     def annotate(self, fairness: Fairness, rows: GroupRows) -> None:
         """Fill in the figures that stand beside it, such as each group's own."""
