@@ -69,6 +69,48 @@ def test_values_acknowledged_while_a_table_arrives_survive_it(idle, stepper, rou
     assert [answer(remote.get("node", node=n))[field]["g"] for n in "abc"] == ["x", "late", "y"]
 
 
+@pytest.mark.parametrize("compacted", [False, True])
+def test_a_property_that_was_patched_while_a_catalogue_without_it_arrived_stays(
+    idle, stepper, compacted
+):
+    remote = idle.upload(PATH)
+    answer(remote.upload("catalog", [("id", "stock", "old"), ("a", 1, "x"), ("b", 2, "x")]))
+    answer(remote.call("PATCH", "catalog", json={"nodes": {"b": {"tags": ["early"]}}}))
+    late = {"stock": 0, "tags": ["late"], "new": True}
+
+    def meanwhile():
+        answer(remote.call("PATCH", "catalog", json={"nodes": {"a": late, "b": {"old": None}}}))
+        if compacted:
+            compact(stepper, remote)
+
+    rows = [("id", "town"), ("a", "Ayr"), ("b", "Ely")]
+    answer(put_slowly(stepper, remote, "catalog", rows, meanwhile))
+    for _ in "before", "after compaction":
+        a, b = (answer(remote.get("node", node=node))["properties"] for node in "ab")
+        assert (a, b) == (late | {"town": "Ayr"}, dict.fromkeys(late) | {"town": "Ely"})
+        compact(stepper, remote)
+
+
+@pytest.mark.parametrize(
+    ("route", "rows"),
+    [
+        ("catalog", [("id", "g"), ("a", 1), ("b", 2)]),
+        ("attributes", [("id", "other"), ("a", "x"), ("b", "y")]),
+    ],
+)
+def test_an_upload_that_cannot_hold_a_change_made_meanwhile_is_refused(idle, stepper, route, rows):
+    remote = idle.upload(PATH)
+    answer(remote.upload(route, [("id", "g"), ("a", "x"), ("b", "y")]))
+
+    def meanwhile():
+        answer(remote.call("PATCH", route, json={"nodes": {"a": {"g": "late"}}}))
+
+    assert "'g'" in refusal(put_slowly(stepper, remote, route, rows, meanwhile), 409)
+    field = "attributes" if route == "attributes" else "properties"
+    assert [answer(remote.get("node", node=n))[field] for n in "ab"] == [{"g": "late"}, {"g": "y"}]
+    answer(remote.upload(route, rows))
+
+
 def test_an_upload_whose_lease_ran_out_stores_nothing(idle, stepper):
     remote = idle.upload(PATH)
 

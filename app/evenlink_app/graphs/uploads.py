@@ -27,6 +27,7 @@ from evenlink_app.graphs.files import (
     path_of,
 )
 from evenlink_app.graphs.forms import AttributesForm, CatalogForm, EdgesForm, GraphForm
+from evenlink_app.graphs.late_changes import keep_late_changes
 from evenlink_app.graphs.revisions import Revision, read_form
 from evenlink_app.graphs.schemas import GraphSummary
 from evenlink_app.graphs.summary import compare, count, describe, summarise
@@ -167,6 +168,7 @@ def _replace(
     replaced = [path for part in paths if (path := path_of(record, *part))]
     for part in paths:
         drop_changes(session, record, *part, began_at)
+    keep_late_changes(session, record, revision, began_at)
     _point_at(record, paths, revision)
     if revision.edges:
         record.upload = revision.report.model_dump()
