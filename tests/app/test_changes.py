@@ -6,7 +6,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from evenlink_app.changes.compaction_job import LONGEST_LOG
+from evenlink_app.changes.compaction_job import LONGEST_LOG, start_compactions
 from evenlink_app.records.contents import read_log
 from evenlink_app.records.graphs import find_graph
 from tests.support.graphs import named_edges
@@ -159,6 +159,19 @@ def test_a_long_log_is_folded_into_the_file(service, replica):
     assert Remote(replica, remote.name).edges() == remote.edges() == {("b", "c"), *many}
     with backends_of(service.settings) as backends, backends.db.read() as session:
         assert read_log(session, find_graph(session, remote.name)) == []
+
+
+def test_a_few_large_changes_start_a_compaction_too(idle, stepper):
+    remote = idle.upload([("a", "b")])
+
+    def compactions_after(text):
+        nodes = {f"n{number}": {"text": text} for number in range(100)}
+        answer(remote.call("PATCH", "catalog", json={"nodes": nodes}))
+        start_compactions(stepper.backends)
+        return len(answer(remote.get("jobs"))["items"])
+
+    assert [compactions_after(letter * 100) for letter in "abcdefghijkl"] == [0] * 12
+    assert max(compactions_after(letter * 20_000) for letter in "abcdefghijkl") == 1
 
 
 def test_no_sequence_of_requests_lists_what_it_must_not(service, replica):

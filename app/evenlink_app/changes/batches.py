@@ -37,7 +37,7 @@ class Write:
     if_match: str | None = None
 
 
-class Outcome(NamedTuple):
+class Committed(NamedTuple):
     tally: Counter[str]
     summary: Json
     """The graph's, once the whole batch is in."""
@@ -45,7 +45,7 @@ class Outcome(NamedTuple):
 
 def commit(
     replica: Replica, name: str, writes: Sequence[Write]
-) -> dict[Write, Outcome | EvenlinkError]:
+) -> dict[Write, Committed | EvenlinkError]:
     """Gives what became of each write. One that is left out must wait for the next batch."""
     with replica.locked(name):
         with log.changing(replica, name) as (session, record, contents):
@@ -74,7 +74,7 @@ def commit(
     summaries = {
         id: summarise(key, record, counts).model_dump(mode="json") for id, key in keys.items()
     }
-    return refused | {w: Outcome(tally, summaries[w.key.id]) for w, tally in tallies.items()}
+    return refused | {w: Committed(tally, summaries[w.key.id]) for w, tally in tallies.items()}
 
 
 def _build(

@@ -8,7 +8,7 @@ import asyncio
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
-from evenlink_app.changes.batches import Outcome, Write, commit
+from evenlink_app.changes.batches import Committed, Write, commit
 from evenlink_app.replica import Replica
 
 _PAUSE_SECONDS = 0.004
@@ -17,7 +17,7 @@ _committers = ThreadPoolExecutor(8, "commit")
 _queues: dict[tuple[Replica, str], "_Queue"] = {}
 
 
-async def submit(replica: Replica, name: str, write: Write) -> Outcome:
+async def submit(replica: Replica, name: str, write: Write) -> Committed:
     """Returns once the write is durable, and this process has taken it in."""
     queue = _queues.get((replica, name))
     if queue is None:
@@ -33,7 +33,7 @@ class _Queue:
     def __init__(self, replica: Replica, name: str) -> None:
         self._replica = replica
         self._name = name
-        self.waiting: dict[Write, asyncio.Future[Outcome]] = {}
+        self.waiting: dict[Write, asyncio.Future[Committed]] = {}
         self._task = asyncio.create_task(self._drain())
 
     async def _drain(self) -> None:
@@ -49,7 +49,7 @@ class _Queue:
     async def _commit(self, writes: list[Write]) -> tuple[int, int]:
         """Gives how many were settled, and how many must wait for the next batch."""
         loop = asyncio.get_running_loop()
-        outcomes: Mapping[Write, Outcome | Exception]
+        outcomes: Mapping[Write, Committed | Exception]
         try:
             outcomes = await loop.run_in_executor(
                 _committers, commit, self._replica, self._name, writes

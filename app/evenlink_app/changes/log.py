@@ -16,6 +16,10 @@ from evenlink_app.replica import Replica
 from evenlink_app.tables.changes import ChangeRecord
 from evenlink_app.tables.graphs import GraphRecord
 
+# A long value takes several sequence numbers, so that the log's length also counts its size, and
+# compaction starts at about 20 MB. An edge's values are shorter than this.
+_CHARACTERS_PER_STEP = 200
+
 
 @contextmanager
 def changing(replica: Replica, name: str) -> Iterator[tuple[Session, GraphRecord, Contents]]:
@@ -47,13 +51,14 @@ def append(
     is_news: bool = True,
 ) -> None:
     """Inside `changing`: log changes to distinct facts. Only news raises the revision."""
-    rows = [
-        change._asdict() | {"graph_id": record.id, "sequence": sequence}
-        for sequence, change in enumerate(changes, record.log_head + 1)
-    ]
+    rows = []
+    sequence = record.log_head
+    for change in changes:
+        sequence += 1 + len(change.value or "") // _CHARACTERS_PER_STEP
+        rows.append(change._asdict() | {"graph_id": record.id, "sequence": sequence})
     session.connection().execute(_upsert(backends.db), rows)
     session.info["changes"] += changes
-    record.log_head += len(rows)
+    record.log_head = sequence
     if is_news and any(change.kind not in ("hidden", "block") for change in changes):
         revised(record)
     else:

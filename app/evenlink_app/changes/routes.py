@@ -9,7 +9,7 @@ from sqlalchemy import Select, select
 from evenlink.graph.graph import side_names, side_number
 from evenlink.graph.live import ChangeKind
 from evenlink_app.changes import building
-from evenlink_app.changes.batches import Build, Outcome, Write
+from evenlink_app.changes.batches import Build, Committed, Write
 from evenlink_app.changes.group_commit import submit
 from evenlink_app.changes.schemas import (
     Block,
@@ -113,7 +113,7 @@ def list_blocks(call: Call, name: GraphName, paging: Paging) -> Page[Block]:
         )
 
 
-async def _write(request: Request, action: str, build: Build) -> Outcome:
+async def _write(request: Request, action: str, build: Build) -> Committed:
     call: Caller = request.scope["caller"]
     write = Write(call.key, action, build, request.headers.get("if-match"))
     return await submit(call.replica, request.path_params["name"], write)
