@@ -4,7 +4,7 @@ It predicts the debiased vector, so a property that stands for a group has nothi
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg, sparse
@@ -13,7 +13,7 @@ from evenlink.arrays import Floats, Ints
 from evenlink.compute import simd
 from evenlink.graph.graph import Graph
 from evenlink.methods.hybrid.features import feature_table, hashed, knots_of
-from evenlink.model.component import Component, Newcomers, Placer, no_rows
+from evenlink.model.component import Component, Newcomers, Placer, Restriction, no_rows
 from evenlink.model.components.distance import vector_rows
 from evenlink.model.model import Model
 from evenlink.model.query import Rows
@@ -51,7 +51,7 @@ class Properties(Component, kind="properties"):
         nodes = model.graph.sides[side].ids.find(catalog.ids.array)
         described = rng.permutation(np.flatnonzero(nodes >= 0))[:_MOST_NODES]
         properties = catalog.properties.take(described)
-        knots = knots_of(properties)
+        knots = {name: _rounded(exact) for name, exact in knots_of(properties).items()}
         entries = hashed(properties, knots)
         hashes = _commonest(*entries)
         if not len(hashes):
@@ -67,6 +67,11 @@ class Properties(Component, kind="properties"):
 
     def placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> Placer:
         return self._place if side == self.side else lambda newcomers: {}
+
+    def restricted(self, kept: Restriction) -> "Properties":
+        # Knots were once stored exactly, and the model does not know whose numbers they are.
+        knots = {name: _rounded(each) for name, each in self.knots.items()}
+        return replace(super().restricted(kept), knots=knots)
 
     def _place(self, newcomers: Newcomers) -> Rows:
         unlinked = np.flatnonzero(newcomers.degrees == 0)
@@ -84,6 +89,24 @@ class Properties(Component, kind="properties"):
         for name, values in placed.items():
             newcomers.rows[name][unlinked] = values
         return {name: newcomers.rows[name] for name in placed}
+
+
+def _rounded(knots: list[float]) -> list[float]:
+    """A quantile can be one node's exact number, so each is rounded to a coarse grid.
+
+    The grid's step is a power of two, and at most a quarter of the way to the nearest other knot.
+    """
+    if len(knots) == 1:
+        # The feature of a single knot is 1 for every number.
+        return [0.0]
+    while True:
+        gaps = np.pad(np.diff(knots), 1, constant_values=np.inf)
+        steps = 2 ** np.floor(np.log2(np.minimum(gaps[:-1], gaps[1:]) / 4))
+        rounded: list[float] = (np.round(knots / steps) * steps).tolist()
+        if rounded == knots:
+            return knots
+        # Rounding can widen a gap. It goes on until nothing moves, so that erasure moves nothing.
+        knots = rounded
 
 
 def _commonest(rows: Ints, hashes: Ints, values: Floats) -> Ints:
