@@ -73,6 +73,18 @@ def test_rollback_retraces_promotions(trained):
     refusal(trained.call("POST", "rollback"), 409)
 
 
+def test_a_rollback_puts_live_only_what_its_caller_expects(trained):
+    first, second = live(trained), trained.train(seed=1, promote=True)
+    seen = answer(trained.get("rollback"))["to"]
+    answer(trained.put("live", model=first, blend=0.5))
+    for expected in seen, {"model": first}:
+        assert second in refusal(trained.post("rollback", **expected), 409)
+    answer(trained.put("live", model=second))
+    assert answer(trained.post("rollback", **seen), 409)["field"] == "prior"
+    assert live(trained) == second
+    assert answer(trained.post("rollback", model=first))["blend"] == 0.5
+
+
 def test_a_model_belongs_to_its_graph(service, trained):
     other, model = service.upload(RING, GROUPS), live(trained)
     refusal(other.put("live", model=model), 404)

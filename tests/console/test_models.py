@@ -22,6 +22,18 @@ def test_a_training_outlives_a_reload_and_is_cancelled(
         assert [job["status"] for job in answer(remote.get("jobs"))["items"]] == ["cancelled"]
 
 
+def test_a_rollback_goes_only_where_the_question_said(visit, expect, trained):
+    answer(trained.put("live", blend=0.5))
+    visitor = visit(page_of(trained, "models"))
+    visitor.refusals = [409]
+    visitor.button("Roll back").click()
+    expect(visitor.button("Roll back to this")).to_be_visible()
+    later = answer(trained.put("live", prior="biased"))
+    visitor.agree("Roll back to this")
+    assert "promotion came first" in visitor.refusal()
+    assert answer(trained.get("live")) == later
+
+
 def test_promoting_and_rolling_back_say_what_goes_live(visit, expect, trained):
     baseline = trained.train("cne")
     visitor = visit(page_of(trained, "models"))

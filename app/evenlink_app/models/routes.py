@@ -17,6 +17,7 @@ from evenlink_app.jobs.submitting import submit
 from evenlink_app.models.job import train
 from evenlink_app.models.schemas import (
     DEFAULT_REQUEST,
+    ExpectedSettings,
     LiveSettings,
     ModelSummary,
     Rollback,
@@ -89,13 +90,25 @@ def get_rollback(call: Call, name: GraphName) -> Rollback:
 
 
 @routes.post("/rollback", openapi_extra=needs("write"))
-def roll_back(call: Call, name: GraphName) -> LiveSettings:
-    """Return to the model and settings that were live before. Repeat it to go further back."""
+def roll_back(call: Call, name: GraphName, body: ExpectedSettings | None = None) -> LiveSettings:
+    """Return to the model and settings that were live before. Repeat it to go further back.
+
+    Send the `model`, or the whole `to`, that `GET` gave. If another promotion has come between,
+    the answer is then 409, and nothing changes.
+    """
     with call.backends.db.read() as session:
         history = find_graph(session, name).formerly_live
     if not history:
         raise Conflict("no model that still exists was live before this one")
-    return _go_live(call, name, LiveSettings.of(**history[-1]), undoing=history)
+    former = LiveSettings.of(**history[-1])
+    for option, expected in (body.model_dump(exclude_unset=True) if body else {}).items():
+        if (found := getattr(former, option)) != expected:
+            raise Conflict(
+                f"another promotion came first, so the rollback's {option} would now be {found}: "
+                "look at what it would put live, then try again",
+                option,
+            )
+    return _go_live(call, name, former, undoing=history)
 
 
 def _go_live(

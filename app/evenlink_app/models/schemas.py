@@ -135,6 +135,12 @@ class LiveSettings(Choice):
         return cls(model=model, **default | scoring)
 
 
+class ExpectedSettings(Choice):
+    """What the caller expects a rollback to make live. Options that are left out may be any."""
+
+    model_config = example(model=MODEL_ID)
+
+
 class Rollback(BaseModel):
     model_config = example(to={"model": MODEL_ID, "prior": "oblivious"})
     to: LiveSettings | None

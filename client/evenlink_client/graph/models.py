@@ -80,9 +80,12 @@ class ModelOperations(Handle):
         return (await self._session.get(self._path("rollback")))["to"]
 
     @operation
-    async def roll_back(self) -> types.LiveSettings:
-        """Return to the model and settings that were live before."""
-        return await self._session.call("POST", self._path("rollback"))
+    async def roll_back(self, **expected: Unpack[types.RollBackOptions]) -> types.LiveSettings:
+        """Return to the model and settings that were live before.
+
+        Name the `model`, or all that `previous_live` gave, and no other can go live in its place.
+        """
+        return await self._session.call("POST", self._path("rollback"), expected)
 
     @operation
     async def set_schedule(

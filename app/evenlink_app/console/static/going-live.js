@@ -19,7 +19,8 @@ export async function rollBack(view) {
   const path = graphPath(view.graph, "rollback");
   const { to } = await call({ path });
   if (!to) return view.refresh("There is nothing earlier to return to.");
-  await ask(view, to, "Roll back to this", { method: "POST", path });
+  // The API refuses it if another promotion comes while the question is open.
+  await ask(view, to, "Roll back to this", { method: "POST", path, json: to });
 }
 
 async function ask(view, settings, yes, request) {
