@@ -736,6 +736,14 @@ class Reading(TypedDict):
     skipped: dict[str, int]
 
 
+class Receipt(TypedDict):
+    finished_at: str
+    models_still_influenced: list[str]
+    out_of_reach: list[str]
+    reference: str
+    removed: dict[str, int | list[str]]
+
+
 class RecommendManyOptions(TypedDict, total=False):
     balance: str | None
     because: bool
@@ -902,6 +910,13 @@ class Result(TypedDict):
     items: list[Entry]
     node: str | None
     source: Literal["model", "history", "popularity", "trending", "none"]
+
+
+class RollBackOptions(TypedDict, total=False):
+    balance: str | None
+    blend: float | None
+    model: str
+    prior: Literal["oblivious", "biased", "parity"] | None
 
 
 class Rollback(TypedDict):

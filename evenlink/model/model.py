@@ -126,7 +126,26 @@ class Model:
         restriction = Restriction(self.graph, graph, [np.asarray(nodes) for nodes in kept])
         components = [component.restricted(restriction) for component in self.components]
         report = self.report and _without_emptied_groups(self.report, graph)
-        return replace(self, graph=graph, components=components, report=report)
+        options = _with_present_shares(self.options, graph)
+        return replace(self, options=options, graph=graph, components=components, report=report)
+
+
+def _with_present_shares(options: Training, graph: Graph) -> Training:
+    """The options, whose `shares` name only groups that the graph has."""
+    if not options.targets or not isinstance(stated := options.targets.shares, dict):
+        return options
+    present = {
+        (name, label)
+        for side in graph.sides
+        for name, attribute in side.attributes.items()
+        for label in attribute.labels
+    }
+    shares = {
+        name: {label: share for label, share in by_label.items() if (name, label) in present}
+        for name, by_label in stated.items()
+    }
+    targets = options.targets.model_copy(update={"shares": shares})
+    return options.model_copy(update={"targets": targets})
 
 
 def _without_emptied_groups(report: TargetReport, graph: Graph) -> TargetReport:

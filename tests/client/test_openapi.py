@@ -81,7 +81,8 @@ async def tour_models(client, graph):
     second = (await client.wait(await graph.start_training(method="debayes")))["result"]
     await graph.set_live(model=second, balance="team")
     assert (await graph.live())["model"] == (await graph.model())["id"] == second
-    assert (await graph.previous_live())["model"] == (await graph.roll_back())["model"] == first
+    previous = await graph.previous_live()
+    assert previous["model"] == (await graph.roll_back(**previous))["model"] == first
     assert (await graph.costs(second))["targets"] == {}
     await graph.delete_model(second)
     assert [model["id"] for model in await graph.models()] == [first]
@@ -142,7 +143,9 @@ async def tour_audits(graph, nodes):
 
 async def tour_the_rest(client, graph, node):
     neighbours = (await graph.node(node))["neighbours"]
-    assert (await graph.erase(node))["receipt"]["removed"]["edges"] == len(neighbours)
+    receipt = (await graph.erase(node, reference="ticket"))["receipt"]
+    assert receipt["removed"]["edges"] == len(neighbours)
+    assert await graph.receipts(reference="ticket") == await graph.receipts() == [receipt]
     await graph.lift_erasure(node)
     assert "erase" in [job["kind"] for job in await graph.jobs()]
     assert (await graph.events(limit=1))[0]["action"] == "lifted_erasure"

@@ -102,6 +102,7 @@ def test_a_graph_is_deleted_only_once_its_name_is_typed(visit, expect, service):
 
 def test_access_and_erasure(visit, expect, service):
     remote = service.upload([("ana", "bo"), ("bo", "cy")], {"ana": "red", "bo": "blue"})
+    remote.run("erasures", node="di", reference="DSR-13")
     visitor = visit(page_of(remote, "privacy"))
     visitor.refusals = [404]
     visitor.field("Id").fill("ana")
@@ -112,8 +113,11 @@ def test_access_and_erasure(visit, expect, service):
     assert '"bo"' in download.value.path().read_text()
 
     visitor.button("Erase").click()
+    visitor.field("Reference").fill("DSR-14")
     assert "ana" in visitor.agree("Erase for good")
+    expect(visitor.card("Receipt of the last erasure")).to_contain_text("ReferenceDSR-14")
     expect(visitor.card("Receipt of the last erasure")).to_contain_text("Links removed1")
+    expect(visitor.card("Earlier receipts")).to_contain_text("DSR-13")
     assert remote.edges() == {("bo", "cy")}
 
     visitor.field("Id").fill("ana")

@@ -26,6 +26,13 @@ def leave_out_intended(question, then, now, bipartite):
             _leave_out_folded_in(*pair)
 
 
+def withdraw_deleted_graphs(keys, graphs):
+    """A key no longer names a graph that was deleted after the key was made."""
+    names = {graph["name"] for graph in graphs}
+    for key in keys["items"]:
+        key["graphs"] = key["graphs"] and [name for name in key["graphs"] if name in names]
+
+
 def _leave_out_folded_in(then, now):
     assert len(now["items"]) == len(then["items"])
     others = [

@@ -11,7 +11,7 @@ from tests.support.service import Command, Remote, Service, answer, as_csv, unti
 from tests.support.webhooks import ALLOWED, receiver
 from tests.upgrade import shop
 from tests.upgrade.answers import ADMIN_KEY, ask, differences
-from tests.upgrade.intended import leave_out_intended
+from tests.upgrade.intended import leave_out_intended, withdraw_deleted_graphs
 from tests.upgrade.releases import (
     FIRST,
     SECOND,
@@ -57,9 +57,20 @@ def test_every_answer_is_as_it_was(upgraded, release):
         now = ask(service, *question)
         if release == FIRST and then["content"] and now["content"]:
             leave_out_intended(question, then["content"], now["content"], bipartite)
+        if question[1] == "/v1/keys":
+            withdraw_deleted_graphs(then["content"], graphs)
         changed += [f"{question[:4]} {difference}" for difference in differences(then, now)]
     assert len(recorded["answers"]) > 400
     assert not changed, "\n".join(changed[:30])
+
+
+@stored_by(FIRST, SECOND)
+def test_an_old_receipt_has_its_jobs_id_for_a_reference(upgraded):
+    service, recorded = upgraded
+    remote = Remote(service, next(iter(recorded["graphs"])))
+    (receipt,) = answer(remote.get("erasures"))["items"]
+    job = service.job(receipt["reference"])
+    assert (job["receipt"], job["finished_at"]) == (receipt, receipt["finished_at"])
 
 
 @stored_by(FIRST)

@@ -160,3 +160,65 @@ def test_a_damaged_model_holds_it_up_until_that_is_deleted(idle, stepper, remote
     assert bundles == {path.split("/")[-1]}
     answer(remote.delete(f"models/{damaged}"), 204)
     assert stepper.run(lease).kind == "done" and traces(idle) == []
+
+
+SHARES = {"group": {"a": 0.4, RARE: 0.1}}
+BY_SHARES = QUICK | {"targets": {"exposure_ratio": 0.5, "shares": SHARES}}
+
+
+def test_an_emptied_group_leaves_every_setting_that_names_it(idle, stepper, remote):
+    gated = BY_SHARES | {"gate": {"shares": SHARES, "min_auc": 0.1}}
+    model = stepper.result(remote, "models", **gated)
+    stepper.result(remote, "audits", model=model, shares=SHARES, splits=1, systems=["model"])
+    answer(remote.put("schedule", every_seconds=9999, model=gated))
+    answer(remote.put("monitor", shares=SHARES))
+    waiting = remote.start("models", **BY_SHARES)
+
+    erasure = remote.start("erasures", node=SECRET)
+    stepper.finish()
+    assert idle.job(waiting)["status"] == "succeeded"
+    stepper.finish(erasures=True)
+    assert idle.job(erasure)["status"] == "succeeded"
+    assert traces(idle) == []
+    kept = [
+        answer(remote.get(f"models/{model}"))["params"]["targets"],
+        answer(remote.get("schedule"))["model"]["gate"],
+        answer(remote.get("monitor")),
+    ]
+    assert [each["shares"] for each in kept] == [{"group": {"a": 0.4}}] * 3
+
+
+def test_a_training_that_outlasts_an_erasure_keeps_no_emptied_group(idle, stepper, remote):
+    job = remote.start("models", **BY_SHARES)
+    stepper.finish(at="priors", do=lambda: stepper.result(remote, "erasures", node=SECRET))
+    assert idle.job(job)["status"] == "succeeded"
+    assert traces(idle) == []
+
+
+def test_a_group_that_only_an_older_model_still_has_is_erased(idle, stepper, remote, people):
+    model = stepper.result(remote, "models", **BY_SHARES)
+    stepper.result(remote, "audits", model=model, shares=SHARES, splits=1, systems=["model"])
+    refused = remote.start("models", **BY_SHARES)
+    groups = {node: "ab"[i % 2] for i, node in enumerate([*people.sides[0].ids.names, SECRET])}
+    answer(remote.upload("attributes", [("id", "group"), *groups.items()]))
+    lease = stepper.claim()
+    leases.fail(stepper.backends, lease, stepper.run(lease).text)
+    assert RARE in idle.job(refused)["error"]
+
+    stepper.result(remote, "erasures", node=SECRET)
+    assert traces(idle) == []
+
+
+def test_receipts_stay_and_are_found_by_their_reference(idle, stepper, remote, person):
+    first = remote.start("erasures", node=SECRET, reference="DSR 2027/14")
+    second = remote.start("erasures", node=person)
+    assert answer(remote.get("erasures"))["items"] == []
+    stepper.finish(erasures=True)
+    answer(remote.delete("erasures", node=SECRET), 204)
+
+    receipts = answer(remote.get("erasures"))["items"]
+    assert [each["reference"] for each in receipts] == [second, "DSR 2027/14"]
+    assert receipts[1] == idle.job(first)["receipt"] and receipts[1]["removed"]["edges"] == 2
+    assert answer(remote.get("erasures", reference="DSR 2027/14"))["items"] == receipts[1:]
+    naming = remote.post("erasures", node=SECRET, reference=f"about {SECRET}")
+    assert answer(naming, 422)["field"] == "reference"

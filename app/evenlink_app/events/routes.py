@@ -12,6 +12,7 @@ from evenlink_app.http.schemas import Page, Paging, page
 from evenlink_app.records.graphs import find_graph
 from evenlink_app.schemas import example
 from evenlink_app.tables.events import EventRecord
+from evenlink_app.tables.graphs import GraphRecord
 
 routes = router("Keys")
 
@@ -47,9 +48,11 @@ def list_graph_events(call: Call, name: GraphName, paging: Paging) -> Page[Event
 
 @routes.get("/v1/events", openapi_extra=needs("admin"))
 def list_events(call: Call, paging: Paging) -> Page[Event]:
-    """With those of keys, and of graphs that were deleted."""
+    """For a key to all graphs, with those of keys and of graphs that were deleted."""
     query = select(EventRecord)
     if call.key.graphs is not None:
-        query = query.where(EventRecord.graph.in_(call.key.graphs))
+        # By id, since an earlier graph of the same name is not the key's.
+        own = select(GraphRecord.id).where(GraphRecord.name.in_(call.key.graphs))
+        query = query.where(EventRecord.graph_id.in_(own))
     with call.backends.db.read() as session:
         return page(session, query, EventRecord.id, paging, _shown)

@@ -15,6 +15,7 @@ from evenlink.compute.threads import spans
 from evenlink.graph.edges import COLUMN_TYPES
 from evenlink.graph.graph import Graph, SideName, catalog_side
 from evenlink.writers import Format
+from evenlink_app.errors import Unavailable
 from evenlink_app.graphs import uploads
 from evenlink_app.graphs.arrivals import Arrival
 from evenlink_app.graphs.forms import AttributesForm, CatalogForm, EdgesForm, GraphForm, IfMatch
@@ -24,8 +25,11 @@ from evenlink_app.graphs.summary import describe, describe_catalog
 from evenlink_app.http.access import Call, GraphName
 from evenlink_app.http.routing import GRAPH, GuardedRoute, needs, router
 from evenlink_app.http.schemas import Page, Paging, download, page, rows
+from evenlink_app.logs import log
 from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import find_graph, no_such_graph, require_revision
+from evenlink_app.records.keys import withdraw_graph
+from evenlink_app.records.rows import delete_rows
 from evenlink_app.tables.graphs import DeletedGraphRecord, GraphRecord
 
 routes = router("Graphs")
@@ -105,17 +109,23 @@ def get_graph(call: Call, name: GraphName, response: Response) -> GraphSummary:
 
 @routes.delete(GRAPH, status_code=204, openapi_extra=needs("admin"))
 def delete_graph(call: Call, name: GraphName, if_match: IfMatch = None) -> None:
-    """With its models, audits, exports and jobs. Its events stay."""
+    """With all that belongs to it, but for its events. Keys that name it lose that name."""
     # First, so that a store which refuses leaves the graph whole, and not its files alone.
     call.backends.storage.check()
     with call.backends.db.write() as session:
         record = find_graph(session, name, lock=True)
         require_revision(record, if_match)
-        session.delete(record)
+        delete_rows(session, record)
+        withdraw_graph(session, name)
         session.merge(DeletedGraphRecord(name=name, revision=record.revision))
         record_event(session, record, call.key.id, "deleted_graph")
+    call.key_ring.refresh()
     call.replica.forget(name)
     call.backends.storage.delete(call.backends.folder(record.id))
+    try:
+        call.backends.db.scrub()
+    except Unavailable as error:
+        log("deleted rows were left for a worker to scrub", error, graph=name)
 
 
 @upload_routes.put("/edges", openapi_extra=needs("write"))

@@ -13,6 +13,7 @@ from evenlink_app.records.bundles import Bundle, BundleKind, Content
 from evenlink_app.records.contents import Contents, load_contents
 from evenlink_app.records.erased import Erased, being_erased, erased_from
 from evenlink_app.records.graphs import lock_again
+from evenlink_app.records.rows import erase_from_rows
 from evenlink_app.records.writers import Writer
 from evenlink_app.tables.base import Json
 from evenlink_app.tables.graphs import GraphRecord
@@ -85,6 +86,9 @@ class Attempt(Writer):
         with self.committing() as (session, graph, job):
             yield session, graph, job
             end_job(job, "succeeded")
+            if self._erased:
+                # The new rows may repeat what the job read before an erasure, such as its request.
+                erase_from_rows(session, graph, self._erased)
 
     def _erased_so_far(self) -> Erased:
         """The erasures under way, with those that have finished since `contents` was loaded."""

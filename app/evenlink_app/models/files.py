@@ -9,7 +9,7 @@ from evenlink.model.model import Model
 from evenlink.model.packing import pack_model, unpack_model
 from evenlink_app.graphs.node_data import labels_in
 from evenlink_app.records.bundles import Bundle, ProductKind, register_bundles
-from evenlink_app.records.erased import Erased
+from evenlink_app.records.erased import Erased, Group, groups_in
 from evenlink_app.records.models import without
 from evenlink_app.storage import Storage
 from evenlink_app.tables.models import ModelRecord
@@ -46,6 +46,14 @@ class ModelFiles(ProductKind[Model]):
 
     def without(self, bundle: Bundle, content: Model, erased: Erased) -> Model:
         return without(content, erased.nodes)
+
+    def sole_groups(self, storage: Storage, bundle: Bundle, erased: Erased) -> set[Group]:
+        before: set[Group] = set()
+        after: set[Group] = set()
+        for side, nodes in zip(self.read(storage, bundle).graph.sides, erased.nodes, strict=True):
+            before |= groups_in(side.attributes)
+            after |= groups_in(side.at(side.ids.others(nodes)))
+        return before - after
 
     def describe(self, bundle: Bundle, content: Model, side: int, node: str) -> NodeInModel | None:
         own = content.graph.sides[side]

@@ -7,16 +7,19 @@ after a crash.
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from evenlink_app.errors import Corrupt
 from evenlink_app.jobs.attempt import Attempt
-from evenlink_app.jobs.kinds import job_kind
+from evenlink_app.jobs.kinds import job_kind, job_kinds
 from evenlink_app.jobs.states import ACTIVE, ERASE, end_job
 from evenlink_app.jobs.sweep_upkeep import sweep_graph
+from evenlink_app.privacy.schemas import Receipt
 from evenlink_app.records.bundles import (
     Bundle,
     BundleKind,
@@ -24,16 +27,25 @@ from evenlink_app.records.bundles import (
     bundle_kinds,
     stored_bundles,
 )
-from evenlink_app.records.contents import drop_from_log, naming, read_log
-from evenlink_app.records.erased import Erased, being_erased, digest
+from evenlink_app.records.contents import Contents, drop_from_log, naming, read_log
+from evenlink_app.records.erased import (
+    Erased,
+    Group,
+    being_erased,
+    digest,
+    group_members,
+    groups_in,
+)
 from evenlink_app.records.events import record_event
-from evenlink_app.records.graphs import find_graph, rewritten
+from evenlink_app.records.graphs import find_graph, kind_of, rewritten
 from evenlink_app.records.leases import has_earlier_writers
 from evenlink_app.records.paths import erasures_in, read_latest
+from evenlink_app.records.rows import erase_from_rows, erases_rows
 from evenlink_app.tables.changes import ChangeRecord
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.jobs import JobRecord
 
+# Each API process looks for changes four times a second, and then lets go of the old files.
 _FOLLOWING_SECONDS = 2
 _LOOK_SECONDS = 0.1
 _OUT_OF_REACH = [
@@ -42,6 +54,7 @@ _OUT_OF_REACH = [
     "that was being trained, until those models are replaced and deleted.",
     "The memory of a job that is still running. It leaves the node out of what it stores.",
     "Freed space on disks and in memory, and PostgreSQL's write-ahead log, until they are reused.",
+    "Deleted objects on the disks of an S3 store, until it compacts them.",
     "PostgreSQL's index pages, which can keep an id as a separator until REINDEX.",
 ]
 
@@ -58,6 +71,33 @@ def erase(attempt: Attempt, _: None) -> None:
     _Pass(attempt).run()
 
 
+@erases_rows
+def _erase_from_requests(session: Session, graph: GraphRecord, erased: Erased) -> None:
+    """A job that has yet to end may name nodes."""
+    for job in other_active_jobs(session, graph):
+        if job.params and (keeping := job_kinds()[job.kind].keeping):
+            request = keeping(job.params["request"], kind_of(graph), erased.spares)
+            job.params = job.params | {"request": request}
+
+
+@erases_rows
+def _erase_from_errors(session: Session, graph: GraphRecord, erased: Erased) -> None:
+    """A job's error quotes the group that was at fault."""
+    for attribute, label in erased.groups:
+        query = update(JobRecord).where(
+            JobRecord.graph_id == graph.id,
+            JobRecord.error.contains(attribute, autoescape=True),
+            JobRecord.error.contains(repr(label), autoescape=True),
+        )
+        session.execute(query.values(error=func.replace(JobRecord.error, repr(label), "(erased)")))
+
+
+def other_active_jobs(session: Session, graph: GraphRecord) -> Sequence[JobRecord]:
+    """The graph's queued and running jobs that are no erasures, locked."""
+    query = select(JobRecord).where(JobRecord.graph_id == graph.id, JobRecord.kind != ERASE)
+    return session.scalars(query.where(JobRecord.status.in_(ACTIVE)).with_for_update()).all()
+
+
 class _Pass:
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
@@ -72,7 +112,7 @@ class _Pass:
     def run(self) -> None:
         attempt = self._attempt
         if self._erased:
-            self._erased.groups.update(self._emptied_groups())
+            self._note_emptied_groups()
         self._wait_for_writers()
         while not read_latest(self._apply):
             pass
@@ -83,7 +123,7 @@ class _Pass:
         self._db.scrub()
         with attempt.committing() as (session, graph, _):
             for job in self._jobs(session):
-                job.outcome = {"receipt": _receipt(job.params or {})}
+                job.outcome = {"receipt": _receipt(job).model_dump(mode="json")}
                 record_event(session, graph, job.key_id, "erased", job=job.id)
                 end_job(job, "succeeded")
 
@@ -122,9 +162,7 @@ class _Pass:
         with self._attempt.committing() as (session, graph, _):
             unused_paths = [self._commit(session, graph, rewrite) for rewrite in graph_files]
             if is_done := not self._suspects(session, graph):
-                for side, node in self._erased:
-                    drop_from_log(session, graph, naming(graph, side, node))
-                graph.erasures_applied = max(graph.erasures_applied, self._graph.erasure_count)
+                self._erase_last_rows(session, graph)
             if graph_files or (is_done and self._erased):
                 graph.summary = None
                 rewritten(graph)
@@ -132,6 +170,15 @@ class _Pass:
         if damage:
             raise damage
         return is_done
+
+    def _erase_last_rows(self, session: Session, graph: GraphRecord) -> None:
+        """Once no file holds the nodes, what this pass knew them by can go too."""
+        for side, node in self._erased:
+            drop_from_log(session, graph, naming(graph, side, node))
+        for job in self._jobs(session):
+            job.params = (job.params or {}) | {"groups": []}
+        erase_from_rows(session, graph, self._erased)
+        graph.erasures_applied = max(graph.erasures_applied, self._graph.erasure_count)
 
     def _suspects(
         self, session: Session, graph: GraphRecord
@@ -176,27 +223,40 @@ class _Pass:
         count = self._graph.erasure_count
         return [job for job in jobs if (job.params or {}).get("number", 0) <= count]
 
-    def _emptied_groups(self) -> set[tuple[str, str]]:
-        """The (attribute, label) pairs that none but erased nodes have. An audit may name them."""
+    def _note_emptied_groups(self) -> None:
+        """They are kept with the job, since a later attempt finds files that no longer tell."""
         contents = self._attempt.contents()
-        erased = self._erased.nodes
+        groups = self._groups_of_the_erased(contents) - group_members(contents.graph).keys()
+        with self._attempt.committing() as (session, _, job):
+            for each in self._jobs(session):
+                groups.update(map(tuple, (each.params or {}).get("groups", [])))
+            job.params = (job.params or {}) | {"groups": sorted(groups)}
+        self._erased.groups.update(groups)
+
+    def _groups_of_the_erased(self, contents: Contents) -> set[Group]:
+        """Their groups in the log and the uploads, and those that they alone make up elsewhere."""
+        nodes = self._erased.nodes
         with self._db.read() as session:
             logged = read_log(session, self._graph, ChangeRecord.kind == "label")
-        groups = {(each.other, each.value) for each in logged if each.node in erased[each.side]}
-        for node_table, nodes in zip(contents.node_tables, erased, strict=True):
-            for name, attribute in node_table.at(node_table.ids.find(list(nodes))).items():
-                groups |= {(name, label) for label in attribute.labels}
-        for side in contents.graph.sides:
-            for name in side.attributes:
-                groups -= {(name, label) for label in side.group_sizes(name)}
-        return {(name, label) for name, label in groups if label}
+            suspects = self._suspects(session, self._graph)
+        groups = {(c.other, c.value) for c in logged if c.value and c.node in nodes[c.side]}
+        for node_table, erased in zip(contents.node_tables, nodes, strict=True):
+            groups |= groups_in(node_table.at(node_table.ids.find(list(erased))))
+        for kind, bundle in suspects:
+            # A damaged file is reported when its turn comes to be rewritten.
+            with suppress(Corrupt):
+                groups |= kind.sole_groups(self._storage, bundle, self._erased)
+        return groups
 
 
-def _receipt(params: dict[str, Any]) -> dict[str, Any]:
+def _receipt(job: JobRecord) -> Receipt:
+    params = job.params or {}
     headings = sorted(kind.heading for kind in bundle_kinds() if kind.heading)
     removed = params.get("removed", {}) | {heading: params.get(heading, []) for heading in headings}
-    return {
-        "removed": removed,
-        "models_still_influenced": removed["models"],
-        "out_of_reach": _OUT_OF_REACH,
-    }
+    return Receipt(
+        reference=params.get("reference") or job.id,
+        finished_at=datetime.now(UTC),
+        removed=removed,
+        models_still_influenced=removed["models"],
+        out_of_reach=_OUT_OF_REACH,
+    )

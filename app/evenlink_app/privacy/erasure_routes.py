@@ -1,12 +1,10 @@
-"""Routes that start an erasure, and that let an erased node back in. A job does the rest."""
+"""Routes that start an erasure, list receipts, and let an erased node back in."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import Query
 from sqlalchemy import select
-from sqlalchemy.orm import Session
 
 from evenlink.errors import Conflict, NotFound
 from evenlink.graph.graph import side_number
@@ -14,16 +12,17 @@ from evenlink.graph.live import Change
 from evenlink_app.changes import log
 from evenlink_app.http.access import Call, GraphName
 from evenlink_app.http.routing import GRAPH, needs, router
-from evenlink_app.jobs.kinds import job_kinds
+from evenlink_app.http.schemas import Page, PageQuery, page
 from evenlink_app.jobs.schemas import Job
-from evenlink_app.jobs.states import ACTIVE, ERASE, add_job, requeue
-from evenlink_app.privacy.schemas import ErasureRequest, NodeQuery
+from evenlink_app.jobs.states import ERASE, add_job, requeue
+from evenlink_app.privacy.erasure_job import other_active_jobs
+from evenlink_app.privacy.schemas import ErasureRequest, NodeQuery, Receipt, Reference
 from evenlink_app.records.contents import drop_from_log, naming
-from evenlink_app.records.erased import being_erased, digest
+from evenlink_app.records.erased import being_erased, digest, erasing
 from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import find_graph, kind_of
+from evenlink_app.records.rows import erase_from_rows
 from evenlink_app.tables.changes import ChangeRecord
-from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.jobs import JobRecord
 from evenlink_app.tables.privacy import ErasedRecord
 
@@ -42,7 +41,8 @@ def erase_node(call: Call, name: GraphName, body: ErasureRequest) -> Job:
         log.append(call.backends, session, graph, [Change.of("erase", body.node, side=side)])
         listed = ChangeRecord.kind.in_(("hidden", "block"))
         drop_from_log(session, graph, naming(graph, side, body.node), listed)
-        _clear_from_jobs(session, graph, side, body.node)
+        nodes = [{body.node} if each == side else set() for each in range(len(graph.node_tables))]
+        erase_from_rows(session, graph, erasing(contents.graph, nodes))
         facts = Counter(fact.kind for fact in contents.graph.facts(side, body.node))
         removed = {
             "edges": facts["edge"],
@@ -50,11 +50,39 @@ def erase_node(call: Call, name: GraphName, body: ErasureRequest) -> Job:
             "blocks": facts["block"],
             "properties": facts["property"],
         }
-        params = {"digest": row.digest, "number": graph.erasure_count, "removed": removed}
+        params = {
+            "digest": row.digest,
+            "number": graph.erasure_count,
+            "reference": body.reference,
+            "removed": removed,
+        }
         job = add_job(session, graph, call.key.id, ERASE, params)
         record_event(session, graph, call.key.id, "asked_for_erasure", job=job.id)
     call.backends.queue.wake(job.id)
     return Job.of(job, name)
+
+
+class ReceiptQuery(PageQuery):
+    reference: Reference | None = None
+    """Gives only the receipts with this reference."""
+
+
+def _receipt_of(job: JobRecord) -> Receipt:
+    return Receipt.model_validate(job.outcome["receipt"])
+
+
+@routes.get("/erasures", openapi_extra=needs("admin"))
+def list_receipts(
+    call: Call, name: GraphName, query: Annotated[ReceiptQuery, Query()]
+) -> Page[Receipt]:
+    """Those of the finished erasures. They stay for as long as the graph does."""
+    with call.backends.db.read() as session:
+        graph = find_graph(session, name)
+        jobs = select(JobRecord).filter_by(graph_id=graph.id, kind=ERASE, status="succeeded")
+        if query.reference:
+            reference = JobRecord.outcome["receipt", "reference"].as_string()
+            jobs = jobs.where(reference == query.reference)
+        return page(session, jobs, JobRecord.id, query, _receipt_of)
 
 
 @routes.delete("/erasures", status_code=204, openapi_extra=needs("admin"))
@@ -68,22 +96,8 @@ def lift_erasure(call: Call, name: GraphName, query: Annotated[NodeQuery, Query(
         if query.node in being_erased(session, graph)[side]:
             raise Conflict("its erasure is not done: wait for the job")
         session.delete(row)
-        for job in _active_jobs(session, graph):
+        for job in other_active_jobs(session, graph):
             # It may have loaded the node before the erasure, and would now store it.
             if job.status == "running":
                 requeue(job, "an erasure was lifted")
         record_event(session, graph, call.key.id, "lifted_erasure")
-
-
-def _clear_from_jobs(session: Session, graph: GraphRecord, side: int, node: str) -> None:
-    for job in _active_jobs(session, graph):
-        if job.params and (keeping := job_kinds()[job.kind].keeping):
-            request = job.params["request"]
-            request = keeping(request, kind_of(graph), lambda *other: other != (side, node))
-            job.params = job.params | {"request": request}
-
-
-def _active_jobs(session: Session, graph: GraphRecord) -> Sequence[JobRecord]:
-    """Locked, and without the erasures."""
-    query = select(JobRecord).where(JobRecord.graph_id == graph.id, JobRecord.kind != ERASE)
-    return session.scalars(query.where(JobRecord.status.in_(ACTIVE)).with_for_update()).all()

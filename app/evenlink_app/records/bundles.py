@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 
 from evenlink_app.backends import Backends
 from evenlink_app.discovery import load_kinds
-from evenlink_app.records.erased import Erased, being_erased
+from evenlink_app.records.erased import Erased, Group, being_erased
 from evenlink_app.records.graphs import find_product
 from evenlink_app.records.paths import read_latest
 from evenlink_app.storage import Storage
@@ -66,6 +66,10 @@ class BundleKind(ABC, Generic[Content]):
     @abstractmethod
     def without(self, bundle: Bundle, content: Content, erased: Erased) -> Content:
         """The content with no trace of `erased`."""
+
+    def sole_groups(self, storage: Storage, bundle: Bundle, erased: Erased) -> set[Group]:
+        """For a kind that keeps nodes' groups: those that only erased nodes are in, there."""
+        return set()
 
     def describe(self, bundle: Bundle, content: Content, side: int, node: str) -> BaseModel | None:
         """For an access request: an `entry` with what the content holds about a node, or None."""

@@ -2,9 +2,10 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from evenlink.arrays import Mask
+from evenlink.graph.attributes import JOINT, Attribute
 from evenlink.graph.ids import text_array
 from evenlink.graph.live import LiveGraph
 from evenlink_app.records.contents import read_log
@@ -20,17 +22,20 @@ from evenlink_app.tables.changes import ChangeRecord
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.privacy import ErasedRecord
 
+Group = tuple[str, str]
+"""An attribute's name and a label."""
+# SQLite takes 32,766 parameters in one statement.
 _AT_ONCE = 10_000
 
 
 @dataclass(frozen=True)
 class Erased:
-    """What must leave stored files. It is false when there is nothing."""
+    """What must leave stored files and rows. It is false when there is nothing."""
 
     nodes: list[set[str]]
     """The ids on each side."""
-    groups: set[tuple[str, str]] = field(default_factory=set)
-    """The (attribute, label) pairs that none but these nodes had."""
+    groups: set[Group] = field(default_factory=set)
+    """Those that none but these nodes were in."""
 
     def __bool__(self) -> bool:
         return any(self.nodes) or bool(self.groups)
@@ -38,6 +43,9 @@ class Erased:
     def __iter__(self) -> Iterator[tuple[int, str]]:
         """Each (side, id)."""
         return ((side, node) for side, nodes in enumerate(self.nodes) for node in nodes)
+
+    def spares(self, side: int, node: str) -> bool:
+        return node not in self.nodes[side]
 
     def mask(self, side: int, ids: pa.Array) -> pa.BooleanArray:
         """Which of these ids of a side are erased."""
@@ -49,6 +57,32 @@ class Erased:
         for side, ids in columns:
             found[side].update(ids.filter(self.mask(side, ids)).unique().to_pylist())
         return Erased(found)
+
+    def without_shares(self, stored: Any) -> Any:
+        """Stored JSON in which no `shares`, at any depth, names one of the groups."""
+        if isinstance(stored, list):
+            return list(map(self.without_shares, stored))
+        if not isinstance(stored, dict):
+            return stored
+        clean = {key: self.without_shares(value) for key, value in stored.items()}
+        if isinstance(shares := stored.get("shares"), dict):
+            clean["shares"] = {name: self._others(name, due) for name, due in shares.items()}
+        return clean
+
+    def _others(self, name: str, by_label: Any) -> Any:
+        """`name` is an attribute's or an intersection's, whose labels join those of its parts."""
+        if not isinstance(by_label, dict):
+            # This is another thing called `shares`, such as a property in a filter.
+            return by_label
+        parts = {name, *map(str.strip, name.split("+"))}
+        gone = {label for attribute, label in self.groups if attribute in parts}
+        if len(parts) == 1:
+            return {label: due for label, due in by_label.items() if label not in gone}
+        return {
+            label: due
+            for label, due in by_label.items()
+            if not any(JOINT + each + JOINT in JOINT + label + JOINT for each in gone)
+        }
 
 
 def digest(graph: GraphRecord, side: int, node: str) -> str:
@@ -82,14 +116,34 @@ def being_erased(session: Session, graph: GraphRecord) -> list[set[str]]:
 
 def erased_from(session: Session, graph: GraphRecord, earlier: LiveGraph) -> Erased:
     """What has been erased of the graph as it was loaded earlier, also by finished erasures."""
-    erased = Erased([])
+    nodes = []
     for number, side in enumerate(earlier.sides):
         names = side.ids().names
-        nodes = set(compress(names, are_erased(session, graph, number, names)))
-        erased.nodes.append(nodes)
-        members = [side.labels(node) for node in nodes if side.find(node) >= 0]
+        nodes.append(set(compress(names, are_erased(session, graph, number, names))))
+    return erasing(earlier, nodes)
+
+
+def erasing(graph: LiveGraph, nodes: list[set[str]]) -> Erased:
+    """These nodes of each side, with those of their groups in which no other node has an edge."""
+    theirs: set[Group] = set()
+    members = group_members(graph)
+    for side, erased in zip(graph.sides, nodes, strict=True):
+        for node in erased:
+            own = {(name, label) for name, label in side.labels(node).items() if label}
+            theirs |= own
+            if side.find(node) >= 0:
+                members.subtract(own)
+    return Erased(nodes, {group for group in theirs if not members[group]})
+
+
+def group_members(graph: LiveGraph) -> Counter[Group]:
+    """How many nodes with an edge each group has, on all sides."""
+    members: Counter[Group] = Counter()
+    for side in graph.sides:
         for name in side.attributes:
-            gone = Counter(labels[name] for labels in members)
-            sizes = side.group_sizes(name).items()
-            erased.groups.update((name, label) for label, size in sizes if gone[label] == size)
-    return erased
+            members.update({(name, label): size for label, size in side.group_sizes(name).items()})
+    return members
+
+
+def groups_in(attributes: Mapping[str, Attribute]) -> set[Group]:
+    return {(name, label) for name, attribute in attributes.items() for label in attribute.labels}

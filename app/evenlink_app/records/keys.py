@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from evenlink_app.backends import Backends
 from evenlink_app.errors import Forbidden
@@ -41,6 +42,13 @@ def digest(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
+def withdraw_graph(session: Session, name: str) -> None:
+    """Takes a deleted graph out of the keys that name it, so that they open no later one."""
+    limited = select(KeyRecord).where(KeyRecord.graphs.is_not(None)).order_by(KeyRecord.id)
+    for key in session.scalars(limited.with_for_update()):
+        key.graphs = [each for each in key.graphs or [] if each != name]
+
+
 class KeyRing:
     """The keys that this process has seen in use, so that a request needs no query."""
 
@@ -67,7 +75,7 @@ class KeyRing:
         return self._stored.get(hashed)
 
     def refresh(self) -> None:
-        """Forget the keys that were revoked."""
+        """Forget the keys that were revoked, and the graphs that were withdrawn from the rest."""
         with self._lock:
             self._stored = self._valid(list(self._stored)) if self._stored else {}
 

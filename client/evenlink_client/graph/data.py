@@ -137,14 +137,25 @@ class DataOperations(Handle):
         return await self._session.get(self._path("node"), {"node": node, "side": side})
 
     @operation
-    async def erase(self, node: NodeId, side: Side = None) -> types.Job:
-        """Erase a node for good, and wait. The job has the `receipt`."""
-        return await self._run("erasures", {"node": node, "side": side})
+    async def erase(
+        self, node: NodeId, side: Side = None, reference: str | None = None
+    ) -> types.Job:
+        """Erase a node for good, and wait. The job has the `receipt`, under your `reference`."""
+        return await self._run("erasures", {"node": node, "side": side, "reference": reference})
 
     @operation
-    async def start_erasure(self, node: NodeId, side: Side = None) -> types.Job:
+    async def start_erasure(
+        self, node: NodeId, side: Side = None, reference: str | None = None
+    ) -> types.Job:
         """`erase`, without waiting. One pass serves all erasures that are waiting."""
-        return await self._start("erasures", {"node": node, "side": side})
+        return await self._start("erasures", {"node": node, "side": side, "reference": reference})
+
+    @operation
+    async def receipts(
+        self, limit: int | None = None, reference: str | None = None
+    ) -> list[types.Receipt]:
+        """The receipts of the finished erasures, or of those with this reference, newest first."""
+        return await self._session.pages(self._path("erasures"), limit, reference=reference)
 
     @operation
     async def lift_erasure(self, node: NodeId, side: Side = None) -> None:

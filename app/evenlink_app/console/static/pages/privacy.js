@@ -3,13 +3,13 @@ import { agrees } from "../dialog.js";
 import { fill, h, save } from "../dom.js";
 import { field, fields, form, input, sideField, submit } from "../forms.js";
 import { jobPanel } from "../jobs.js";
-import { action, button, card, facts, given, heading, link, note, pageOf, row } from "../parts.js";
+import { action, button, card, facts, given, heading, link, note, pageOf, row, table } from "../parts.js";
 import { count, counted, noun, when } from "../words.js";
 
 export async function privacyPage(view) {
   const { graph } = view;
   const erasures = await jobPanel(view, "erase", () => view.refresh("The erasure is done. Its receipt is below."));
-  const done = erasures.jobs.find(({ receipt }) => receipt);
+  const [last, ...earlier] = (await call({ path: graphPath(graph, "erasures") })).items;
   const found = h("div");
 
   async function lookUp(data) {
@@ -34,7 +34,8 @@ export async function privacyPage(view) {
     erasures.element,
     card(null, search),
     found,
-    done && receiptCard(graph, done),
+    last && receiptCard(graph, last),
+    earlier.length > 0 && earlierCard(graph, earlier),
   ];
 }
 
@@ -71,18 +72,23 @@ function storedCard({ graph }, who, stored, erasures) {
 }
 
 async function erase(who, erasures) {
-  const content = h("p", "Their links and groups go from the graph and from every model and export, and later ",
-    "uploads drop their rows. Running jobs start again. This cannot be undone.");
+  const reference = input("reference", { maxlength: 200 });
+  const content = [
+    h("p", "Their links and groups go from the graph and from every model and export, and later ",
+      "uploads drop their rows. This cannot be undone."),
+    field("Reference", reference, "Optional, such as a ticket’s number. The receipt keeps it, so name nobody."),
+  ];
   const title = `Erase ${who.side ?? "person"} ${who.node}?`;
   const question = { title, content, yes: "Erase for good", danger: true };
-  if (await agrees(question)) await erasures.start("erasures", who);
+  if (await agrees(question)) await erasures.start("erasures", { ...who, reference: reference.value.trim() || null });
 }
 
-function receiptCard(graph, { receipt, finished_at }) {
+function receiptCard(graph, receipt) {
   const { removed, models_still_influenced: influenced } = receipt;
   return card("Receipt of the last erasure",
     facts({
-      Done: when(finished_at),
+      Reference: given(receipt.reference),
+      Done: when(receipt.finished_at),
       "Links removed": count(removed.edges),
       "Groups removed": count(removed.attributes),
       Rewritten: `${counted(removed.models.length, "model")}, ${counted(removed.exports.length, "export")}`,
@@ -92,6 +98,14 @@ function receiptCard(graph, { receipt, finished_at }) {
         link(pageOf(graph, "models"), "Train a new model"), " and delete the old ones to end that."),
     note("Erasure cannot reach backups, files that were downloaded, or freed disk space. ",
       "Ask whoever runs the service about those."),
-    row(button("Save the receipt", () =>
-      save(new Blob([JSON.stringify({ finished_at, ...receipt }, null, 2)]), `${graph.name}-erasure-receipt.json`))));
+    row(saveButton(graph, receipt, "Save the receipt")));
 }
+
+function earlierCard(graph, receipts) {
+  return card("Earlier receipts",
+    table(["Reference", "Done", "Receipt"], receipts.map((receipt) =>
+      [given(receipt.reference), when(receipt.finished_at), saveButton(graph, receipt, "Save")])));
+}
+
+const saveButton = (graph, receipt, text) =>
+  button(text, () => save(new Blob([JSON.stringify(receipt, null, 2)]), `${graph.name}-erasure-receipt.json`));
