@@ -185,16 +185,22 @@ def test_unknown_ids_are_left_out_and_counted(remote, stepper, people, person, l
     assert verdicts(remote) == [verdict] and "30,000" in series(remote)[0]["notes"][0]
 
 
-def test_a_group_that_has_gone_is_left_out_of_the_shares(remote, stepper, people, person):
+@pytest.mark.parametrize("erased", [False, True])
+def test_a_group_that_has_gone_is_left_out_of_the_shares(remote, stepper, people, person, erased):
     labels = {node: "ab"[i % 2] for i, node in enumerate(people.sides[0].ids.names)}
     answer(remote.upload("attributes", [("id", "group"), *(labels | {person: "rare"}).items()]))
     send_log(remote, people, 3)
     answer(remote.put("monitor", **HOURLY, shares={"group": {"a": 0.75, "b": 0.24, "rare": 0.01}}))
-    answer(remote.upload("attributes", [("id", "group"), *labels.items()]))
+    if erased:
+        stepper.result(remote, "erasures", node=person)
+    else:
+        answer(remote.upload("attributes", [("id", "group"), *labels.items()]))
     audit_next(stepper)
     (window,) = series(remote)
     assert window["attributes"]["group"]["verdicts"]["exposure_ratio"] == EVEN
-    assert "`shares`" in window["notes"][0] and "rare" not in str(window)
+    assert "rare" not in str(window)
+    # An erasure takes the group out of the monitor's settings itself.
+    assert erased or "`shares`" in window["notes"][0]
 
 
 @pytest.mark.parametrize(

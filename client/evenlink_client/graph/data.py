@@ -25,7 +25,13 @@ class DataOperations(Handle):
     ) -> types.GraphSummary:
         """Make the graph from a file or a frame with a row for each edge.
 
-        It is `bipartite` if the sources are users and the targets items.
+        Args:
+            edges: A path or a data frame.
+            kind: `bipartite` if the sources are users and the targets items.
+            options: How to read it, such as the columns `source`, `target` and `time`.
+
+        Example:
+            client.graph("shop").create("picks.csv", kind="bipartite")
         """
         form = {"name": self.name, "kind": kind, **options}
         return await self._session.upload("POST", "v1/graphs", edges, form)

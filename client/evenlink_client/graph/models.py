@@ -14,7 +14,14 @@ from evenlink_client.graph.handle import Handle
 class ModelOperations(Handle):
     @operation
     async def train(self, **options: Unpack[types.TrainModelOptions]) -> types.Job:
-        """Train a model, and wait. The job's `result` is its id; `promoted` says if it is live."""
+        """Train a model, and wait. The job's `result` is its id; `promoted` says if it is live.
+
+        Args:
+            options: Such as `method`, `targets`, `gate` and `promote`.
+
+        Example:
+            shop.train(gate={"verdict": True})["result"]
+        """
         return await self._run("models", options)
 
     @operation
