@@ -199,7 +199,7 @@ def test_a_group_that_has_gone_is_left_out_of_the_shares(remote, stepper, people
     (window,) = series(remote)
     assert window["attributes"]["group"]["verdicts"]["exposure_ratio"] == EVEN
     assert "rare" not in str(window)
-    # An erasure takes the group out of the monitor's settings itself.
+    # An erasure may take the group out of the monitor's settings itself.
     assert erased or "`shares`" in window["notes"][0]
 
 
