@@ -20,8 +20,9 @@ class AddImpressionsOptions(TypedDict, total=False):
     header: bool | None
     member: str | None
     node: str | None
+    quotes: bool
     rank: str | None
-    request: str | None
+    request: Iterable[str] | None
     separator: Literal[",", ";", "\t", "|", " ", "::"] | None
     sheet: str | None
     side: Literal["user", "item"] | None
@@ -213,6 +214,7 @@ class CreateGraphOptions(TypedDict, total=False):
     member: str | None
     min_weight: float | None
     missing: Iterable[str] | None
+    quotes: bool
     same_nodes: bool
     separator: Literal[",", ";", "\t", "|", " ", "::"] | None
     sheet: str | None
@@ -734,6 +736,8 @@ class Reading(TypedDict):
     separator: str | None
     sheet: str | None
     skipped: dict[str, int]
+    unused: list[str]
+    unused_types: str | None
 
 
 class Receipt(TypedDict):
@@ -802,6 +806,7 @@ class ReplaceAttributesOptions(TypedDict, total=False):
     member: str | None
     missing: Iterable[str] | None
     names: Iterable[str] | None
+    quotes: bool
     separator: Literal[",", ";", "\t", "|", " ", "::"] | None
     sheet: str | None
     side: Literal["user", "item"] | None
@@ -821,6 +826,7 @@ class ReplaceCatalogOptions(TypedDict, total=False):
     member: str | None
     missing: Iterable[str] | None
     names: Iterable[str] | None
+    quotes: bool
     separator: Literal[",", ";", "\t", "|", " ", "::"] | None
     separators: Mapping[str, Any] | str
     sheet: str | None
@@ -844,6 +850,7 @@ class ReplaceEdgesOptions(TypedDict, total=False):
     member: str | None
     min_weight: float | None
     missing: Iterable[str] | None
+    quotes: bool
     same_nodes: bool
     separator: Literal[",", ";", "\t", "|", " ", "::"] | None
     sheet: str | None

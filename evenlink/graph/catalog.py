@@ -1,5 +1,6 @@
 """A catalogue: what the nodes of one side are, as opposed to which groups they are in."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -47,7 +48,8 @@ def require_apart(properties: Iterable[str], attributes: Iterable[str]) -> None:
     """Refuse a name that is both, since anyone may read a property and models learn from it."""
     sensitive = {name.casefold() for name in attributes}
     for name in properties:
-        if name.casefold() in sensitive:
+        # Files without a header give their columns the same names, whatever those hold.
+        if name.casefold() in sensitive and not re.fullmatch(r"column_\d+", name):
             raise InvalidInput(
                 f"{name!r} cannot be both a property and an attribute, since properties are not "
                 "treated as sensitive: leave it out of the catalogue",

@@ -23,7 +23,7 @@ NO_EDGE = r"(?i)^\s*(|[-–—]|nan?|-?0+([.,]0*)?(e[+-]\d+)?)\s*$"
 def read_adjacency_list(upload: Upload) -> Table:
     """Each line is a node and its neighbours, as networkx and LightGCN write them."""
     separator = upload.options.separator
-    pattern = f"(?:{re.escape(separator)})+" if separator else r"[\s,;|]+"
+    pattern = f"(?:{re.escape(separator)})+" if separator else _gap_pattern(upload)
     skipped = upload.options.skip_lines or int(bool(upload.options.header))
 
     def batches() -> Iterator[Batch]:
@@ -40,6 +40,15 @@ def read_adjacency_list(upload: Upload) -> Table:
             yield Batch([sources, targets], numbers[~comments][rows]).keep(~is_blank(targets))
 
     return Table(EDGE_NAMES[:2], batches(), upload.reading)
+
+
+def _gap_pattern(upload: Upload) -> str:
+    """Where a line has several commas or such marks, a space is part of a name."""
+    lines = next(upload.blocks(1 << 16), "").split("\n")
+    rows = [line for line in lines if not line.startswith(("#", "%"))]
+    has_marks = any(re.search(r"[\t,;|].*[\t,;|]", row) for row in rows)
+    has_words = any(re.search(r"[^\W\d]", row) for row in rows)
+    return r"(?:\s*[\t,;|]|: )[\s,;|]*" if has_marks and has_words else r"[\s,;|]+"
 
 
 def is_matrix(table: Table, options: EdgeOptions) -> bool:

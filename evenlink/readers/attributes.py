@@ -62,7 +62,6 @@ def read_attributes(
     options = options or AttributeOptions()
     with open_table(source, options, filename, max_bytes) as table:
         nodes = NodeRows(table, options)
-    table.reading.columns["id"] = nodes.key.title
     attributes = attribute_table(nodes, options)
     return AttributeFile(attributes, len(nodes.key.cells), table.reading, nodes.side)
 

@@ -19,7 +19,7 @@ import pyarrow as pa
 
 from evenlink.errors import InvalidInput, TooLarge
 from evenlink.readers.grid import grid_table
-from evenlink.readers.options import CatalogOptions, NodeOptions
+from evenlink.readers.options import NodeOptions
 from evenlink.readers.table import Batch, Table
 from evenlink.readers.upload import Upload
 
@@ -31,8 +31,9 @@ NODE_SHEETS = ["nodes", "vertices", "attributes"]
 
 
 def read_parquet(upload: Upload) -> Table:
-    has_lists = isinstance(upload.options, CatalogOptions)
-    schema, batches = _convert(upload, "parquet", has_lists=has_lists)
+    options = upload.options
+    nested = options.nested_fields()
+    schema, batches = _convert(upload, "parquet", has_lists=options.takes_lists, nested=nested)
     return Table(schema.names, batches, upload.reading, "row")
 
 

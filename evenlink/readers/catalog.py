@@ -1,27 +1,32 @@
 """Read each node's properties: text, numbers, truth values, dates and lists of text."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evenlink.readers.cells import SHEET_ERROR, as_mask, matches, normalise, trim
+from evenlink.errors import InvalidInput
+from evenlink.readers.cells import SHEET_ERROR, is_blank, matches, normalise, trim
 from evenlink.readers.convert import LIST_MARK
 from evenlink.readers.formats import MAX_BYTES, Source, open_table
+from evenlink.readers.lists import holds_lists, split_lists, with_entries
 from evenlink.readers.names import Side, words
 from evenlink.readers.nodes import NodeRows
-from evenlink.readers.numbers import parse_numbers, parse_signs
+from evenlink.readers.numbers import CURRENCY_CODES, TRUTHS, parse_numbers, parse_signs
 from evenlink.readers.options import CatalogOptions, PropertyType
 from evenlink.readers.reading import Reading
-from evenlink.readers.table import Column
+from evenlink.readers.table import SAMPLE_ROWS, Column
 from evenlink.readers.times import find_time_format, is_date, parse_times
 
 # Among numbers and dates these mean missing. Among text they may be a title or a code.
 NO_VALUE = rf"(?i)^(|\?|-|n/?a|nan|nat|null|none|unknown|<na>|\\n|{SHEET_ERROR})$"
-TRUTH = "(?i)^(true|false)$"
+TRUE = "(?i)^(true|yes|t|y)$"
+TRUTH = "(?i)^(true|false|yes|no|[tfyn])$"
 # A leading zero or a sixteenth digit would be lost in a number.
 CODE = r"^(\+|0\d|\d{16})"
+MOST = 0.7  # The share of the distinct values that settles a type. It was not tuned.
 REMEDY = "list it in `missing`, or make the column text with `types`"
 DATE_WORDS = {"date", "timestamp", "at", "released", "published", "created", "added"}
 
@@ -61,7 +66,6 @@ def read_catalog(
     options = options or CatalogOptions()
     with open_table(source, options, filename, max_bytes) as table:
         nodes = NodeRows(table, options)
-    table.reading.columns["id"] = nodes.key.title
     separators = nodes.by_name(options.separators, "separators")
     types = nodes.by_name(options.types, "types")
     properties = {}
@@ -69,9 +73,16 @@ def read_catalog(
         cells = normalise(trim(column.cells))
         cells = pc.if_else(pc.is_in(cells, pa.array(options.missing or [""])), "", cells)
         values, codes = replace(column, cells=cells).distinct()
-        value_of_node = nodes.per_node(name, pa.array(codes))
-        if name in separators or matches(values.cells, r"\x00").any():
-            typed = _lists(values.cells, separators.get(name, LIST_MARK))
+        # A shop's rows for a product's variants leave the product's own cells blank.
+        value_of_node = nodes.per_node(name, pa.array(codes), is_blank(cells))
+        missing = matches(values.cells, NO_VALUE)
+        sample = values.cells.filter(~missing)[:SAMPLE_ROWS].to_pylist()
+        is_list = name in separators or matches(values.cells, r"\x00").any()
+        if is_list or (name not in types and holds_lists(sample)):
+            values = (
+                values if is_list else replace(values, cells=pc.if_else(missing, "", values.cells))
+            )
+            typed = _lists(values, separators.get(name, LIST_MARK))
         else:
             typed = _typed(values, types.get(name), options, table.reading.separator)
         properties[name] = typed.take(value_of_node)
@@ -79,19 +90,16 @@ def read_catalog(
     return CatalogFile(nodes.ids, pa.table(properties), rows, table.reading, nodes.side)
 
 
-def _lists(values: pa.Array, separator: str) -> pa.Array:
-    lists = pc.split_pattern(pc.replace_substring(values, LIST_MARK, separator), separator)
-    entries = trim(lists.flatten())
-    # A list keeps the first of each entry that is not empty.
+def _lists(column: Column, separator: str) -> pa.Array:
+    """Each list has an entry once, and one without entries is missing."""
+    lists = split_lists(column, separator)
+    entries = normalise(lists.flatten())
     codes = entries.dictionary_encode().indices.to_numpy()
     pairs = pc.list_parent_indices(lists).to_numpy() * len(entries) + codes
-    kept = np.zeros(len(entries), bool)
-    kept[np.unique(pairs, return_index=True)[1]] = True
-    kept &= as_mask(pc.not_equal(entries, ""))
-    kept_before = np.cumulative_sum(kept, dtype=np.int32, include_initial=True)
-    offsets = kept_before[lists.offsets.to_numpy()]
-    is_empty = pa.array(np.diff(offsets) == 0)
-    return pa.ListArray.from_arrays(offsets, entries.filter(kept), mask=is_empty)
+    is_first = np.zeros(len(entries), bool)
+    is_first[np.unique(pairs, return_index=True)[1]] = True
+    lists = with_entries(lists, entries, is_first)
+    return pc.if_else(pc.equal(lists.value_lengths(), 0), None, lists)
 
 
 def _typed(
@@ -105,10 +113,17 @@ def _typed(
     if kind == "number":
         numbers = parse_numbers(values, options.decimal, column.place, separator)
         column.refuse(np.isnan(numbers) & ~missing, fault, "types")
+        codes = pc.extract_regex(known, rf"\b(?P<code>{CURRENCY_CODES})\b").drop_null()
+        if len(currencies := pc.unique(codes.field("code"))) > 1:
+            raise InvalidInput(
+                f"column '{column.title}' has prices in {currencies[0]} and in {currencies[1]}: "
+                "give them in one currency, or make the column text with `types`",
+                field="types",
+            )
         return pa.array(numbers, mask=missing)
     if kind == "boolean":
         column.refuse(~matches(values, TRUTH) & ~missing, fault, "types")
-        return pa.array(matches(values, "(?i)true"), mask=missing)
+        return pa.array(matches(values, TRUE), mask=missing)
     if kind == "date":
         format = options.time_format or find_time_format(known.to_pylist(), column.title)
         dated = replace(column, cells=known, lines=column.lines[~missing])
@@ -122,9 +137,16 @@ def _kind(name: str, values: pa.Array) -> PropertyType:
     """What most of the distinct values are. A stray word must not turn prices into text."""
     if not len(values):
         return "text"
-    if matches(values, TRUTH).all():
+    # A letter alone may be a size or a sex, so it takes both of a pair.
+    spelt = set(pc.unique(pc.utf8_lower(values[:20])).to_pylist())
+    if spelt <= TRUTHS.keys() or spelt in ({"t", "f"}, {"y", "n"}):
         return "boolean"
-    if np.mean(~np.isnan(parse_signs(values))) >= 0.7 and not matches(values, CODE).any():
+    sample = values[:SAMPLE_ROWS].to_pylist()
+    dates = sum(map(is_date, sample))
+    years = sum(bool(re.fullmatch(r"(1[5-9]|20)\d\d(-\d\d)?", cell)) for cell in sample)
+    if dates and dates + years >= MOST * len(sample):
+        return "date"
+    if np.mean(~np.isnan(parse_signs(values))) >= MOST and not matches(values, CODE).any():
         is_moment = words(name)[-1] in DATE_WORDS and matches(values, r"^\d{5}").all()
         return "date" if is_moment else "number"
-    return "date" if np.mean(list(map(is_date, values[:1000].to_pylist()))) >= 0.7 else "text"
+    return "text"

@@ -62,7 +62,7 @@ def clean_ids(cells: pa.Array, place: Place, may_be_empty: bool = False) -> pa.A
     """What `clean_id` makes of each cell. Refuses the first that is no id."""
     if not _is_plain(cells):
         cells = normalise(trim(cells))
-        refuse(matches(cells, r"\x00"), place, "has a NUL character: remove it")
+        refuse(matches(cells, r"\x00"), place, "has a list or a NUL character: give one id")
         spoiled = "has a spreadsheet's error or a rounded number for an id: export ids as text"
         refuse(matches(cells, SPOILED_ID), place, spoiled)
     sizes = np.diff(_offsets(cells))

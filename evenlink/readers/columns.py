@@ -5,31 +5,50 @@ from itertools import pairwise
 
 from evenlink.errors import InvalidInput
 from evenlink.readers import names as usual
-from evenlink.readers.names import KEY, is_unnamed, side_of, stem, untyped, words
+from evenlink.readers.lists import holds_lists
+from evenlink.readers.names import (
+    KEY,
+    TYPES,
+    column_number,
+    is_unnamed,
+    side_of,
+    stem,
+    untyped,
+    words,
+)
 from evenlink.readers.numbers import TRUTHS, is_number
-from evenlink.readers.options import EdgeOptions, ImpressionOptions
+from evenlink.readers.options import EdgeOptions, EventOptions, ImpressionOptions
 from evenlink.readers.table import Table
-from evenlink.readers.times import is_date, is_time
+from evenlink.readers.times import has_time_of_day, is_date, is_time
 
 # Alone, these words more often mean something else: where a visit came from, or a date.
 PAIRED = {"source": "target", "from": "to", "start": "end"}
-TYPES = {"type", "event", "eventtype", "eventname", "action", "behavior", "behaviortype", "kind"}
-# In order of preference. These and the next three match a name's last word.
+# In order of preference. These and the next four match a name's last word.
 WEIGHTS = ("weight", "rating", "stars", "overall", "score", "strength", "count", "plays", "value")
-MEASURES = {"quantity", "qty", "amount", "price", "total", "hours", "duration", "rank", "age"}
+QUANTITIES = {"quantity", "qty", "hours", "duration", "clicks", "views", "frequency", "freq"}
+MEASURES = QUANTITIES | {"amount", "price", "total", "rank", "age"}
 MOMENTS = {"timestamp", "time", "datetime", "date", "ts", "at", "when", "created", "epoch", "ms"}
 PERIODS = {"year", "month", "week", "day", "hour"}
+# What a recommender logs about its own choice, which says nothing of the user's.
+OTHER_NUMBERS = re.compile("propensit|probab|predict|position|rank")
+TIME_NAME = re.compile("time|date|stamp")
+TIME_OF_DAY = re.compile(r"(?i)\d\d?:\d\d[\d:.]* ?([ap]m)?")
 # A time that belongs to a node or to the export, and is not when the row happened.
 OTHER_TIMES = re.compile("release|birth|sign|regist|publi|expir|join|load|updat")
 # Ids of the row itself, or of something that is no node.
 ROW_KEYS = {"id", "row", "no", "edge", "event", "order", "invoice", "invoiceno", "transaction"}
 ROW_KEYS |= {"session", "review", "interaction", "request", "label", "note", "comment"}
 ARROWS = {"->", "-->", "--", "<->", "=>", "→"}
+# These hold what was typed, unless the name says that they hold an id.
+SEARCHES = {"query", "search"}
+LISTS = {"items", "products", "targets", "recommendations", "impressions", "results"}
+# One request may fill several of these, each with a list of its own.
+CAROUSELS = {"carousel", "widget", "module", "shelf", "placement"}
 # The columns of a log of what was shown, each with its usual names in order of preference.
 SHOWN = {
-    "request": [{"request"}, {"req", "query", "list", "slate", "impression", "recommendation"}],
+    "request": [{"request"}, {"req", "list", "slate", "impression", "recommendation"}, SEARCHES],
     "node": [{"node"}, usual.SOURCES - {"source"}, usual.OTHER_USERS, {"source"}],
-    "target": [{"target"}, usual.TARGETS, usual.OTHER_ITEMS],
+    "target": [{"target"}, usual.TARGETS, usual.OTHER_ITEMS, LISTS],
     "rank": [{"rank"}, {"position", "pos", "slot", "place"}],
 }
 
@@ -38,7 +57,7 @@ def find_column(names: list[str], wanted: str, option: str) -> int:
     """The column with this name, in any letter case, or else with this number."""
     key = untyped(wanted)
     found = [i for i, name in enumerate(names) if key and untyped(name) == key]
-    found = found or [i for i in range(len(names)) if key == str(i + 1)]
+    found = found or [i for i in range(len(names)) if i == column_number(wanted)]
     if not found:
         raise InvalidInput(
             f"`{option}` asks for the column '{wanted}', but the table has {listed(names)}: "
@@ -83,7 +102,7 @@ def default_columns(names: list[str]) -> list[int]:
 def edge_columns(table: Table, options: EdgeOptions) -> dict[str, int]:
     """The column for "source" and "target" and, where there is one, "time", "weight" or "type"."""
     roles = dict(zip(("source", "target"), end_columns(table, options), strict=True))
-    roles |= time_column(table, options.time, set(roles.values()))
+    roles |= _time_columns(table, options, set(roles.values()))
     if options.weights:
         return roles | {"type": _asked_or_named(table.names, options.type, "type", [TYPES])}
     if options.weight == "none":
@@ -91,37 +110,84 @@ def edge_columns(table: Table, options: EdgeOptions) -> dict[str, int]:
     if options.weight:
         return roles | {"weight": find_column(table.names, options.weight, "weight")}
     free = [i for i in default_columns(table.names) if i not in roles.values()]
+    free = [i for i in free if not OTHER_NUMBERS.search(stem(table.names[i]))]
     free = [i for i in free if not _holds_words(table.sample[i])]
     found = [i for word in WEIGHTS for i in free if words(table.names[i])[-1] == word]
-    # A graph file's fields have no order.
     after = roles["target"] + 1
-    is_next = after in free and not table.nodes
-    if is_next and _may_be_weight(table.names[after], table.sample[after]):
+    # A graph file's fields have no order.
+    if after in free and not table.nodes and _may_be_weight(table, after, options):
         found.append(after)
     return roles | {"weight": found[0]} if found else roles
 
 
 def impression_columns(table: Table, options: ImpressionOptions) -> dict[str, int]:
-    """The column for "request", "node", "target", "rank" and, where there is one, "time"."""
-    roles = {
-        role: _asked_or_named(table.names, getattr(options, role), role, tiers)
-        for role, tiers in SHOWN.items()
-    }
-    return roles | time_column(table, options.time, set(roles.values()))
+    """The column for "request", "node", "target" and, where there is one, "rank" and "time".
+
+    Any further column that tells lists apart is "request 2", "request 3" and so on.
+    """
+    names = table.names
+    requests = [find_column(names, name, "request") for name in options.request or ()]
+    if not requests:
+        keys = ["" if stem(name) in SEARCHES and not KEY.search(name) else name for name in names]
+        requests = [only(names, named(keys, *SHOWN["request"]), "request")]
+        requests += named(names, CAROUSELS)
+    roles = {f"request {n}" if n > 1 else "request": i for n, i in enumerate(requests, 1)}
+    for role in "node", "target":
+        roles[role] = _asked_or_named(names, getattr(options, role), role, SHOWN[role])
+    goes_by_order = options.rank == "order" and not named(names, {"order"})
+    if not goes_by_order and not holds_lists(table.sample[roles["target"]]):
+        if not options.rank and not named(names, *SHOWN["rank"]):
+            raise InvalidInput(
+                f"no column fits `rank`, and the table has {listed(names)}: set `rank`, or "
+                "`rank=order` if each list's rows are in their order",
+                field="rank",
+            )
+        roles["rank"] = _asked_or_named(names, options.rank, "rank", SHOWN["rank"])
+    return roles | _time_columns(table, options, set(roles.values()) - set(requests[1:]))
 
 
-def time_column(table: Table, wanted: str | None, taken: set[int]) -> dict[str, int]:
-    """The column for "time", if there is one."""
-    if wanted:
-        return {} if wanted == "none" else {"time": find_column(table.names, wanted, "time")}
-    names = ["" if i in taken or not any(table.sample[i]) else n for i, n in enumerate(table.names)]
-    plain = named(names, {"timestamp"}, {"time", "datetime", "ts", "date"})
-    timed = [i for i, name in enumerate(names) if words(name)[-1] in MOMENTS]
-    timed = [i for i in timed if not OTHER_TIMES.search(stem(names[i]))]
-    readable = [i for i in timed if _holds_times(table.sample[i])]
-    exact = [i for i in readable if re.search("unix|epoch|timestamp", stem(names[i]))]
-    found = [i for i in plain if i in readable][:1] or exact or readable or plain
-    return {"time": only(table.names, found, "time")} if found else {}
+def _time_columns(table: Table, options: EventOptions, taken: set[int]) -> dict[str, int]:
+    """The column for "time" if there is one, and for the "time of day" if that stands apart."""
+    names, sample = table.names, table.sample
+    if options.time:
+        return {} if options.time == "none" else {"time": find_column(names, options.time, "time")}
+    free = [i for i in range(len(names)) if i not in taken and any(sample[i])]
+    clocks = [i for i in free if all(map(TIME_OF_DAY.fullmatch, filter(None, sample[i])))]
+    others = [i for i in free if OTHER_TIMES.search(stem(names[i]))]
+    found = _likeliest_times(table, [i for i in free if i not in clocks + others], options)
+    if not found:
+        # Without a time, a log is dated by its arrival.
+        is_log = isinstance(options, ImpressionOptions)
+        if options.time_format or (is_log and any(_holds_times(sample[i]) for i in others)):
+            raise InvalidInput(
+                "no column plainly says when each row happened, and the table has "
+                f"{listed(names)}: set `time` to one, or to `none`",
+                field="time",
+            )
+        return {}
+    roles = {"time": only(names, found, "time")}
+    fitting = {"", "time", "hour", "timeofday", stem(names[found[0]]).replace("date", "time")}
+    clocks = [i for i in clocks if stem(names[i]) in fitting]
+    if clocks and not any(map(has_time_of_day, filter(None, sample[found[0]][:100]))):
+        roles["time of day"] = only(names, clocks, "time")
+    return roles
+
+
+def _likeliest_times(table: Table, free: list[int], options: EventOptions) -> list[int]:
+    """Columns that are named as times come first, then the finest, then the plainest names."""
+    names, sample = table.names, table.sample
+    unclaimed = [name if i in free else "" for i, name in enumerate(names)]
+    plain = named(unclaimed, {"timestamp"}, {"time", "datetime", "ts", "date"})
+    titled = [i for i in free if words(names[i])[-1] in MOMENTS or TIME_NAME.search(stem(names[i]))]
+    # An id or an order's number may have as many digits as a Unix time.
+    readable = [
+        i for i in free if _holds_times(sample[i]) and (i in titled or not _is_key(names[i]))
+    ]
+    if not (found := [i for i in readable if i in titled]):
+        found = plain or readable or (titled if options.time_format else [])
+    finest = [i for i in found if any(map(has_time_of_day, filter(None, sample[i][:100])))] or found
+    exact = [i for i in finest if re.search("unix|epoch|timestamp", stem(names[i]))]
+    return [i for i in plain if i in finest][:1] or exact or finest
 
 
 def end_columns(table: Table, options: EdgeOptions) -> tuple[int, int]:
@@ -221,12 +287,20 @@ def _may_be_node(table: Table, column: int, has_rivals: bool) -> bool:
     return not (has_fractions or is_mark or is_stars or is_row_number or _holds_times(cells))
 
 
-def _may_be_weight(name: str, cells: list[str]) -> bool:
-    is_id = stem(name) in ROW_KEYS | TYPES or KEY.search(name) or side_of(name)
+def _may_be_weight(table: Table, column: int, options: EdgeOptions) -> bool:
+    """Under a name that is no quantity's, numbers are weights only if `min_weight` needs some."""
+    name, cells = table.names[column], table.sample[column]
+    if name and words(name)[-1] not in QUANTITIES and options.min_weight is None:
+        return False
     is_time = words(name)[-1] in MOMENTS | PERIODS or _holds_times(cells)
     is_year = all(re.fullmatch(r"(19|20)\d\d", cell) for cell in cells)
     is_row_number = len(cells) > 5 and _counts_up(cells)
-    return any(cells) and not (is_id or is_time or is_year or is_row_number)
+    return any(cells) and not (_is_key(name) or is_time or is_year or is_row_number)
+
+
+def _is_key(name: str) -> bool:
+    is_number_of = words(name)[-1] in {"no", "number", "code", "phone"}
+    return bool(is_number_of or stem(name) in ROW_KEYS | TYPES or KEY.search(name) or side_of(name))
 
 
 def _holds_words(cells: list[str]) -> bool:

@@ -96,15 +96,28 @@ def _cast_to_text(values: pa.Array, has_lists: bool) -> pa.Array:
     return pc.if_else(pc.is_nan(wide), "", pc.coalesce(digits, rounded, text))
 
 
-def parquet(path: str, has_lists: bool) -> Iterator[pa.RecordBatch]:
+def with_nested(rows: pa.RecordBatch, fields: list[str]) -> pa.RecordBatch:
+    """The rows with a column for each dotted name that reaches a field inside a record."""
+    for name in fields:
+        outer, *inner = name.split(".")
+        if name not in rows.schema.names:
+            with suppress(
+                KeyError, pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError
+            ):
+                rows = rows.append_column(name, pc.struct_field(rows[outer], inner))
+    return rows
+
+
+def parquet(path: str, has_lists: bool, nested: list[str]) -> Iterator[pa.RecordBatch]:
     import pyarrow.parquet as pq  # It is slow to import, and only the script needs it.
 
     file = pq.ParquetFile(path, pre_buffer=False, page_checksum_verification=True)
-    names = file.schema_arrow.names
+    names = with_nested(pa.RecordBatch.from_pylist([], file.schema_arrow), nested).schema.names
     rows = 0
     for batch in file.iter_batches(BATCH_CELLS // (len(names) + 1) + 1, use_threads=False):
         batch.validate(full=True)
-        yield pa.record_batch([column_text(column, has_lists) for column in batch.columns], names)
+        columns = with_nested(batch, nested).columns
+        yield pa.record_batch([column_text(column, has_lists) for column in columns], names)
         rows += len(batch)
     if rows != file.metadata.num_rows:
         raise ValueError("the file has fewer rows than it declares")

@@ -28,10 +28,8 @@ QUOTED = r'"(?:[^"]++|"")*+"'
 EXCEL_HINT = re.compile(r'"?sep=([,;\t|:^~ ])"?[,;\t ]*\n', re.IGNORECASE)
 # The comments at the top are prose, where a quote opens no cell.
 PROSE = re.compile(r"\A(?: *[#%/]+[ \t].*\n|\s*\n)*")
-OPEN_QUOTE = (
-    "line {} opens a quote that is not closed at the end of its cell: close it, "
-    'and write a quote inside a quoted cell as ""'
-)
+# Among tabs few programs quote cells, so a title such as "Blue" Monday stands as it is.
+QUOTE_IN_A_TITLE = re.compile(r'(?<![^\t\n])"[^"\t\n\\]+"(?!"| *(?:[\t\n]|$))[^\t\n]*')
 
 
 def read_delimited(upload: Upload) -> Table:
@@ -66,6 +64,8 @@ def _whole_rows(upload: Upload, separator: str, skip: int) -> Iterator[tuple[byt
     for count, block in enumerate(upload.blocks(FIRST_BLOCK_CHARACTERS, skip)):
         if not count:
             block = PROSE.sub(lambda prose: prose[0].replace('"', ""), block)
+        if '"' in block and not upload.options.quotes:
+            block = _with_bare_quotes(block, separator)
         is_cut = not block.endswith("\n")
         rows, unfinished = _sound_rows(unfinished + block + "\n" * is_cut, separator)
         if content := _tidy(rows, separator).encode():
@@ -75,7 +75,26 @@ def _whole_rows(upload: Upload, separator: str, skip: int) -> Iterator[tuple[byt
         if len(unfinished) > MAX_LINE_CHARACTERS:
             break
     if unfinished:
-        raise InvalidInput(OPEN_QUOTE.format(lines.stop))
+        raise _open_quote(lines.stop)
+
+
+def _open_quote(line: int) -> InvalidInput:
+    return InvalidInput(
+        f"line {line} opens a quote that is not closed at the end of its cell: close it and write "
+        'a quote inside a quoted cell as "", or set `quotes=false` if no cell is quoted',
+        field="quotes",
+    )
+
+
+def _with_bare_quotes(block: str, separator: str) -> str:
+    """The rows with quotes round each cell that holds one, so that those stay as they are."""
+    mark, _ = _patterns(separator)
+    cell = re.compile(rf"(?m)(?:^|(?<={mark}))(?:(?!{mark}).)++")
+    return cell.sub(lambda found: _quoted(found) if '"' in found[0] else found[0], block)
+
+
+def _quoted(cell: re.Match[str]) -> str:
+    return '"' + cell[0].replace('"', '""') + '"'
 
 
 def _sound_rows(block: str, separator: str) -> tuple[str, str]:
@@ -85,6 +104,8 @@ def _sound_rows(block: str, separator: str) -> tuple[str, str]:
     regular = rf'^(?:(?:"(?:[^"]|"")*"|[^"\n]*?)(?:{mark}|\n))*$'
     if '"' not in block or pc.match_substring_regex(pa.scalar(block.encode()), regular).as_py():
         return block, ""
+    if separator == "\t":
+        block = QUOTE_IN_A_TITLE.sub(_quoted, block)
     cell = rf'(?:{padding}{QUOTED}{padding}|(?!{padding}")(?:(?!{mark}).)*+)'
     sound = re.compile(rf"\A(?:{cell}(?:{mark}{cell})*+\n)*+")
     # MySQL and Spark write a quote inside a cell as \".
@@ -132,7 +153,7 @@ def _parse_rows(content: bytes, lines: range, is_cut: bool, separator: str, widt
         spanned = filter(str.strip, texts[starts[row] : starts[row] + spans[row]])
         # If each line would be a whole row, two stray quotes have joined them.
         if all(len(text.split(separator.strip(" ") or None)) == widths[row] for text in spanned):
-            raise InvalidInput(OPEN_QUOTE.format(lines[starts[row]]))
+            raise _open_quote(lines[starts[row]])
     return Batch(columns, starts + lines.start, is_cut)
 
 

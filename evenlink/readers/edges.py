@@ -87,7 +87,7 @@ def read_edges(
             )
         if options.min_weight is not None and not roles.keys() & {"weight", "type"}:
             raise InvalidInput("`min_weight` needs a column of weights: set `weight`", "weight")
-        found = read_events(table, roles, options)
+        found = read_events(table, roles, options, max_bytes)
     weights: Any = found.get("weight", found.get("type"))
     rows = EdgeRows(found["source"], found["target"], found.get("time"), weights)
     least = options.min_weight

@@ -1,41 +1,65 @@
 """Rows that name nodes, as edges and impressions do, with their times, weights and ranks."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evenlink.arrays import Floats
+from evenlink.errors import InvalidInput
 from evenlink.limits import latest_time
 from evenlink.readers.labelling import MISSING
+from evenlink.readers.lists import holds_lists, split_lists
 from evenlink.readers.names import fold
 from evenlink.readers.numbers import TRUTHS, parse_numbers
 from evenlink.readers.options import EdgeOptions, ImpressionOptions
-from evenlink.readers.table import Column, Table
-from evenlink.readers.times import IN_THE_FUTURE, find_time_format, parse_times
+from evenlink.readers.table import Column, Table, require_within
+from evenlink.readers.times import IN_THE_FUTURE, MIDNIGHT, find_time_format, parse_times
 
 NUMBERS = {"time": np.float64, "weight": np.float32, "type": np.float32, "rank": np.int32}
+# The roles that every row must fill. A guest has no `node`.
+NEEDED = ("source", "target", "request", "time")
+
+Options = EdgeOptions | ImpressionOptions
 
 
 def read_events(
-    table: Table, roles: dict[str, int], options: EdgeOptions | ImpressionOptions
+    table: Table, roles: dict[str, int], options: Options, max_bytes: int
 ) -> dict[str, Any]:
-    """For each role in `NUMBERS` a NumPy array, and for each other a chunked array of ids."""
-    table.reading.columns = {role: table.title(column) for role, column in roles.items()}
-    format = options.time_format
-    if "time" in roles and not format:
-        format = find_time_format(table.sample[roles["time"]], table.title(roles["time"]))
-    ids: dict[str, list[pa.Array]] = {role: [] for role in roles if role not in NUMBERS}
+    """For each role in `NUMBERS` a NumPy array, and for each other a chunked array of ids.
+
+    Where the targets are lists, each entry becomes a row.
+    """
+    table.note_columns(roles)
+    time_format = options.time_format
+    if "time" in roles and not time_format:
+        time_format = find_time_format(table.sample[roles["time"]], table.title(roles["time"]))
+    has_lists = holds_lists(table.sample[roles["target"]])
+    ids: dict[str, list[pa.Array]] = {
+        role: [] for role in roles if role not in NUMBERS and role != "time of day"
+    }
     # These grow in place, where joining the batches' arrays would need twice the memory.
     numbers = {role: bytearray() for role in roles if role in NUMBERS}
-    for columns in table.read(roles, [*ids, "time"] if options.skip_incomplete else ()):
+    size = 0
+    for columns in table.read(roles, NEEDED if options.skip_incomplete else ()):
+        if clock := columns.pop("time of day", None):
+            days = pc.replace_substring_regex(columns["time"].text, MIDNIGHT, "")
+            both = pc.binary_join_element_wise(days, clock.text, " ")
+            columns["time"] = replace(columns["time"], cells=both)
+        if has_lists:
+            lists = split_lists(columns["target"])
+            size += _size_as_rows(columns, lists)
+            require_within(size, max_bytes)
+            columns = _as_rows(columns, lists)
         for role, column in columns.items():
             if role in ids:
-                ids[role].append(column.ids(may_be_empty=role == "node"))
+                ids[role].append(column.ids(may_be_empty=role not in NEEDED))
                 continue
             if role == "time":
-                values = _times(column, format, options)
+                values = _times(column, time_format, options)
             elif isinstance(options, EdgeOptions):
                 values = _weights(column, options, table.reading.separator)
             else:
@@ -45,7 +69,26 @@ def read_events(
     return found | {role: np.frombuffer(data, NUMBERS[role]) for role, data in numbers.items()}
 
 
-def _times(column: Column, format: str | None, options: EdgeOptions | ImpressionOptions) -> Floats:
+def _size_as_rows(columns: dict[str, Column], lists: pa.ListArray) -> int:
+    """The bytes that the other cells take, once each is repeated for every entry of its row."""
+    others = (column.text for role, column in columns.items() if role != "target")
+    widths = sum(pc.binary_length(cells).to_numpy().astype(np.int64) for cells in others)
+    return int(np.dot(widths, lists.value_lengths().to_numpy()))
+
+
+def _as_rows(columns: dict[str, Column], lists: pa.ListArray) -> dict[str, Column]:
+    rows = pc.list_parent_indices(lists).to_numpy()
+    return {
+        role: replace(
+            column,
+            cells=lists.flatten() if role == "target" else column.cells.take(rows),
+            lines=column.lines[rows],
+        )
+        for role, column in columns.items()
+    }
+
+
+def _times(column: Column, format: str | None, options: Options) -> Floats:
     remedy = "use `time=none` for no times or `skip_incomplete` for empty ones"
     times = parse_times(column, format, remedy, "time")
     # A counter gives edges their order, but cannot say in which window a list was shown.
@@ -60,7 +103,13 @@ def _times(column: Column, format: str | None, options: EdgeOptions | Impression
 def _weights(column: Column, options: EdgeOptions, separator: str | None) -> Floats:
     if options.weights:
         weights = _look_up(column.text, options.weights)
-        column.refuse(np.isnan(weights), "has a type that is not in `weights`: add it", "weights")
+        if (is_unknown := np.isnan(weights)).any():
+            row = int(is_unknown.argmax())
+            raise InvalidInput(
+                f"{column.place(row)} has the type '{column.text[row].as_py()[:40]}', which is not "
+                "in `weights`: add it",
+                field="weights",
+            )
     else:
         weights = parse_numbers(column.cells, options.decimal, column.place, separator)
         if (is_word := np.isnan(weights)).any():

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from evenlink.errors import InvalidInput
 from evenlink.readers.cells import clean_ids
-from evenlink.readers.convert import column_text, value_text
-from evenlink.readers.options import CatalogOptions, Options
+from evenlink.readers.convert import column_text, value_text, with_nested
+from evenlink.readers.options import Options
 from evenlink.readers.reading import Reading
 from evenlink.readers.table import Batch, Table
 
@@ -26,8 +26,9 @@ BATCH_ROWS = 1 << 20
 
 def frame_table(data: Any, options: Options) -> Table:
     """The cells are those that a Parquet file of the same data would give."""
-    has_lists = isinstance(options, CatalogOptions)
+    has_lists = options.takes_lists
     arrow = _as_arrow(data, has_lists)
+    nested = options.nested_fields()
 
     def cells(column: pa.Array) -> pa.Array:
         # Times and weights would only be read back from their text, which is slow.
@@ -38,10 +39,14 @@ def frame_table(data: Any, options: Options) -> Table:
     def batches() -> Iterator[Batch]:
         count = 0
         for rows in arrow.to_batches(BATCH_ROWS):
-            yield Batch(list(map(cells, rows.columns)), np.arange(len(rows)) + count + 1)
+            yield Batch(
+                list(map(cells, with_nested(rows, nested).columns)),
+                np.arange(len(rows)) + count + 1,
+            )
             count += len(rows)
 
-    return Table(arrow.column_names, batches(), Reading(), "row", may_be_empty=True)
+    names = with_nested(pa.RecordBatch.from_pylist([], arrow.schema), nested).schema.names
+    return Table(names, batches(), Reading(), "row", may_be_empty=True)
 
 
 def python_ids(values: Iterable[Any]) -> pa.Array:

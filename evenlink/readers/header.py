@@ -6,15 +6,24 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from evenlink.errors import InvalidInput
-from evenlink.readers.names import IDS, KNOWN, SOURCES, TARGETS, is_unnamed, side_of, stem, untyped
+from evenlink.readers.names import (
+    IDS,
+    KNOWN,
+    SOURCES,
+    TARGETS,
+    column_number,
+    is_unnamed,
+    side_of,
+    stem,
+    untyped,
+)
 from evenlink.readers.numbers import is_number
-from evenlink.readers.options import NodeOptions, Options
+from evenlink.readers.options import EdgeOptions, NodeOptions, Options
 from evenlink.readers.reading import Reading
 
 MAX_TITLES = 20
 MATRIX_EVIDENCE_ROWS = 5
 COMMENT_MARKS = ("#", "%", "//")
-COLUMN_OPTIONS = ("source", "node", "target", "weight", "time", "type", "request", "rank")
 ROLES = SOURCES | TARGETS | IDS
 # The line that SQL shells and Markdown draw under a header.
 RULE = re.compile(r"(?=.*---)[-+|: ]+")
@@ -38,22 +47,27 @@ class Expected:
     """What the options lead us to expect of a header."""
 
     def __init__(self, options: Options) -> None:
-        given = options.model_dump()
         self.options = options
-        self.supplied = bool(given.get("names"))  # Whether the options name every column.
+        self.supplied = False
+        """Whether the options name the columns."""
+        self.matrix: bool | None = False
+        """None where the table may turn out to be a matrix."""
+        self.ids: list[str | None]
+        """The option for each column of ids."""
+        asked = options.asked_columns()
         if isinstance(options, NodeOptions):
             names = options.names or []
             keys = (i for i, n in enumerate(names, 1) if untyped(n) == untyped(options.id or "id"))
-            ids: list[str | None] = [str(next(keys, options.id or 1))]
-            asked = [options.id, *names, *(options.columns or [])]
+            self.ids = [str(next(keys, options.id or 1))]
+            self.supplied = bool(names)
+            asked += names
+        elif isinstance(options, EdgeOptions):
+            self.ids = [options.source, options.target]
+            self.matrix = bool(options.matrix) if any(self.ids) else options.matrix
         else:
-            ids = [given.get("source") or given.get("node"), options.target]
-            asked = [given.get(option) for option in COLUMN_OPTIONS]
-            asked += ["node", "rank"] if "rank" in given else []
-        self.ids = ids  # The option for each column of ids.
+            self.ids = [options.node, options.target]
+            asked += ["node", "rank"]
         self.asked = {untyped(name) for name in asked if name and not is_number(name)} - {"none"}
-        # None where the table may turn out to be a matrix.
-        self.matrix = given.get("matrix") or (False if any(ids) else given.get("matrix", False))
 
     def knows(self, cell: str) -> bool:
         return stem(cell) in KNOWN or untyped(cell) in self.asked
@@ -216,8 +230,9 @@ def _is_header(row: Row, below: list[Row], expected: Expected) -> bool | None:
         # It stands over an unnamed index, or is a row that lacks its id.
         is_named = any(map(expected.knows, row.cells)) or not (numbers or expected.supplied)
         return True if is_named or counts_up else None
-    asked = [int(name) - 1 for name in expected.ids if name and re.fullmatch("[0-9]{1,5}", name)]
-    ids = [i for i in dict.fromkeys(asked + used) if i in used][: len(expected.ids)]
+    asked = [column_number(name) for name in expected.ids if name]
+    ids = [i for i in dict.fromkeys([*asked, *used]) if i is not None and i in used]
+    ids = ids[: len(expected.ids)]
     numeric = [is_number(row.cells[i]) for i in ids]
     over_numbers = [bool(column(i)) and all(map(is_number, column(i))) for i in ids]
 

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from evenlink.arrays import Ints
 from evenlink.readers.columns import impression_columns
 from evenlink.readers.events import read_events
 from evenlink.readers.formats import MAX_BYTES, Source, open_table
@@ -28,7 +31,7 @@ def read_impressions(
     filename: str | None = None,
     max_bytes: int = MAX_BYTES,
 ) -> ImpressionLog:
-    """Read a table with a row for each place of each list.
+    """Read a table with a row for each place of each list, or for each list.
 
     Args:
         source: A file's path, or a frame.
@@ -46,6 +49,22 @@ def read_impressions(
     """
     options = options or ImpressionOptions()
     with open_table(source, options, filename, max_bytes) as table:
-        found = read_events(table, impression_columns(table, options), options)
-    found.setdefault("time", pa.nulls(len(found["rank"]), pa.float64()))
-    return ImpressionLog(pa.table(found), table.reading)
+        found = read_events(table, impression_columns(table, options), options, max_bytes)
+    requests, *further = (ids for role, ids in found.items() if role.startswith("request"))
+    if further:
+        # No id holds a NUL, so different parts never join into one request.
+        requests = pc.binary_join_element_wise(requests, *further, "\0")
+    columns = {"request": requests, "node": found["node"], "target": found["target"]}
+    columns["rank"] = found["rank"] if "rank" in found else _ranks_by_order(requests)
+    columns["time"] = found.get("time", pa.nulls(len(requests), pa.float64()))
+    return ImpressionLog(pa.table(columns), table.reading)
+
+
+def _ranks_by_order(requests: pa.ChunkedArray) -> Ints:
+    """Each row's place among the rows of its request, from 1."""
+    codes = requests.dictionary_encode().combine_chunks().indices.to_numpy()
+    order = np.argsort(codes, kind="stable")
+    ascending = codes[order]
+    ranks = np.empty(len(codes), np.int32)
+    ranks[order] = np.arange(1, len(codes) + 1) - ascending.searchsorted(ascending)
+    return ranks

@@ -24,6 +24,7 @@ TARGETS |= {"followee", "followed", "following", "receiver", "recipient"}
 TARGETS |= {"node2", "user2", "id2", "nodeb", "userb"}
 IDS = USERS | ITEMS | {"id", "node", "person", "member"}
 ATTRIBUTES = {"gender", "sex", "age", "ethnicity", "race", "country", "region", "occupation"}
+TYPES = {"type", "event", "eventtype", "eventname", "action", "behavior", "behaviortype", "kind"}
 KNOWN = SOURCES | TARGETS | IDS | ATTRIBUTES
 KNOWN |= {"weight", "rating", "name", "label", "timestamp", "title", "price"}
 
@@ -44,14 +45,14 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", unicodedata.normalize("NFD", narrow).casefold())
 
 
-def clean_name(text: str) -> str:
-    """The canonical form of the name of an attribute or a property."""
+def clean_name(text: str, field: str = "nodes") -> str:
+    """The canonical form of an attribute's or a property's name, which `field` can change."""
     name = fold(text)
     if not name or len(name) > MAX_NAME_LENGTH or not name.isprintable() or "+" in name:
         raise InvalidInput(
-            f"a name must be 1 to {MAX_NAME_LENGTH} printable characters, with no '+', which "
-            "joins names in an intersection: rename it",
-            field="names",
+            f"{text[:40]!r} is no name: give 1 to {MAX_NAME_LENGTH} printable characters, with no "
+            "'+', which joins names in an intersection",
+            field,
         )
     return name
 
@@ -71,6 +72,12 @@ def stem(name: str) -> str:
 def words(name: str) -> list[str]:
     """`unixReviewTime` and `Book-Rating` as their words, of which there is at least one."""
     return re.findall(r"[^\W_]+", untyped(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))) or [""]
+
+
+def column_number(name: str) -> int | None:
+    """The index that `2` or `column_2` stands for."""
+    found = re.fullmatch(r"(?:column_)?([1-9][0-9]{0,4})", fold(name))
+    return int(found[1]) - 1 if found else None
 
 
 def is_unnamed(name: str) -> bool:

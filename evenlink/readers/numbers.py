@@ -9,11 +9,15 @@ import pyarrow.compute as pc
 
 from evenlink.arrays import Floats
 from evenlink.errors import InvalidInput
-from evenlink.readers.cells import Place, as_mask, trim
+from evenlink.readers.cells import Place, matches, trim
 
 SPACERS = " '’"
-# A currency sign, and the ways to write a minus. Without decimals, (1995) and 2010- are years.
-SPELLINGS = {r" ?\p{Sc} ?": "", "−": "-", r"^\((.*[.,]\d+)\)$|^(.*[.,]\d+)-$": r"-\1\2"}
+CURRENCY_CODES = "USD|EUR|GBP|JPY|CNY|INR|CAD|AUD|NZD|CHF|SEK|NOK|DKK|PLN|CZK|HUF|RON|TRY|BRL|MXN"
+CURRENCY_CODES += "|ZAR|KRW|SGD|HKD|TWD|THB|IDR|MYR|AED|SAR|ILS|UAH|RUB|ARS|CLP|COP|NGN"
+# A code needs its space, since USD12 may be a product's.
+CURRENCY = rf" ?\p{{Sc}} ?|^({CURRENCY_CODES}) | ({CURRENCY_CODES})$"
+# A currency, and the ways to write a minus. Without decimals, (1995) and 2010- are years.
+SPELLINGS = {CURRENCY: "", "−": "-", r"^\((.*[.,]\d+)\)$|^(.*[.,]\d+)-$": r"-\1\2"}
 NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
 TRUTHS = {"true": 1, "false": 0, "yes": 1, "no": 0}
 
@@ -27,7 +31,8 @@ def parse_numbers(
 ) -> Floats:
     """Each cell's number, or NaN. Refuses `1,234` unless `decimal` or another cell settles it.
 
-    Semicolons separate cells where a point marks thousands, so among them `1.234` is refused too.
+    `1.234` is refused too beside a currency, and among semicolons, which are usual where a point
+    marks thousands.
     """
     if cells.type != pa.string() or decimal == "." or not (decimal or separator == ";"):
         with suppress(pa.ArrowInvalid):
@@ -41,7 +46,7 @@ def parse_numbers(
         return point if shows_point else comma
     doubtful = has_point & has_comma & (point != comma)
     if not shows_comma and separator != ";":
-        doubtful &= as_mask(pc.match_substring(cells, ","))
+        doubtful &= matches(cells, f",|{CURRENCY}")
     if doubtful.any():
         first = int(doubtful.argmax())
         raise InvalidInput(

@@ -7,7 +7,7 @@ import json
 import re
 from datetime import UTC, datetime
 from itertools import pairwise
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -29,6 +29,17 @@ TIME_FORMATS = ("seconds", "milliseconds", "excel", "counter", "iso", "day_first
 PropertyType = Literal["text", "number", "boolean", "date"]
 Separator = Literal[",", ";", "\t", "|", " ", "::"]
 SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " "}
+COLUMN_OPTIONS: tuple[str, ...] = (
+    "source",
+    "node",
+    "target",
+    "weight",
+    "time",
+    "type",
+    "request",
+    "rank",
+)
+COLUMN_OPTIONS += ("id", "columns")
 FORMAT_NAMES = {"tsv": "csv", "txt": "csv", "xls": "xlsx", "ods": "xlsx", "ndjson": "jsonl"}
 
 
@@ -114,6 +125,7 @@ class FileOptions(BaseModel):
     """How to open a file. A column is given by its name, or by its number from 1."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    takes_lists: ClassVar[bool] = True
 
     format: Annotated[FileFormat | None, _also(FORMAT_NAMES)] = Field(
         None, description="The file's format, by default told from its content."
@@ -132,9 +144,20 @@ class FileOptions(BaseModel):
     decimal: Literal[".", ","] | None = Field(
         None, description="The decimal mark, where a number such as `1,234` could be read two ways."
     )
+    quotes: bool = Field(True, description="False if a quote in text is an ordinary character.")
     header: bool | None = Field(None, description="Whether the first row names the columns.")
     skip_lines: int | None = Field(None, ge=0, description="How many lines stand above the table.")
     skip_incomplete: bool = Field(False, description="Drop and count rows that lack an id or time.")
+
+    def asked_columns(self) -> list[str]:
+        """The columns that any option picks."""
+        values = (getattr(self, option, None) for option in COLUMN_OPTIONS)
+        lists = (value if isinstance(value, list) else [value] for value in values)
+        return [name for names in lists for name in names if name]
+
+    def nested_fields(self) -> list[str]:
+        """Those of them that may lie inside a record, as `properties.id` does."""
+        return [name for name in self.asked_columns() if "." in name]
 
     @model_validator(mode="before")
     @classmethod
@@ -176,7 +199,7 @@ class NodeOptions(FileOptions):
     """What attributes and a catalogue have in common."""
 
     id: str | None = Field(None, description="The column of node ids.")
-    names: Texts = Field(None, description="A name for each column, such as `id,age,gender`.")
+    names: Texts = Field(None, description="Names for the first columns, such as `id,age,gender`.")
 
 
 class EdgeOptions(EventOptions, GroupOptions):
@@ -211,6 +234,8 @@ class EdgeOptions(EventOptions, GroupOptions):
 class AttributeOptions(NodeOptions, GroupOptions):
     """How to read a file of sensitive attributes."""
 
+    takes_lists: ClassVar[bool] = False
+
 
 class CatalogOptions(NodeOptions):
     """How to read a catalogue."""
@@ -229,9 +254,11 @@ class CatalogOptions(NodeOptions):
 class ImpressionOptions(EventOptions):
     """How to read a log of what was shown. Columns that are not given are found by their names."""
 
-    request: str | None = Field(None, description="The column that tells one list from another.")
+    request: Texts = Field(None, description="The column, or several, that tell lists apart.")
     node: str | None = Field(None, description="The column of those who were shown the lists.")
-    rank: str | None = Field(None, description="The column of places in a list.")
+    rank: str | None = Field(
+        None, description="The column of places in a list, or `order` for the order of its rows."
+    )
     first_rank: int = Field(1, ge=0, le=1, description="The rank of a list's first place.")
 
 

@@ -25,6 +25,10 @@ class Reading(BaseModel):
         default_factory=dict, description="The column taken for each role, such as `source`."
     )
     attributes: list[str] = Field(default_factory=list, description="The attributes taken.")
+    unused: list[str] = Field(default_factory=list, description="The columns that were not read.")
+    unused_types: str | None = Field(
+        None, description="A column of event types among them, which `weights` would read."
+    )
     skipped: dict[Skipped, int] = Field(default_factory=dict, description="Rows, by reason.")
 
     def skip(self, reason: Skipped, rows: int = 1) -> None:

@@ -9,7 +9,6 @@ import pyarrow as pa
 from evenlink.arrays import Ints
 from evenlink.errors import InvalidInput, TooLarge
 from evenlink.readers.convert import value_text
-from evenlink.readers.options import CatalogOptions
 from evenlink.readers.table import Batch, Table
 from evenlink.readers.upload import Upload
 
@@ -25,11 +24,13 @@ class Records:
         self.size = 0
 
     def extend(self, records: Sequence[Mapping[str, object]], lines: Sequence[int]) -> None:
+        for name in self.upload.options.nested_fields():
+            records = [_with_nested(record, name) for record in records]
         self.names |= dict.fromkeys(chain.from_iterable(records))
         if len(self.names) > MAX_FIELDS:
             raise TooLarge(f"the records have over {MAX_FIELDS} different fields: export fewer")
         columns = {}
-        has_lists = isinstance(self.upload.options, CatalogOptions)
+        has_lists = self.upload.options.takes_lists
         try:
             for name in self.names:
                 values = [record.get(name) for record in records]
@@ -49,3 +50,11 @@ class Records:
 
     def table(self) -> Table:
         return Table(list(self.names), self.batches(), self.upload.reading, self.unit)
+
+
+def _with_nested(record: Mapping[str, object], name: str) -> Mapping[str, object]:
+    """The record with a field for a dotted name, if that reaches a value inside it."""
+    value: object = record
+    for key in name.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return record if value is None else {**record, name: value}

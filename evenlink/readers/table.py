@@ -10,13 +10,15 @@ import numpy as np
 import pyarrow as pa
 
 from evenlink.arrays import Ints, Mask
-from evenlink.errors import InvalidInput
+from evenlink.errors import InvalidInput, TooLarge
 from evenlink.readers.cells import as_mask, clean_ids, is_blank, refuse, rows_equal
 from evenlink.readers.convert import column_text
+from evenlink.readers.names import MAX_NAME_LENGTH, TYPES, stem
 from evenlink.readers.reading import Reading
 
 SAMPLE_ROWS = 1000
 SAMPLE_CELLS = 200_000
+MAX_NOTED_COLUMNS = 500  # A reading is stored with its graph, so it must stay small.
 
 
 class Batch(NamedTuple):
@@ -99,6 +101,15 @@ class Table:
     def title(self, column: int) -> str:
         return self.names[column] or f"column_{column + 1}"
 
+    def note_columns(self, roles: dict[str, int], others: Container[int] = ()) -> None:
+        """Tell the reading which column has each role, and which are not read at all."""
+        self.reading.columns |= {role: self.title(column) for role, column in roles.items()}
+        unused = [i for i in range(len(self.names)) if i not in roles.values() and i not in others]
+        titles = [self.title(i)[:MAX_NAME_LENGTH] for i in unused[:MAX_NOTED_COLUMNS]]
+        self.reading.unused += titles
+        if "source" in roles:
+            self.reading.unused_types = next((name for name in titles if stem(name) in TYPES), None)
+
     def column(self, batch: Batch, index: int) -> Column:
         return Column(batch.columns[index], batch.lines, self.unit, self.title(index))
 
@@ -115,7 +126,10 @@ class Table:
             found = {key: self.column(batch, index) for key, index in columns.items()}
             for column in found.values():
                 if column.cells.null_count:
-                    fault = "has a list, a record or bytes: give one value, or pick other columns"
+                    fault = (
+                        "has a list, a record or bytes: give one value, pick other columns, or "
+                        f"pick a field inside it, as in '{column.title}.id'"
+                    )
                     column.refuse(as_mask(column.text.is_null()), fault)
             if len(batch.lines):
                 is_empty = False
@@ -140,6 +154,15 @@ class Table:
         blank = rows_equal(batch.columns, [""] * len(batch.columns))
         self.reading.skip("blank", int(np.count_nonzero(blank)))
         return batch.keep(~blank)
+
+
+def require_within(size: int, max_bytes: int) -> None:
+    """Refuse a file that has come to this many bytes, if they are too many."""
+    if size > max_bytes:
+        raise TooLarge(
+            f"the file holds over {max_bytes:,} bytes, counted unpacked: "
+            "send fewer rows or columns, or have the limit raised"
+        )
 
 
 def joined(batches: Iterable[Batch]) -> list[Batch]:

@@ -45,6 +45,8 @@ CLOCK = re.compile(
     r"(?:(?<=\d)[t:]|[, ]+(?:at )?)(\d\d?)(?=:\d\d| ?[ap]m\b)(:[\d:.,]*\d)? ?([ap]m\b)?",
     re.IGNORECASE,
 )
+# A sheet or a frame may hold a day as its midnight.
+MIDNIGHT = r"[T ]00:00(:00(\.0+)?)?Z?$"
 NUMERIC_DAY = re.compile(r"(\d{4}|\d\d?)[-/. ]+(\d\d?)[-/., ]+(\d{4}|\d\d?)(?![\d:])")
 # Three parts, which tell a date from a title or a code. 1.2.3 is more likely a version.
 WHOLE_DAY = re.compile(
@@ -72,6 +74,9 @@ def parse_time(value: str | float | date) -> float:
     >>> parse_time(20240315) == parse_time("15 March 2024") == 1_710_460_800
     True
     """
+    # Most values are Unix seconds or milliseconds, of a size that no date in digits has.
+    if isinstance(value, int | float) and (1e8 < value < 1.9e9 or 1e12 < value < 1e13):
+        return value / (1 if value < 1e12 else 1000)
     seconds = _text_seconds(str(value).strip(), None)
     if not abs(seconds) <= LAST_SECOND:
         raise InvalidInput("a time must be Unix seconds or milliseconds, or ISO 8601", "time")
@@ -134,6 +139,12 @@ def is_time(cell: str) -> bool:
     return bool(UNIX_TIME.fullmatch(cell) or COMPACT.fullmatch(cell)) or is_date(cell)
 
 
+def has_time_of_day(cell: str) -> bool:
+    """Whether a cell that `is_time` says more than its day."""
+    text = re.sub(MIDNIGHT, "", cell)
+    return len(text) > 8 if COMPACT.fullmatch(text) else ":" in text or not is_date(text)
+
+
 def _column_seconds(column: Column, format: str | None) -> Floats:
     """NaN where a cell has no time. Arrow reads the columns that are all in one usual form."""
     if pa.types.is_timestamp(column.cells.type):
@@ -164,7 +175,8 @@ def _timestamp_seconds(moments: pa.Array) -> Floats:
 
 def _may_be_compact(numbers: Floats) -> bool:
     """Whether a number of 8, 10, 12 or 14 digits begins as a year does."""
-    scales = (1e6, 1e8, 1e10, 1e12)
+    low, high = np.fmin.reduce(numbers, initial=np.inf), np.fmax.reduce(numbers, initial=0)
+    scales = (scale for scale in (1e6, 1e8, 1e10, 1e12) if low < 21 * scale and high >= 19 * scale)
     return any(((numbers >= 19 * scale) & (numbers < 21 * scale)).any() for scale in scales)
 
 
@@ -174,8 +186,9 @@ def _number_seconds(numbers: Any, format: str | None) -> Any:
         return np.round((numbers - EXCEL_EPOCH) * 86_400, 3)
     if format in PER_SECOND:
         return numbers / PER_SECOND[format]
-    milli, micro, nano = (numbers >= limit for limit in UNIT_LIMITS)
-    return numbers / (1 + 999.0 * milli + 999e3 * micro + 999e6 * nano)
+    if not np.any(numbers >= UNIT_LIMITS[0]):
+        return numbers
+    return numbers / np.array([1, 1e3, 1e6, 1e9])[np.digitize(numbers, UNIT_LIMITS)]
 
 
 def _text_seconds(text: str, format: str | None) -> float:

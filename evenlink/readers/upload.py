@@ -11,6 +11,7 @@ from typing import TextIO
 from evenlink.errors import InvalidInput, TooLarge
 from evenlink.readers.options import Options
 from evenlink.readers.reading import Reading
+from evenlink.readers.table import require_within
 
 BLOCK_CHARACTERS = 1 << 20
 MAX_LINE_CHARACTERS = 1 << 22
@@ -72,11 +73,7 @@ class Upload:
             yield lines, (numbers := range(numbers.stop, numbers.stop + len(lines)))
 
     def check_size(self, unpacked: int) -> None:
-        if unpacked > self.max_bytes:
-            raise TooLarge(
-                f"the file holds over {self.max_bytes:,} bytes, counted unpacked: "
-                "send fewer rows or columns, or have the limit raised"
-            )
+        require_within(unpacked, self.max_bytes)
 
     def _open(self, declared: str) -> TextIO:
         self.reading.encoding = self.encoding(declared)

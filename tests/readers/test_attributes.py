@@ -62,7 +62,7 @@ def test_later_values_are_labelled_as_the_upload_was(attribute_file):
 @pytest.mark.parametrize(
     ("content", "options", "cause", "field"),
     [
-        ("id,sex\n1,f\n2,m\n1,m\n", {}, "line 2 and line 4 .* 'sex'", None),
+        ("id,sex\n1,f\n2,m\n1,m\n", {}, "line 2 and line 4 .* 'sex'", "columns"),
         ("id,region\n1,EU\n2,NA\n", {}, "line 3, .* is NA", "missing"),
         (AGES, {}, "'age' holds over 32", "bins"),
         (AGES + "x,old\n", {}, "'age' holds over 32", "bins"),
@@ -71,7 +71,7 @@ def test_later_values_are_labelled_as_the_upload_was(attribute_file):
         ("id,city\n" + "".join(f"{i},c{i}\n" for i in range(257)), {}, "'city'", "columns"),
         ("id,a+b\n1,x\n", {}, "intersection", "names"),
         ("id,sex,Sex\n1,f,m\n", {}, "two columns", "columns"),
-        ("1,f,30\n", {"names": "id,sex"}, "2 names", "names"),
+        ("1,f\n", {"names": "id,sex,age"}, "3 names", "names"),
         (",name,sex\n7,ana,f\n9,bo,m\n", {}, "1 or 2 name", "id"),
         ("id,sex\n1,f\n2,#REF!\n", {}, "line 3, .* is #REF!", "missing"),
         ("staff,job_id,sex\n7,3,f\n", {}, "1 staff or 2 job_id", "id"),

@@ -43,13 +43,13 @@ def text(head, row, edges=PAIRS):
         ("user,item,rating", "{u},{v},PG", {}),
         ("user,artist_id,item_id", "{u},5,{v}", {}),
         ("score,mentor,pupil", "{stars},{u},{v}", {"weight": "score"}),
-        ("mentor,stamp,pupil", "{u},{t},{v}", {}),
+        ("mentor,stamp,pupil", "{u},{t},{v}", {"time": "stamp"}),
         ("user_id,price,shop", "{u},9.99,{v}", {}),
-        ("", "{u},{v},{t}", {}),
+        ("", "{u},{v},{t}", {"time": "column_3"}),
         ("", "{u},{v},201{i}", {}),
-        ("", "{u},{v},2024010{i}", {}),
+        ("", "{u},{v},2024010{i}", {"time": "column_3"}),
         ("user,song,played_at", "{u},{v},{t}", {"time": "played_at"}),
-        ("", "{u},{v},{stars},{t}", {"weight": "column_3"}),
+        ("", "{u},{v},{stars},{t}", {"weight": "column_3", "time": "column_4"}),
     ],
 )
 def test_each_column_gets_its_role(edge_file, pairs, head, row, others):

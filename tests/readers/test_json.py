@@ -35,7 +35,7 @@ def test_a_field_that_comes_late_is_an_attribute(groups, any_parser):
     ("line", "cause"),
     [
         ('{"source": "c"}', "line 2, .* has no id"),
-        ('{"source": "c", "target": ["d", "e"]}', "line 2, .* has a list"),
+        ('{"source": ["d", "e"], "target": "c"}', "line 2, .* has a list"),
         ('{"source": "c", "target": "\\ud83d"}', "half of an escaped"),
         ('{"source": "c", "tar', "line 2 is not one whole"),
         ('{"source": "c", "target": "d"}, {}', "line 2 is not one whole"),

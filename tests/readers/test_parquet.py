@@ -47,7 +47,11 @@ def test_a_blank_row_is_skipped(pairs):
 
 @pytest.mark.parametrize(
     ("target", "cause"),
-    [(["c", None], "row 2, .* has no id"), ([[1], [2]], "a list"), ([b"\xff", b"c"], "bytes")],
+    [
+        (["c", None], "row 2, .* has no id"),
+        ([{"a": 1}] * 2, "a record"),
+        ([b"\xff", b"c"], "bytes"),
+    ],
 )
 def test_a_column_without_ids_is_refused(pairs, target, cause):
     with pytest.raises(InvalidInput, match=cause):

@@ -109,10 +109,13 @@ def _values(event: EdgeEvent, rules: EdgeRules) -> dict[str, float]:
     weight = event.weight
     if event.type is not None:
         weights = {fold(name): each for name, each in (rules.type_weights or {}).items()}
-        if weight is not None or fold(event.type) not in weights:
+        if weight is not None:
+            raise InvalidInput("give an event a `weight` or a `type`, and not both", "add")
+        if fold(event.type) not in weights:
             known = ", ".join(weights) or "none, since it had no `weights`"
             raise InvalidInput(
-                f"give an event a `weight`, or a `type` of the last upload, which has {known}",
+                f"{event.type[:40]!r} is no `type` of the last upload, which has {known}: give one "
+                "of those, or a `weight`",
                 "add",
             )
         weight = weights[fold(event.type)]

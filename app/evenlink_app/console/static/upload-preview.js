@@ -29,6 +29,8 @@ export function uploadPreview(graph, holding) {
   return [
     h("h3", "How the file was read"),
     reading(upload),
+    upload.reading.unused_types && note("The event types in ", given(upload.reading.unused_types),
+      " were not read, so a view counts as much as a purchase. Give each type a weight to change that."),
     outcome[holding](),
     note("Nothing is stored yet. If this is wrong, open “How to read the file”."),
   ];
@@ -42,6 +44,7 @@ function reading(upload) {
     Separator: separator && ({ "\t": "tab", " ": "space" }[separator] ?? h("code", separator)),
     "First row": header != null && (header ? "Names the columns" : "Is data"),
     ...entriesAs(columns, ([role, name]) => [`${capitalised(role)} column`, given(name)]),
+    "Not read": upload.reading.unused.length > 0 && given(upload.reading.unused.join(", ")),
     Rows: count(upload.rows),
     ...entriesAs(DROPPED, ([name, title]) => [title, upload[name] > 0 && count(upload[name])]),
     ...entriesAs(skipped, ([why, rows]) => [`Skipped: ${why.replace("_", " ")}`, count(rows)]),
