@@ -240,3 +240,11 @@ def test_a_key_cannot_test_for_a_label_through_the_limit_on_groups(idle):
     remote = idle.upload(PATH, {"a": "rare", "b": "common"})
     nodes = {f"n{n}": {"group": f"filler {n}"} for n in range(255)}
     assert "256" in refusal(remote.call("PATCH", "attributes", json={"nodes": nodes}), 422)
+
+
+def test_if_match_in_the_query_is_refused_rather_than_ignored(idle):
+    remote = idle.upload(PATH)
+    files = {"file": as_csv(HEAD + PATH[:1])}
+    response = remote.call("PUT", "edges", params={"if-match": '"9"'}, files=files)
+    assert "not a parameter" in refusal(response, 422)
+    assert remote.edges() == set(PATH)

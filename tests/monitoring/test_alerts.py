@@ -14,7 +14,7 @@ from evenlink_app.alerts.upkeep import deliver
 from evenlink_app.alerts.webhooks import allowed_url
 from evenlink_app.settings import Settings
 from evenlink_app.tables.monitoring import AlertRecord
-from evenlink_worker import leases
+from evenlink_worker import claims
 from tests.support.graphs import named_edges
 from tests.support.impressions import shown
 from tests.support.service import Command, Service, answer, backends_of, refusal, until
@@ -88,7 +88,7 @@ def remote(api, people):
 def fail_a_job(remote, backends):
     job = remote.start("models", method="debayes")
     stepper = Stepper(backends)
-    leases.fail(backends, stepper.claim(), "as if it had run out of memory")
+    claims.fail(backends, stepper.claim(), "as if it had run out of memory")
     return job
 
 

@@ -15,7 +15,7 @@ from evenlink_app.impressions.reading import read_impressions
 from evenlink_app.monitoring.upkeep import start_windows
 from evenlink_app.records.graphs import find_graph
 from evenlink_app.tables.monitoring import MonitorRecord, WindowRecord
-from evenlink_worker import leases
+from evenlink_worker import claims
 from tests.support.impressions import place, shown
 from tests.support.service import answer, backends_of, refusal, until
 
@@ -166,7 +166,7 @@ def test_a_failed_window_is_in_the_series_and_replaces_a_pass(remote, stepper, p
     if how == "cancelled":
         answer(remote.http.delete(f"/v1/jobs/{lease.job_id}"))
     else:
-        leases.fail(stepper.backends, lease, how)
+        claims.fail(stepper.backends, lease, how)
     assert verdicts(remote) == [EVEN, "failed"]
     assert series(remote)[-1]["error"] == how
     state = answer(remote.get("monitor"))

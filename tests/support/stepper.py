@@ -1,7 +1,7 @@
 """A worker that runs in the test's own process, so that a test can act at an exact moment."""
 
 from evenlink_app.records.leases import release
-from evenlink_worker import leases
+from evenlink_worker import claims
 from evenlink_worker.process import attempt_job
 
 
@@ -10,7 +10,7 @@ class Stepper:
         self.backends = backends
 
     def claim(self, erasures=False):
-        return leases.claim(self.backends, erasures)
+        return claims.claim(self.backends, erasures)
 
     def run(self, lease, at=None, do=None):
         """Gives the attempt's last report. Calls `do` once, at the first stage that has `at`."""

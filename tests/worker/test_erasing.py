@@ -10,7 +10,7 @@ from evenlink_app.jobs.attempt import Attempt
 from evenlink_app.tables.jobs import JobRecord
 from evenlink_app.tables.leases import LeaseRecord
 from evenlink_app.tables.models import ModelRecord
-from evenlink_worker import leases
+from evenlink_worker import claims
 from tests.support.erasure import RARE, SECRET, holding, with_secret
 from tests.support.service import answer
 
@@ -135,7 +135,7 @@ def test_lifting_it_does_not_let_a_running_job_store_the_old_data(idle, stepper,
 
 def test_it_is_never_given_up(idle, stepper, remote):
     job = remote.start("erasures", node=SECRET)
-    for mishap in [leases.report_death, leases.fail] * 3:
+    for mishap in [claims.report_death, claims.fail] * 3:
         mishap(stepper.backends, stepper.claim(erasures=True), "it broke")
         assert idle.job(job)["stage"] == "waiting to start again: it broke"
         with stepper.backends.db.write() as session:
@@ -202,7 +202,7 @@ def test_a_group_that_only_an_older_model_still_has_is_erased(idle, stepper, rem
     groups = {node: "ab"[i % 2] for i, node in enumerate([*people.sides[0].ids.names, SECRET])}
     answer(remote.upload("attributes", [("id", "group"), *groups.items()]))
     lease = stepper.claim()
-    leases.fail(stepper.backends, lease, stepper.run(lease).text)
+    claims.fail(stepper.backends, lease, stepper.run(lease).text)
     assert RARE in idle.job(refused)["error"]
 
     stepper.result(remote, "erasures", node=SECRET)

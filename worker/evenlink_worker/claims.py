@@ -16,7 +16,7 @@ from evenlink_app.tables.jobs import JobRecord
 from evenlink_app.tables.leases import LeaseRecord
 
 MOST_DEATHS = 3
-_LONGEST_PAUSE = 60
+_LONGEST_PAUSE_SECONDS = 60
 
 
 def claim(backends: Backends, erasures: bool) -> Lease | None:
@@ -40,7 +40,7 @@ def claim(backends: Backends, erasures: bool) -> Lease | None:
         job.attempt += 1
         job.started_at = time.time()
         job.lease_id = leases.take(session, job.graph_id, backends.settings.job_lease_seconds)
-        return Lease(job.lease_id, job.id, job.attempt, job.kind)
+        return Lease.of(job)
 
 
 def renew(backends: Backends, lease: Lease, stage: str, progress: float) -> bool:
@@ -54,7 +54,7 @@ def renew(backends: Backends, lease: Lease, stage: str, progress: float) -> bool
 
 
 def hand_back(backends: Backends, lease: Lease, why: str, pause: float = 0) -> None:
-    """For a cause that is no fault of the job."""
+    """Queues the job again, for a cause that is no fault of its own."""
     with backends.db.write() as session:
         if job := held(session, lease):
             requeue(job, why, pause)
@@ -62,8 +62,10 @@ def hand_back(backends: Backends, lease: Lease, why: str, pause: float = 0) -> N
 
 def fail(backends: Backends, lease: Lease, reason: str) -> None:
     with _locked(backends, lease) as (session, job):
-        if job:
-            (_try_again if job.kind == ERASE else fail_job)(session, job, reason)
+        if job and job.kind == ERASE:
+            _retry_erasure(session, job, reason)
+        elif job:
+            fail_job(session, job, reason)
 
 
 def report_death(backends: Backends, lease: Lease, cause: str) -> None:
@@ -79,7 +81,7 @@ def _requeue_silent(backends: Backends) -> None:
     with backends.db.read() as session:
         jobs = session.scalars(silent).all()
     for job in jobs:
-        with _locked(backends, Lease("", job.id, job.attempt, job.kind)) as (session, locked):
+        with _locked(backends, Lease.of(job)) as (session, locked):
             # Its worker may have renewed the lease in the meantime.
             if locked and session.scalar(silent.filter_by(id=job.id)):
                 _count_death(session, locked, "its worker stopped without a word")
@@ -96,7 +98,7 @@ def _locked(backends: Backends, lease: Lease) -> Iterator[tuple[Session, JobReco
 
 def _count_death(session: Session, job: JobRecord, cause: str) -> None:
     if job.kind == ERASE:
-        _try_again(session, job, cause)
+        _retry_erasure(session, job, cause)
         return
     job.deaths += 1
     if job.deaths < MOST_DEATHS:
@@ -105,16 +107,18 @@ def _count_death(session: Session, job: JobRecord, cause: str) -> None:
         fail_job(session, job, f"the job died {job.deaths} times; the last time, {cause}")
 
 
-def _try_again(session: Session, job: JobRecord, cause: str) -> None:
+def _retry_erasure(session: Session, job: JobRecord, cause: str) -> None:
     """An erasure is never given up. Where another job would fail, it says so and slows down."""
     job.deaths += 1
-    requeue(job, cause, pause=min(max(job.deaths - MOST_DEATHS + 1, 0), _LONGEST_PAUSE))
+    pause = max(job.deaths - MOST_DEATHS + 1, 0)
+    requeue(job, cause, min(pause, _LONGEST_PAUSE_SECONDS))
     if job.deaths == MOST_DEATHS:
         graph = session.get(GraphRecord, job.graph_id)
         raise_alert(session, graph, job.key_id, "erasure_stalled", job=job.id, kind=job.kind)
 
 
 def _in_turn(erasures: bool) -> Select[JobRecord]:
+    """The erasures, or else the other jobs, in the order in which they are to be claimed."""
     other = aliased(JobRecord)
     if erasures:
         waits = exists().where(

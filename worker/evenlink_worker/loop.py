@@ -19,7 +19,7 @@ from evenlink_app.jobs.states import Lease
 from evenlink_app.logs import log
 from evenlink_app.records.leases import release
 from evenlink_app.repeat import repeating
-from evenlink_worker import leases, process
+from evenlink_worker import claims, process
 from evenlink_worker.process import Report
 
 # How often the table is asked for a job, in case the queue lost the message about it.
@@ -66,7 +66,7 @@ class Worker:
             time.sleep(_RENEW_SECONDS)
             return
         try:
-            lease = leases.claim(self._backends, erasures)
+            lease = claims.claim(self._backends, erasures)
         except (Unavailable, DiskFull):
             self._stop.wait(_LOOK_SECONDS)
             raise
@@ -104,11 +104,11 @@ class Worker:
         while report.kind == "progress":
             if self._stop.is_set():
                 child.kill()
-                leases.hand_back(backends, lease, "its worker was stopped")
+                claims.hand_back(backends, lease, "its worker was stopped")
                 return "handed back"
             if report.text != stage or time.monotonic() - renewed >= _RENEW_SECONDS:
                 with suppress(Unavailable, DiskFull):
-                    if not leases.renew(backends, lease, report.text, report.progress):
+                    if not claims.renew(backends, lease, report.text, report.progress):
                         # It may have just succeeded, and be tidying up.
                         child.join(1)
                         return "ended"
@@ -119,12 +119,12 @@ class Worker:
                     report = pipe.recv()
             except EOFError:
                 child.join()
-                self._until_recorded(leases.report_death, lease, _cause(child.exitcode))
+                self._until_recorded(claims.report_death, lease, _cause(child.exitcode))
                 return "died"
         if report.kind == "failed":
-            self._until_recorded(leases.fail, lease, report.text)
+            self._until_recorded(claims.fail, lease, report.text)
         elif report.kind == "postponed":
-            self._until_recorded(leases.hand_back, lease, report.text, _PAUSE_SECONDS)
+            self._until_recorded(claims.hand_back, lease, report.text, _PAUSE_SECONDS)
         return report.kind
 
     def _until_recorded(self, record: Callable[..., None], *arguments: object) -> None:

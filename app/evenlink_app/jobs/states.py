@@ -27,6 +27,11 @@ class Lease:
     attempt: int
     kind: str
 
+    @classmethod
+    def of(cls, job: JobRecord) -> "Lease":
+        """That of the job's latest attempt."""
+        return cls(job.lease_id or "", job.id, job.attempt, job.kind)
+
 
 def held(session: Session, lease: Lease) -> JobRecord | None:
     """The job, locked, unless it was cancelled or another attempt has it."""

@@ -10,7 +10,6 @@ from evenlink.model.packing import pack_model, unpack_model
 from evenlink_app.graphs.node_data import labels_in
 from evenlink_app.records.bundles import Bundle, ProductKind, register_bundles
 from evenlink_app.records.erased import Erased, Group, groups_in
-from evenlink_app.records.models import without
 from evenlink_app.storage import Storage
 from evenlink_app.tables.models import ModelRecord
 
@@ -45,7 +44,7 @@ class ModelFiles(ProductKind[Model]):
         return erased.among(*enumerate(side.ids.array for side in content.graph.sides))
 
     def without(self, bundle: Bundle, content: Model, erased: Erased) -> Model:
-        return without(content, erased.nodes)
+        return _without_nodes(content, erased.nodes)
 
     def sole_groups(self, storage: Storage, bundle: Bundle, erased: Erased) -> set[Group]:
         before: set[Group] = set()
@@ -67,6 +66,12 @@ class ModelFiles(ProductKind[Model]):
             attributes=labels_in(own, node),
             **content.describe(side, index),
         )
+
+
+def _without_nodes(model: Model, erased: list[set[str]]) -> Model:
+    """The model less these nodes of each side, or the same object if it has none of them."""
+    kept = [side.ids.others(nodes) for side, nodes in zip(model.graph.sides, erased, strict=True)]
+    return model if sum(map(len, kept)) == model.graph.node_count else model.restricted(kept)
 
 
 MODELS = register_bundles(ModelFiles())

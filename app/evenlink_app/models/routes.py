@@ -1,5 +1,6 @@
 """Routes that train, list, promote and delete models."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from fastapi import Path
 from sqlalchemy import select
 
 from evenlink.errors import Conflict, InvalidInput
+from evenlink.graph.live_side import LiveSide
 from evenlink.model.method import parse_training
 from evenlink.serving.pool import attribute_of, can_balance
 from evenlink_app.http.access import Call, Caller, GraphName
@@ -114,6 +116,7 @@ def roll_back(call: Call, name: GraphName, body: ExpectedSettings | None = None)
 def _go_live(
     call: Caller, name: str, settings: LiveSettings, undoing: list[Json] | None = None
 ) -> LiveSettings:
+    """For a rollback, `undoing` is the history of promotions that `settings` were the last of."""
     if settings.reads_attributes:
         call.key.require("sensitive", "a live scoring that reads attributes")
     with call.backends.db.read() as session:
@@ -122,11 +125,8 @@ def _go_live(
     # Loading it first means that a corrupt model cannot displace a sound one.
     with call.replica.current(name) as served:
         sides = served.recommender(model.id).graph.sides
-    if settings.balance and not any(can_balance(side, settings.balance) for side in sides):
-        raise InvalidInput(f"the graph has no attribute {settings.balance!r}", "balance")
-    for side in sides:
-        if settings.balance and can_balance(side, settings.balance):
-            attribute_of(side, settings.balance)
+    if settings.balance:
+        _check_balance(sides, settings.balance)
     chosen = {"prior": settings.prior, "blend": settings.blend, "balance": settings.balance}
     scoring = {key: value for key, value in chosen.items() if value not in (None, "", "oblivious")}
     with call.backends.db.write() as session:
@@ -138,3 +138,11 @@ def _go_live(
             graph.formerly_live = undoing[:-1]
     call.replica.refresh(name)
     return LiveSettings.of(model.id, scoring)
+
+
+def _check_balance(sides: Sequence[LiveSide], attribute: str) -> None:
+    """Refuses an attribute that no side has, or that a side's lists could not be balanced by."""
+    if not (having := [side for side in sides if can_balance(side, attribute)]):
+        raise InvalidInput(f"the graph has no attribute {attribute!r}", "balance")
+    for side in having:
+        attribute_of(side, attribute)

@@ -221,7 +221,7 @@ class _Pass:
         query = select(JobRecord).filter_by(graph_id=self._graph.id, kind=ERASE)
         jobs = session.scalars(query.where(JobRecord.status.in_(ACTIVE)).with_for_update())
         count = self._graph.erasure_count
-        return [job for job in jobs if (job.params or {}).get("number", 0) <= count]
+        return [job for job in jobs if job.params and job.params["number"] <= count]
 
     def _note_emptied_groups(self) -> None:
         """They are kept with the job, since a later attempt finds files that no longer tell."""

@@ -34,12 +34,6 @@ def load_model(backends: Backends, path: str) -> Model:
     return unpack_model(backends.storage.read_packed(path))
 
 
-def without(model: Model, erased: list[set[str]]) -> Model:
-    """The model less these nodes of each side, or the same object if it has none of them."""
-    kept = [side.ids.others(nodes) for side, nodes in zip(model.graph.sides, erased, strict=True)]
-    return model if sum(map(len, kept)) == model.graph.node_count else model.restricted(kept)
-
-
 def promote(session: Session, graph: GraphRecord, key_id: str, model: str, scoring: Json) -> None:
     """The graph's row must be locked."""
     if graph.live_model and (graph.live_model, graph.live_scoring) != (model, scoring):

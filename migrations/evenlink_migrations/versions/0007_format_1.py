@@ -46,10 +46,13 @@ def _convert_files(connection: sa.Connection, schema: sa.MetaData) -> None:
 
 
 def _resume_erasures(connection: sa.Connection, graphs: sa.Table, jobs: sa.Table) -> None:
-    """Queues a job for each graph whose erasures are unfinished, and have none."""
-    active = sa.select(jobs.c.graph_id).where(
-        jobs.c.kind == "erase", jobs.c.status.in_(("queued", "running"))
-    )
+    """Numbers the erasures' jobs, and queues one for each graph whose erasures were given up."""
+    is_active = jobs.c.kind == "erase", jobs.c.status.in_(("queued", "running"))
+    for job in connection.execute(sa.select(jobs).where(*is_active)).all():
+        # With the number 0, the next pass ends it.
+        params = {"number": 0} | job.params
+        connection.execute(jobs.update().filter_by(id=job.id).values(params=params))
+    active = sa.select(jobs.c.graph_id).where(*is_active)
     abandoned = graphs.c.erasures_applied < graphs.c.erasure_count, graphs.c.id.not_in(active)
     for graph in connection.execute(sa.select(graphs).where(*abandoned)).all():
         job = jobs.insert().values(
