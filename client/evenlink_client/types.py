@@ -14,6 +14,7 @@ from typing import Any, Literal, TypedDict
 
 class AddImpressionsOptions(TypedDict, total=False):
     decimal: Literal[".", ","] | None
+    dry_run: bool
     encoding: str | None
     first_rank: int
     format: Literal["csv", "adjlist", "xlsx", "parquet", "jsonl", "json", "mtx", "gml", "graphml", "gexf"] | None
@@ -486,7 +487,7 @@ class HybridRequestInput(TypedDict, total=False):
 
 
 class ImpressionInput(TypedDict, total=False):
-    node: str | int
+    node: str | int | None
     rank: int
     request: str | int
     target: str | int
@@ -496,8 +497,10 @@ class ImpressionInput(TypedDict, total=False):
 class ImpressionTally(TypedDict):
     duplicates: int
     erased: int
+    known: KnownIds | None
     reading: Reading | None
     stored: int
+    upload: str | None
 
 
 class Job(TypedDict):
@@ -524,6 +527,13 @@ class KeySummary(TypedDict):
     id: str
     name: str
     scopes: list[Literal["read", "write", "sensitive", "admin"]]
+
+
+class KnownIds(TypedDict):
+    nodes: int
+    of_nodes: int
+    of_targets: int
+    targets: int
 
 
 class ListAnswer(TypedDict):

@@ -41,11 +41,53 @@ def files(settings):
 def test_a_requests_rank_is_stored_once(remote, stepper):
     first, second = place("r", "ana", "bo"), place("r", "ana", "cy", 2, DAY)
     assert send(remote, first, first) == (1, 1, 0)
-    assert send(remote, first | {"time": DAY, "target": "di"}, second) == (1, 1, 0)
+    assert send(remote, first | {"time": DAY}, second) == (1, 1, 0)
     assert send(remote, second, place(7, "ana", "bo")) == (1, 1, 0)
     assert send(remote, place(" 7", "ana", "bo")) == (0, 1, 0)
     assert send(remote) == (0, 0, 0)
     assert stored(stepper.backends, remote) == [("ana", "bo", 1)] * 2 + [("ana", "cy", 2)]
+
+
+def log(remote, *rows, **form):
+    content = as_csv([("impression_id", "user", "item", "rank", "time"), *rows])
+    return remote.call("POST", "impressions", data=form, files={"file": content})
+
+
+def test_a_row_that_repeats_only_a_request_and_rank_is_no_duplicate(remote):
+    answer(log(remote, (1, "ana", "bo", 1, DAY)))
+    for node, target in ("cy", "bo"), ("ana", "cy"):
+        assert "request id of its own" in refusal(log(remote, (1, node, target, 1, DAY + 9)), 422)
+        both = (2, "ana", "bo", 1, DAY), (2, node, target, 1, DAY)
+        assert "request id of its own" in refusal(log(remote, *both), 422)
+    apart = answer(log(remote, (1, "cy", "bo", 1, DAY + 9), request="impression_id,time"))
+    assert (apart["stored"], answer(remote.get("impressions"))["rows"]) == (1, 2)
+
+
+def test_a_guests_list_is_stored(remote, stepper):
+    answer(log(remote, (1, "", "bo", 1, DAY)))
+    assert send(remote, place("r", None, "cy")) == (1, 0, 0)
+    assert stored(stepper.backends, remote) == [("", "bo", 1), ("", "cy", 1)]
+
+
+def test_an_upload_can_be_tried_first_and_taken_back(remote, person, stepper, monkeypatch):
+    rows = (1, person, "bo", 1, DAY), (2, "", person, 1, DAY), (2, "", "cy", 2, DAY)
+    tried = answer(log(remote, *rows, dry_run=True))
+    assert (tried["stored"], tried["upload"]) == (3, None)
+    assert tried["known"] == {"nodes": 1, "of_nodes": 1, "targets": 1, "of_targets": 3}
+    assert not files(remote.service.settings)
+
+    wrong = answer(log(remote, *rows))["upload"]
+    kept = [answer(log(remote, (n, "ana", "bo", 1, DAY)))["upload"] for n in range(3, 12)]
+    upkeep.merge(stepper.backends)
+    answer(remote.delete("impressions", upload=wrong), 204)
+    assert stored(stepper.backends, remote) == [("ana", "bo", 1)] * 9
+    assert len(files(remote.service.settings)) == 9
+    assert "taken back" in refusal(remote.delete("impressions", upload=wrong), 404)
+
+    monkeypatch.setattr(upkeep, "_UPLOADS_APART_SECONDS", 0)
+    upkeep.merge(stepper.backends)
+    assert len(files(remote.service.settings)) == 1
+    refusal(remote.delete("impressions", upload=kept[0]), 404)
 
 
 def test_senders_who_race_store_it_once(remote):

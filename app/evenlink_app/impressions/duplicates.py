@@ -44,13 +44,7 @@ def without_repeats(rows: pa.Table) -> pa.Table:
     if (ascending[1:] != ascending[:-1]).all():
         return rows
     _, firsts, of_row = np.unique(places, return_index=True, return_inverse=True)
-    nodes = rows["node"].combine_chunks().indices.to_numpy()
-    if (clashes := nodes != nodes[firsts[of_row]]).any():
-        raise InvalidInput(
-            f"row {clashes.argmax() + 1:,} has the request and rank of an earlier row, but another "
-            "node: give each list a request id of its own, such as the node's id and the time",
-            "request",
-        )
+    _require_same(rows, rows.take(firsts[of_row]))
     return rows.take(np.sort(firsts))
 
 
@@ -89,10 +83,15 @@ class Duplicates:
         if (requests := known.get(file.path)) is None:
             requests = known[file.path] = IMPRESSIONS.read_requests(storage, Bundle.of(file))
         fewer, more = sorted((requests, self._requests), key=len)
-        if len(_positions(fewer, more)):
-            stored = IMPRESSIONS.read(storage, Bundle.of(file), ["request", "rank"])
+        if (more.take(more.searchsorted(fewer), mode="clip") == fewer).any():
+            stored = IMPRESSIONS.read(storage, Bundle.of(file))
             order, places = self._by_place
-            self.found[order[_positions(np.sort(_places(stored)), places)]] = True
+            their_places = _places(stored)
+            nearest = np.minimum(places.searchsorted(their_places), len(places) - 1)
+            is_again = places[nearest] == their_places
+            again = order[nearest[is_again]]
+            _require_same(self._rows.take(again), stored.filter(is_again))
+            self.found[again] = True
         self._compared.add(file.path)
 
     @cached_property
@@ -113,7 +112,13 @@ def _places(rows: pa.Table) -> Ints:
     return np.asarray(rows["request"].to_numpy() + rows["rank"].to_numpy() * np.int64(_STRIDE))
 
 
-def _positions(values: Ints, ascending: Ints) -> Ints:
-    """The positions in `ascending` of the values that it holds."""
-    found = ascending.searchsorted(values)
-    return found.compress(ascending.take(found, mode="clip") == values)
+def _require_same(rows: pa.Table, earlier: pa.Table) -> None:
+    """Refuse rows that have the requests and ranks of `earlier`, but do not repeat those."""
+    differs = pc.or_(*(pc.not_equal(rows[name], earlier[name]) for name in ("node", "target")))
+    if others := rows.filter(differs)[:1].to_pylist():
+        raise InvalidInput(
+            f"the row that shows {others[0]['target']!r} to {others[0]['node']!r} has the request "
+            "and rank of another row, which it does not repeat: give each list a request id of its "
+            "own. In a file, `request` may name several columns, such as the id and the time",
+            "request",
+        )

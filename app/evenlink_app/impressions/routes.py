@@ -3,31 +3,38 @@
 from contextlib import AbstractContextManager
 from typing import Annotated
 
-from fastapi import APIRouter, Form, UploadFile
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from fastapi import APIRouter, Form, Query, UploadFile
 from pydantic import Field
 from starlette.datastructures import Headers
 from starlette.routing import Match
 from starlette.types import Scope
 
 from evenlink.graph.graph import SideName, side_number
+from evenlink.graph.live import LiveGraph
 from evenlink.readers import ImpressionOptions, read_impressions
 from evenlink.unnamed_files import path_to
 from evenlink_app.backends import Backends
 from evenlink_app.http.access import Call, Caller, GraphName
 from evenlink_app.http.routing import GRAPH, GuardedRoute, needs, router
+from evenlink_app.impressions.files import ANONYMOUS
 from evenlink_app.impressions.reading import stored_files
 from evenlink_app.impressions.recording import recording
 from evenlink_app.impressions.schemas import (
     MAX_ROWS,
     ImpressionBatch,
     ImpressionTally,
+    KnownIds,
     StoredImpressions,
 )
 from evenlink_app.impressions.storing import add_sent, keep_seconds
-from evenlink_app.impressions.upkeep import remove_files
+from evenlink_app.impressions.upkeep import remove_files, remove_upload
 from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import find_graph, kind_of
 from evenlink_app.replica import Replica
+from evenlink_app.tables.base import new_id
 from evenlink_app.tables.graphs import GraphRecord
 
 _MULTIPART = "multipart/form-data"
@@ -46,7 +53,10 @@ class _FormRoute(GuardedRoute):
 class ImpressionForm(ImpressionOptions):
     file: UploadFile
     side: SideName | None = Field(None, description="Who was shown the lists; `user` by default.")
+    dry_run: bool = Field(False, description="Say what would be stored, and store nothing.")
 
+
+UploadId = Annotated[str | None, Query(pattern=r"^[\w-]{1,64}$")]
 
 form_routes = APIRouter(prefix=GRAPH, route_class=_FormRoute, include_in_schema=False)
 routes = router("Monitoring", GRAPH)
@@ -64,8 +74,12 @@ def upload_impressions(
     limit = call.backends.settings.max_upload_bytes
     with path_to(form.file.file) as path:
         file = read_impressions(path, form, filename=form.file.filename, max_bytes=limit)
-    tally = add_sent(call.backends, graph, call.key.id, side, file.table)
-    return ImpressionTally(**tally, reading=file.reading)
+    with call.replica.current(name) as cached:
+        known = _known_ids(cached.contents.graph, side, file.table)
+    upload = None if form.dry_run else new_id()
+    tally = add_sent(call.backends, graph, call.key.id, side, file.table, upload, form.dry_run)
+    upload = upload if tally["stored"] else None
+    return ImpressionTally(**tally, reading=file.reading, known=known, upload=upload)
 
 
 @routes.post(
@@ -93,14 +107,28 @@ def count_impressions(call: Call, name: GraphName) -> StoredImpressions:
 
 
 @routes.delete("/impressions", status_code=204, openapi_extra=needs("admin"))
-def delete_impressions(call: Call, name: GraphName) -> None:
-    """All of them. Audits and the monitor's series stay."""
+def delete_impressions(call: Call, name: GraphName, upload: UploadId = None) -> None:
+    """All of them, or those of one `upload`. Audits and the monitor's series stay."""
     with call.backends.db.write() as session:
         graph = find_graph(session, name, lock=True)
-        paths = remove_files(session, graph)
+        if upload is None:
+            paths = remove_files(session, graph)
+        else:
+            paths = remove_upload(session, call.backends, graph, upload)
         record_event(session, graph, call.key.id, "deleted_impressions")
     for path in paths:
         call.backends.storage.delete(path)
+
+
+def _known_ids(graph: LiveGraph, side: int, rows: pa.Table) -> KnownIds:
+    counts: dict[str, int] = {}
+    for role, number in ("node", side), ("target", graph.other_side(side)):
+        ids = pc.unique(rows[role])
+        own = graph.sides[number]
+        indices = own.ids().find(ids.filter(pc.not_equal(ids, ANONYMOUS)))
+        present = np.union1d(np.flatnonzero(own.degrees), np.flatnonzero(own.catalog.catalogued()))
+        counts |= {f"{role}s": int(np.isin(indices, present).sum()), f"of_{role}s": len(indices)}
+    return KnownIds(**counts)
 
 
 def _find(call: Caller, name: str, side: SideName | None) -> tuple[GraphRecord, int]:

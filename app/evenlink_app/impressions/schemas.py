@@ -10,6 +10,7 @@ from evenlink.limits import latest_time
 from evenlink.options import Options
 from evenlink.readers import Reading
 from evenlink.readers.times import IN_THE_FUTURE, Time
+from evenlink_app.impressions.files import ANONYMOUS
 from evenlink_app.schemas import Moment, OnSide, example
 
 MAX_ROWS = 100_000
@@ -24,8 +25,8 @@ def _not_ahead(time: float) -> float:
 class Impression(Options):
     request: NodeId
     """Tells one list from every other."""
-    node: NodeId
-    """Who was shown the list."""
+    node: NodeId | None
+    """Who was shown the list. It is null for a guest."""
     target: NodeId
     rank: int = Field(ge=1, lt=2**31)
     time: Annotated[Time, AfterValidator(_not_ahead)] | None = None
@@ -42,18 +43,31 @@ class ImpressionBatch(OnSide):
         """As `evenlink.readers.read_impressions` gives a file."""
         types = dict.fromkeys(("request", "node", "target"), pa.string())
         schema = pa.schema(types | {"rank": pa.int32(), "time": pa.float64()})
-        return pa.Table.from_pylist(list(map(vars, self.rows)), schema)
+        rows = pa.Table.from_pylist(list(map(vars, self.rows)), schema)
+        return rows.set_column(1, "node", rows["node"].fill_null(ANONYMOUS))
+
+
+class KnownIds(BaseModel):
+    """How many of a file's distinct ids have an edge or properties in the graph."""
+
+    nodes: int
+    of_nodes: int
+    targets: int
+    of_targets: int
 
 
 class ImpressionTally(BaseModel):
-    model_config = example(stored=9, duplicates=1, erased=0, reading=None)
+    model_config = example(stored=9, duplicates=1, erased=0, reading=None, known=None, upload=None)
     stored: int
     duplicates: int
-    """Rows whose request and rank had come before."""
+    """Rows that had come before, with the same request, rank, node and target."""
     erased: int
     """Rows that were dropped, since they name an erased node."""
     reading: Reading | None = None
     """How a file was read."""
+    known: KnownIds | None = None
+    upload: str | None = None
+    """The id by which a file that was stored can be taken back, for a day."""
 
 
 class StoredImpressions(BaseModel):

@@ -31,17 +31,24 @@ class FilesChanged(Exception):
 
 
 def add_sent(
-    backends: Backends, graph: GraphRecord, key_id: str, side: int, sent: pa.Table
+    backends: Backends,
+    graph: GraphRecord,
+    key_id: str,
+    side: int,
+    sent: pa.Table,
+    upload: str | None = None,
+    dry_run: bool = False,
 ) -> Counter[str]:
     """Stores rows of request, node, target, rank and time. A time that is null is now.
 
-    Gives how many were `stored`, were `duplicates`, and named a node that is `erased`.
+    With the id of an `upload`, they can be taken back. Gives how many were `stored`, were
+    `duplicates`, and named a node that is `erased`.
     """
     columns = dict(zip(sent.column_names, sent.columns, strict=True))
     columns["request"] = hash_requests(graph, sent["request"])
     columns["time"] = sent["time"].fill_null(time.time())
     distinct = without_repeats(as_stored(**columns))
-    facts = _facts(graph, side, recorded=False)
+    facts = _facts(graph, side, recorded=False) | ({"upload": upload} if upload else {})
     while True:
         with suppress(FilesChanged, Overtaken), open_writer(backends, graph) as writer:
             allowed = _without_erased(writer, facts, distinct)
@@ -50,7 +57,7 @@ def add_sent(
             rows = allowed.filter(~duplicates.found)
             tally = Counter(stored=len(rows), erased=len(distinct) - len(allowed))
             tally["duplicates"] = len(sent) - tally.total()
-            if not rows:
+            if dry_run or not rows:
                 return tally
             with committing_files(writer, facts, rows) as (session, locked, _):
                 duplicates.compare_latest(session)

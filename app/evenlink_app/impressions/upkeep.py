@@ -13,12 +13,15 @@ from sqlalchemy.orm import Session
 from evenlink.errors import NotFound
 from evenlink_app.backends import Backends
 from evenlink_app.errors import Corrupt
-from evenlink_app.impressions.files import ROWS_IN_A_FILE
+from evenlink_app.impressions.files import IMPRESSIONS, ROWS_IN_A_FILE
 from evenlink_app.impressions.reading import read_each, read_rows, stored_files
-from evenlink_app.impressions.storing import FilesChanged, committing_files
+from evenlink_app.impressions.storing import FilesChanged, committing_files, keep_seconds
 from evenlink_app.jobs.kinds import every
 from evenlink_app.logs import log
+from evenlink_app.records.bundles import Bundle
+from evenlink_app.records.windows import outdate_windows
 from evenlink_app.records.writers import Overtaken, open_writer
+from evenlink_app.tables.base import Json
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.monitoring import ImpressionsRecord
 
@@ -26,6 +29,9 @@ from evenlink_app.tables.monitoring import ImpressionsRecord
 _SMALL = ROWS_IN_A_FILE // 4
 _WORTH_MERGING = 8
 _MOST_AT_ONCE = 500
+_TAKE_BACK_SECONDS = 86_400
+# An upload's files are merged only once it can no longer be taken back, with an hour to spare.
+_UPLOADS_APART_SECONDS = _TAKE_BACK_SECONDS + 3600
 
 
 @every(5, "expiring impressions")
@@ -46,6 +52,18 @@ def remove_files(session: Session, graph: GraphRecord, *where: ColumnElement[boo
     return list(session.scalars(query.returning(ImpressionsRecord.path)))
 
 
+def remove_upload(session: Session, backends: Backends, graph: GraphRecord, id: str) -> list[str]:
+    """As `remove_files`, for one upload. The monitor judges the windows that held it again."""
+    is_own = ImpressionsRecord.facts["upload"].as_string() == id
+    files = stored_files(session, graph, is_own)
+    if not files or min(file.created_at for file in files) < time.time() - _TAKE_BACK_SECONDS:
+        raise NotFound("there is no such upload, or it is too old to be taken back", "upload")
+    for file in files:
+        times = IMPRESSIONS.read(backends.storage, Bundle.of(file), ["time"])["time"]
+        outdate_windows(session, graph, times.to_numpy(), keep_seconds(session, graph))
+    return remove_files(session, graph, is_own)
+
+
 @every(30, "merging impressions")
 def merge(backends: Backends) -> None:
     """Files are merged only with those of about their age, since they then expire together."""
@@ -54,11 +72,13 @@ def merge(backends: Backends) -> None:
         small = session.scalars(query.order_by(ImpressionsRecord.rows)).all()
     alike = defaultdict(list)
     for file in small:
+        if "upload" in file.facts and file.created_at > time.time() - _UPLOADS_APART_SECONDS:
+            continue
         # A merged file expires with its oldest part, so the period bounds how early a row can go.
         lifetime = round(file.expires_at - file.created_at)
         period = min(max(lifetime / 24, 1), 86_400)
         period_end = (file.created_at // period + 1) * period
-        alike[period_end, period, file.graph_id, str(file.facts)].append(file)
+        alike[period_end, period, file.graph_id, str(_shared_facts(file))].append(file)
     for (period_end, *_), files in alike.items():
         is_growing = period_end > time.time()
         if len(files) < (_WORTH_MERGING if is_growing else 2):
@@ -68,6 +88,10 @@ def merge(backends: Backends) -> None:
                 _merge(backends, files[:_MOST_AT_ONCE])
         except Corrupt as error:
             log("impressions cannot be merged", error)
+
+
+def _shared_facts(file: ImpressionsRecord) -> Json:
+    return {name: fact for name, fact in file.facts.items() if name != "upload"}
 
 
 def _merge(backends: Backends, files: list[ImpressionsRecord]) -> None:
@@ -82,7 +106,7 @@ def _merge(backends: Backends, files: list[ImpressionsRecord]) -> None:
         if len(parts) < 2:
             return
         rows = pa.concat_tables(parts.values())
-        with committing_files(writer, files[0].facts, rows) as (session, graph, merged):
+        with committing_files(writer, _shared_facts(files[0]), rows) as (session, graph, merged):
             sources = stored_files(session, graph, is_chosen)
             if {file.path for file in sources} != set(parts):
                 raise FilesChanged

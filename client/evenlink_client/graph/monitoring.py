@@ -33,9 +33,9 @@ class MonitoringOperations(Handle):
         return await self._session.get(self._path("impressions"))
 
     @operation
-    async def delete_impressions(self) -> None:
-        """Delete all of them. Audits and the monitor's series stay."""
-        await self._delete("impressions")
+    async def delete_impressions(self, upload: str | None = None) -> None:
+        """Delete all of them, or take back one `upload`. Audits and the monitor's series stay."""
+        await self._delete("impressions", upload=upload)
 
     @operation
     async def set_monitor(self, **options: Unpack[types.SetMonitorOptions]) -> types.MonitorState:

@@ -141,7 +141,8 @@ async function impressionsCard(view, jobs) {
       request: { method: "POST", path },
       previews: false,
       confirmation: "Store the lists",
-      onDone: ({ stored, duplicates }) =>
-        view.refresh(`Stored ${counted(stored, "place")}, and skipped ${counted(duplicates, "repeat")}.`),
+      onDone: ({ stored, duplicates, known }) =>
+        view.refresh(`Stored ${counted(stored, "place")}, and skipped ${counted(duplicates, "repeat")}. ` +
+          `The graph knows ${count(known.targets)} of the ${counted(known.of_targets, "id")} shown.`),
     }));
 }
