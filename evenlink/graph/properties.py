@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evenlink.errors import InvalidInput
 from evenlink.readers.catalog import NO_VALUE
@@ -40,17 +39,15 @@ _EXACT_INTEGERS = 2**53
 def type_of_column(name: str, arrow_type: pa.DataType) -> PropertyType:
     """The type of property that holds an Arrow column."""
     types = pa.types
-    if types.is_dictionary(arrow_type):
-        return type_of_column(name, arrow_type.value_type)
     if types.is_boolean(arrow_type):
         return "boolean"
-    if any(test(arrow_type) for test in (types.is_integer, types.is_floating, types.is_decimal)):
+    if types.is_integer(arrow_type) or types.is_floating(arrow_type):
         return "number"
-    if types.is_timestamp(arrow_type) or types.is_date(arrow_type):
+    if types.is_timestamp(arrow_type):
         return "date"
-    if arrow_type in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
+    if arrow_type in (pa.string(), pa.large_string(), pa.null()):
         return "text"
-    if hasattr(arrow_type, "value_type") and not types.is_nested(arrow_type.value_type):
+    if types.is_list(arrow_type) or types.is_large_list(arrow_type):
         return "list"
     raise InvalidInput(
         f"the property {name!r} holds {arrow_type}: give text, numbers, booleans, dates or lists",
@@ -58,19 +55,9 @@ def type_of_column(name: str, arrow_type: pa.DataType) -> PropertyType:
     )
 
 
-def canonical_column(name: str, column: pa.Array | pa.ChunkedArray) -> pa.Array:
-    """An Arrow column in one of `ARROW_TYPES`, with null for NaN."""
-    if isinstance(column, pa.ChunkedArray):
-        column = column.combine_chunks()
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    kind = type_of_column(name, column.type)
-    if pa.types.is_integer(column.type):
-        extremes = pc.min_max(column).as_py().values()
-        if any(abs(each or 0) > _EXACT_INTEGERS for each in extremes):
-            kind = "text"
-    column = column.cast(ARROW_TYPES[kind], safe=kind != "date")
-    return pc.if_else(pc.is_finite(column), column, None) if kind == "number" else column
+def canonical_column(name: str, column: pa.ChunkedArray) -> pa.Array:
+    """A column in one of `ARROW_TYPES`."""
+    return column.cast(ARROW_TYPES[type_of_column(name, column.type)]).combine_chunks()
 
 
 def type_of_values(values: Iterable[Any]) -> PropertyType:

@@ -1,17 +1,16 @@
 """Refuse an upload that is sound in itself, but most likely not what its sender meant."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from evenlink.arrays import Mask
-from evenlink.errors import Conflict, InvalidInput
-from evenlink.graph.attributes import MISSING, parts_of
-from evenlink.graph.catalog import require_apart
-from evenlink.graph.graph import SideName, side_number
+from evenlink.errors import Conflict
+from evenlink.graph.attributes import MISSING, NodeTable, parts_of
+from evenlink.graph.catalog import Catalog, require_apart
+from evenlink.graph.graph import SideName
 from evenlink.graph.ids import Ids
 from evenlink.graph.live import LiveGraph
 from evenlink.graph.live_side import LiveSide
+from evenlink.graph.matching import choose_side, require_matches
 from evenlink_app.backends import Backends
 from evenlink_app.graphs.forms import SideForm
 from evenlink_app.graphs.revisions import Revision
@@ -19,69 +18,18 @@ from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.models import ModelRecord
 
 
-def choose_side(
-    graph: LiveGraph, form: SideForm, titled: SideName | None, ids: Ids, usual: SideName
-) -> int:
-    """Whose file it is: as the form says, else as its id column is `titled`, else the `usual`."""
-    if form.side or graph.kind == "unipartite":
-        return side_number(graph.kind, form.side)
-    if titled:
-        return side_number(graph.kind, titled)
-    side = side_number(graph.kind, usual)
-    other = graph.other_side(side)
-    if _likeness(ids, graph.sides[other]) > _likeness(ids, graph.sides[side]):
-        raise InvalidInput(
-            f"the file's ids look more like those of {graph.base.side_names[other]}s than of "
-            f"{usual}s: set `side` to say whose they are",
-            "side",
-        )
-    return side
-
-
-def labelled(side: LiveSide) -> Mask:
-    """Which nodes have a group in some attribute."""
-    mask = np.zeros(side.count, bool)
-    for attribute in side.attributes.values():
-        mask |= attribute.codes != MISSING
-    return mask
-
-
-def catalogued(side: LiveSide) -> Mask:
-    """Which nodes have a value for some property."""
-    return side.catalog.catalogued()
-
-
-def require_matches(
-    side: LiveSide, ids: Ids, has_values: Callable[[LiveSide], Mask], confirmed: bool
-) -> Ids:
-    """A file's `ids` must fit the side's nodes with an edge, which this gives.
-
-    `has_values` says which nodes have what the file replaces.
-    """
-    linked = _linked_ids(side)
-    covered = int(np.count_nonzero(side.degrees[: side.count][has_values(side)]))
-    matched = int((linked.find(ids.array) >= 0).sum())
-    advice = (
-        "check that `id` names the column of ids, that `side` is right, and that both files write "
-        "their ids alike"
-    )
-    if not matched:
-        raise InvalidInput(f"no id in the file is a node of the graph: {advice}", "id")
-    if confirmed:
-        return linked
-    if 2 * matched < min(len(ids), len(linked)):
-        raise InvalidInput(
-            f"only {matched:,} of the file's {len(ids):,} ids are among the {len(linked):,} nodes: "
-            f"{advice}, or set `confirm`",
-            "confirm",
-        )
-    if 2 * matched < covered:
-        raise InvalidInput(
-            f"the file has only {matched:,} of the graph's nodes, and more than that would lose "
-            "their values: send a few as a change, or set `confirm`",
-            "confirm",
-        )
-    return linked
+def fitting_side(
+    graph: LiveGraph, form: SideForm, titled: SideName | None, table: NodeTable
+) -> tuple[int, Ids]:
+    """The side whose attributes or catalogue the table is, and that side's nodes with an edge."""
+    linked = [side.ids().take(np.flatnonzero(side.degrees)) for side in graph.sides]
+    is_catalog = isinstance(table, Catalog)
+    s = choose_side(linked, table.ids, form.side, titled, "item" if is_catalog else "user")
+    side = graph.sides[s]
+    has_values = side.catalog.catalogued() if is_catalog else _labelled(side)
+    with_values = int(np.count_nonzero(side.degrees[: side.count][has_values]))
+    require_matches(linked[s], table.ids, form.confirm, with_values)
+    return s, linked[s]
 
 
 def require_names_apart(graph: LiveGraph, revision: Revision) -> None:
@@ -127,11 +75,9 @@ def require_live_attributes(
             )
 
 
-def _linked_ids(side: LiveSide) -> Ids:
-    return side.ids().take(np.flatnonzero(side.degrees))
-
-
-def _likeness(ids: Ids, side: LiveSide) -> float:
-    """Of the ids that are in a file or have an edge on a side, the share that are both."""
-    both = int((_linked_ids(side).find(ids.array) >= 0).sum())
-    return both / (len(ids) + side.with_edges - both)
+def _labelled(side: LiveSide) -> Mask:
+    """Which nodes have a group in some attribute."""
+    mask = np.zeros(side.count, bool)
+    for attribute in side.attributes.values():
+        mask |= attribute.codes != MISSING
+    return mask

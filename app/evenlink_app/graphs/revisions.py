@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,7 @@ from evenlink.graph.numbering import NumberedRows
 from evenlink.readers import (
     AttributeFile,
     CatalogFile,
+    EdgeFile,
     Labelling,
     read_edges,
 )
@@ -50,30 +51,31 @@ def read_form(backends: Backends, form: UploadForm, read: Callable[..., File], *
         return read(path, form, filename=form.file.filename, max_bytes=limit, **more)
 
 
-def attributes_revision(
-    backends: Backends, record: GraphRecord, file: AttributeFile, side: int, linked: Ids
+def side_revision(
+    backends: Backends,
+    file: AttributeFile | CatalogFile,
+    table: NodeTable,
+    side: int,
+    linked: Ids,
+    record: GraphRecord,
 ) -> Revision:
-    """`linked` are the side's nodes that have an edge."""
-    table = NodeTable.of(file.attributes.ids, file.attributes.labels)
-    report, kept = _side_report(backends, record, file, table.ids, side, linked)
-    node_tables = {side: table.take(np.flatnonzero(kept))}
-    return Revision(report, node_tables=node_tables, labelling=file.attributes.rules)
-
-
-def catalog_revision(
-    backends: Backends, record: GraphRecord, file: CatalogFile, side: int, linked: Ids
-) -> Revision:
-    """`linked` are the side's nodes that have an edge."""
-    catalog = Catalog.of(file.ids, file.properties)
-    report, kept = _side_report(backends, record, file, catalog.ids, side, linked)
-    return Revision(report, catalogs={side: catalog.take(np.flatnonzero(kept))})
+    """`table` holds the file's nodes, and `linked` are those of its side that have an edge."""
+    is_erased = _erased(backends, record, side, table.ids.array)
+    kept = table.take(np.flatnonzero(~is_erased))
+    report = _report(file)
+    report.duplicates = file.rows - report.incomplete - len(table.ids)
+    report.erased = int(is_erased.sum())
+    report.unmatched = int((linked.find(kept.ids.array) < 0).sum())
+    report.side = side_names(kind_of(record))[side]
+    if isinstance(file, AttributeFile):
+        return Revision(report, node_tables={side: kept}, labelling=file.attributes.rules)
+    return Revision(report, catalogs={side: cast(Catalog, kept)})
 
 
 def edges_revision(backends: Backends, form: EdgesForm, record: GraphRecord) -> Revision:
     """The edges and seen pairs of a file, and the attributes that a graph file's nodes have."""
     file = read_form(backends, form, read_edges, bipartite=record.kind == "bipartite")
-    incomplete = file.reading.skipped.get("incomplete", 0)
-    report = UploadSummary(rows=file.rows, incomplete=incomplete, reading=file.reading)
+    report = _report(file)
     attributes = file.attributes
     rows = NumberedRows.of(file.all_rows, len(record.node_tables))
     # The ids as text take more memory than all else.
@@ -108,27 +110,9 @@ def edges_revision(backends: Backends, form: EdgesForm, record: GraphRecord) -> 
     return revision
 
 
-def _side_report(
-    backends: Backends,
-    record: GraphRecord,
-    file: AttributeFile | CatalogFile,
-    ids: Ids,
-    side: int,
-    linked: Ids,
-) -> tuple[UploadSummary, Mask]:
-    """The report on a file with these distinct ids, and which of them may be stored."""
-    kept = ~_erased(backends, record, side, ids.array)
+def _report(file: EdgeFile | AttributeFile | CatalogFile) -> UploadSummary:
     incomplete = file.reading.skipped.get("incomplete", 0)
-    report = UploadSummary(
-        rows=file.rows,
-        duplicates=file.rows - incomplete - len(ids),
-        incomplete=incomplete,
-        erased=int((~kept).sum()),
-        unmatched=int((kept & (linked.find(ids.array) < 0)).sum()),
-        side=side_names(kind_of(record))[side],
-        reading=file.reading,
-    )
-    return report, kept
+    return UploadSummary(rows=file.rows, incomplete=incomplete, reading=file.reading)
 
 
 def _erased(backends: Backends, record: GraphRecord, side: int, ids: pa.Array) -> Mask:

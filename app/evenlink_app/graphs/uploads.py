@@ -11,10 +11,11 @@ from sqlalchemy import exc
 from sqlalchemy.orm import Session
 
 from evenlink.errors import Conflict
+from evenlink.graph.attributes import NodeTable
+from evenlink.graph.catalog import Catalog
 from evenlink.graph.graph import side_names
-from evenlink.graph.ids import Ids
 from evenlink.graph.live import LiveGraph
-from evenlink.readers import read_attributes, read_catalog
+from evenlink.readers import AttributeFile, CatalogFile, read_attributes, read_catalog
 from evenlink_app.graphs import mistakes, revisions
 from evenlink_app.graphs.arrivals import Arrival
 from evenlink_app.graphs.files import (
@@ -26,7 +27,7 @@ from evenlink_app.graphs.files import (
     drop_changes,
     path_of,
 )
-from evenlink_app.graphs.forms import AttributesForm, CatalogForm, EdgesForm, GraphForm
+from evenlink_app.graphs.forms import AttributesForm, CatalogForm, EdgesForm, GraphForm, SideForm
 from evenlink_app.graphs.late_changes import keep_late_changes
 from evenlink_app.graphs.revisions import Revision, read_form
 from evenlink_app.graphs.schemas import GraphSummary
@@ -88,32 +89,32 @@ def replace_edges(call: Caller, arrival: Arrival, form: EdgesForm) -> GraphSumma
 
 def replace_attributes(call: Caller, arrival: Arrival, form: AttributesForm) -> GraphSummary:
     file = read_form(call.backends, form, read_attributes)
-    ids = Ids(file.attributes.ids)
-    with call.replica.current(arrival.graph.name) as cached:
-        graph = cached.contents.graph
-        s = mistakes.choose_side(graph, form, file.side, ids, "user")
-        linked = mistakes.require_matches(graph.sides[s], ids, mistakes.labelled, form.confirm)
-    prepare = partial(
-        revisions.attributes_revision, call.backends, file=file, side=s, linked=linked
-    )
-    action = "uploaded_attributes"
-    summary, revision = _revise(call, arrival, prepare, action, form.dry_run, form.confirm)
+    table = NodeTable.of(file.attributes.ids, file.attributes.labels)
+    summary, revision = _revise_side(call, arrival, form, file, table, "uploaded_attributes")
     summary.attribute_upload = revision.report
     return summary
 
 
 def replace_catalog(call: Caller, arrival: Arrival, form: CatalogForm) -> GraphSummary:
     file = read_form(call.backends, form, read_catalog)
-    ids = Ids(file.ids)
-    with call.replica.current(arrival.graph.name) as cached:
-        graph = cached.contents.graph
-        s = mistakes.choose_side(graph, form, file.side, ids, "item")
-        linked = mistakes.require_matches(graph.sides[s], ids, mistakes.catalogued, form.confirm)
-    prepare = partial(revisions.catalog_revision, call.backends, file=file, side=s, linked=linked)
-    action = "uploaded_catalog"
-    summary, revision = _revise(call, arrival, prepare, action, form.dry_run, form.confirm)
+    catalog = Catalog.of(file.ids, file.properties)
+    summary, revision = _revise_side(call, arrival, form, file, catalog, "uploaded_catalog")
     summary.catalog_upload = revision.report
     return summary
+
+
+def _revise_side(
+    call: Caller,
+    arrival: Arrival,
+    form: SideForm,
+    file: AttributeFile | CatalogFile,
+    table: NodeTable,
+    action: str,
+) -> tuple[GraphSummary, Revision]:
+    with call.replica.current(arrival.graph.name) as cached:
+        side, linked = mistakes.fitting_side(cached.contents.graph, form, file.side, table)
+    prepare = partial(revisions.side_revision, call.backends, file, table, side, linked)
+    return _revise(call, arrival, prepare, action, form.dry_run, form.confirm)
 
 
 def _add_graph(session: Session, key_id: str, record: GraphRecord, counts: Json) -> None:
