@@ -55,7 +55,7 @@ def _resume_erasures(connection: sa.Connection, graphs: sa.Table, jobs: sa.Table
     active = sa.select(jobs.c.graph_id).where(*is_active)
     abandoned = graphs.c.erasures_applied < graphs.c.erasure_count, graphs.c.id.not_in(active)
     for graph in connection.execute(sa.select(graphs).where(*abandoned)).all():
-        job = jobs.insert().values(
+        new_job = jobs.insert().values(
             id=new_id(),
             graph_id=graph.id,
             key_id="worker",
@@ -70,4 +70,4 @@ def _resume_erasures(connection: sa.Connection, graphs: sa.Table, jobs: sa.Table
             not_before=0,
             created_at=time.time(),
         )
-        connection.execute(job)
+        connection.execute(new_job)
