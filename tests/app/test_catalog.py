@@ -1,5 +1,7 @@
 """Upload, change, read and erase the properties of nodes."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.support.erasure import RARE, SECRET, holding
@@ -65,6 +67,27 @@ def test_changes_set_and_remove_values_and_nodes(cinema):
     assert properties(cinema, "a") == alien
     answer(cinema.upload("catalog", FILMS, **SEVERAL))
     assert properties(cinema, "a") == {"title": "Alien", "year": 1979, "genres": alien["genres"]}
+
+
+@pytest.mark.slow
+def test_a_list_shows_the_values_that_it_was_filtered_by(trained, people):
+    names = people.sides[0].ids.names
+    answer(patch(trained, {node: {"stock": 1, "sold": 0} for node in names}))
+    asked = {"nodes": names[:20], "filter": {"stock": {"gt": 0}}, "fields": ["stock", "sold"]}
+
+    def restock_and_sell():
+        for round in range(60):
+            stocks = {node: (number + round) % 2 for number, node in enumerate(names)}
+            answer(patch(trained, {n: {"stock": s, "sold": 1 - s} for n, s in stocks.items()}))
+
+    shown = []
+    with ThreadPoolExecutor(1) as pool:
+        patching = pool.submit(restock_and_sell)
+        while not patching.done():
+            results = answer(trained.post("recommendations", **asked))["results"]
+            shown += [item["properties"] for result in results for item in result["items"]]
+        patching.result()
+    assert shown and all(each == {"stock": 1, "sold": 0} for each in shown)
 
 
 def test_a_refused_change_or_a_dry_run_changes_nothing(cinema):
