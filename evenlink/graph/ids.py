@@ -19,8 +19,6 @@ _MOST_IN_A_DICT = 200_000
 """A larger side is searched in sorted order, to spare the memory of a Python string for each id."""
 _BLOCK = 16
 """That search keeps every 16th id as Python bytes, and reads only the last few steps from Arrow."""
-_SCANNED_PER_SEARCH = 150
-"""One search is taken to cost as much as Arrow's scan of this many ids."""
 
 
 def clean_id(value: str | int) -> str:
@@ -93,17 +91,6 @@ class Ids:
         )
         return order[place - 1] if self._encoded(order[place - 1]) == wanted else -1
 
-    def positions(self, names: list[str]) -> Ints:
-        """`position` for each name, by whichever way is quicker for so many."""
-        if self._few or len(names) * _SCANNED_PER_SEARCH < len(self):
-            return np.fromiter(map(self.position, names), np.int32, len(names))
-        # The side is looked up among the names, since `find` would build a table of the whole side.
-        wanted = text_array(names).dictionary_encode()
-        matches = Ids(wanted.dictionary).find(self.array)
-        found = np.full(len(wanted.dictionary) + 1, -1, np.int32)
-        found[matches] = np.arange(len(self))
-        return found.take(np.asarray(wanted.indices, np.int32))
-
     def find(self, ids: pa.Array | list[str]) -> Ints:
         """The index of each id, or -1. Takes time in proportion to the whole side."""
         wanted = text_array(ids)
@@ -174,13 +161,6 @@ class GrowingIds:
         """The index of one id, or -1."""
         found = self._first.position(name)
         return found if found >= 0 else self._index.get(name, -1)
-
-    def positions(self, names: list[str]) -> Ints:
-        """The index of each id, or -1."""
-        found = self._first.positions(names)
-        for place in np.flatnonzero(found < 0).tolist():
-            found[place] = self._index.get(names[place], -1)
-        return found
 
     def add(self, name: str) -> int:
         """Give a new id the next index."""

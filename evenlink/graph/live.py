@@ -116,10 +116,20 @@ class LiveGraph:
             source, target = target, source
         return Change.of(kind, source, target, present)
 
-    def event(self, source: str, target: str, **values: float) -> Change:
-        """The change that an event with this `time` and `weight` makes to a pair as it is now."""
-        change = self.pair("edge", source, target, True)
-        return change.with_edge_values(self.base.rules.merged(self.edge_values(change), values))
+    def added(self, events: Iterable[tuple[str, str, Values]]) -> list[Change]:
+        """The changes that events make, each given as (source, target, time and weight).
+
+        A pair's events are merged with each other, and with what the graph has of it.
+        """
+        merged: dict[Change, Values] = {}
+        for source, target, values in events:
+            pair = self.pair("edge", source, target, True)
+            before = merged[pair] if pair in merged else self.edge_values(pair)
+            if before and self.base.sides[0].is_stray(before.get("time", 0)):
+                # No right time could otherwise replace it, since a pair keeps its latest.
+                before = {name: value for name, value in before.items() if name != "time"}
+            merged[pair] = self.base.rules.merged(before, values)
+        return [pair.with_edge_values(values) for pair, values in merged.items()]
 
     def edge_values(self, change: Change) -> Values | None:
         """The present values of the edge or seen pair that a change names, or None."""
@@ -241,7 +251,7 @@ class LiveGraph:
         return Graph.from_table(*linked_by_id(nodes, first.seen.table(first.count)))
 
     def _catalogs(self) -> tuple[Catalog | None, ...]:
-        return tuple(map(catalog_of, self.sides))
+        return tuple(map(_catalog_of, self.sides))
 
     def _sorted_by_weight(self, change: Change) -> tuple[Values | None, Values | None]:
         """The values that a change gives to its pair as an edge, and as a seen pair."""
@@ -312,7 +322,7 @@ class LiveGraph:
         self.sides[self.other_side(s)].seen.set(v, u, values)
 
 
-def catalog_of(side: LiveSide) -> Catalog | None:
+def _catalog_of(side: LiveSide) -> Catalog | None:
     """A side's catalogue as it is now, in the order of its ids, or None if it has no property."""
     if not side.catalog.types:
         return None

@@ -82,10 +82,6 @@ class LiveSide:
         """The node's index, whether or not it has an edge now, or -1."""
         return self._ids.position(node)
 
-    def indices(self, nodes: list[str]) -> Ints:
-        """`index` for each node. On a large side it is many times quicker than a loop."""
-        return self._ids.positions(nodes)
-
     def find(self, node: str) -> int:
         """The node's index if it has an edge, else -1."""
         index = self._ids.position(node)

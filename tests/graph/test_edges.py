@@ -53,7 +53,7 @@ def test_events_give_the_same_whether_uploaded_or_sent_as_changes(early, late, k
     live = LiveGraph(from_events(early, kind, rules))
     for source, target, time, weight in late * 2:
         if kind == "bipartite" or source != target:
-            live.apply([live.event(source, target, time=time, weight=weight)])
+            live.apply(live.added([(source, target, {"time": time, "weight": weight})]))
     now = live.snapshot()
     assert (pair_values(now), pair_values(now.seen)) == plainly_merged(early + late, kind, rules)
 

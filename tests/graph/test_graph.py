@@ -67,8 +67,6 @@ def test_a_large_side_finds_ids_without_a_python_string_for_each(names, other):
         found = Ids(Ids(["dropped", *names]).array[1:])
     assert [found.name(found.position(name)) for name in names] == names
     assert found.position(other) == (names.index(other) if other in names else -1)
-    asked = [other, *names[::-2], other]
-    assert found.positions(asked).tolist() == list(map(found.position, asked))
     assert not {"names", "index"} & vars(found).keys()
 
 

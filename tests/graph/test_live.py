@@ -2,11 +2,12 @@
 
 from functools import cache
 from itertools import pairwise
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import settings
+from hypothesis import assume, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
@@ -21,7 +22,7 @@ from evenlink.serving.answers import answer_nodes
 from tests.support.graphs import from_events, pair_values
 
 NAMES = [f"n{number}" for number in range(11)]
-RING = [(pair, {"time": 0, "weight": 4}) for pair in pairwise(NAMES[:10])]
+RING = [(pair, {"time": 2, "weight": 4}) for pair in pairwise(NAMES[:10])]
 LABELS = {node: "ab"[i % 2] for i, node in enumerate(NAMES[2:7])}
 CATALOG = {"n3": {"price": 2}, "n9": {"tags": ["x", "z"]}}
 UNFILTERED = {}, lambda _: True
@@ -39,6 +40,9 @@ FILTERS = [
 ]
 nodes = st.sampled_from(NAMES)
 sides = st.sampled_from([0, -1])
+edge_values = st.fixed_dictionaries(
+    {"time": st.integers(0, 3), "weight": st.sampled_from([0, 1, 4, 5])}
+)
 words = st.sampled_from("xyz")
 descriptions = st.none() | st.fixed_dictionaries(
     {},
@@ -89,7 +93,6 @@ class ChangingGraph(RuleBasedStateMachine):
     def start(self, kind, edges, options):
         count = 1 + (kind == "bipartite")
         self.kind = kind
-        self.clock = 0
         self.pairs = dict(RING[2:7]) | {("n0", "n4"): {"time": 0, "weight": 1}}
         self.blocks = set()
         self.labels = [dict(LABELS) for _ in range(count)]
@@ -101,29 +104,40 @@ class ChangingGraph(RuleBasedStateMachine):
     def expected(self):
         return uploaded(self.kind, self.pairs, self.labels, self.catalogs)
 
-    def change_pair(self, change):
-        """Gives the pair as the graph orders it, or None if it cannot be one."""
-        if self.kind == "unipartite" and change.node == change.other:
-            return None
-        self.served.change([change])
-        return change.node, change.other
+    def ordered(self, source, target):
+        """The pair as the dictionaries hold it. The service drops a node's pair with itself."""
+        if self.kind == "bipartite":
+            return source, target
+        assume(source != target)
+        return tuple(sorted((source, target)))
 
-    @rule(source=nodes, target_=nodes, weight=st.sampled_from([0, 1, 4, 5]))
-    def event(self, source, target_, weight):
-        self.clock += 1
-        values = {"time": self.clock, "weight": weight}
-        if pair := self.change_pair(self.served.graph.event(source, target_, **values)):
-            self.pairs[pair] = values
+    @rule(data=st.data())
+    def add_events(self, data):
+        """Half are about a pair that is there, and they come in any order of time."""
+        pairs = st.tuples(nodes, nodes) | st.sampled_from([("n0", "n1"), *self.pairs])
+        events = []
+        for pair in data.draw(st.lists(pairs, min_size=1, max_size=3)):
+            ends = data.draw(st.permutations(pair)) if self.kind == "unipartite" else pair
+            events.append((self.ordered(*pair), ends, data.draw(edge_values)))
+        for pair, _, values in events:
+            both = values, self.pairs.get(pair, values)
+            self.pairs[pair] = max(both, key=itemgetter("time", "weight"))
+        changes = self.served.graph.added((*ends, values) for _, ends, values in events)
+        assert sorted((c.node, c.other) for c in changes) == sorted({pair for pair, *_ in events})
+        self.served.change(changes)
+        # A pair that comes to weigh nothing is forgotten, with its time.
+        self.pairs = {pair: values for pair, values in self.pairs.items() if values["weight"]}
 
     @rule(data=st.data())
     def remove(self, data):
         pair = data.draw(st.sampled_from([("n0", "n1"), *self.pairs]))
-        self.pairs.pop(self.change_pair(self.served.graph.pair("edge", *pair, False)), None)
+        self.pairs.pop(pair, None)
+        self.served.change([self.served.graph.pair("edge", *pair, False)])
 
     @rule(source=nodes, target_=nodes, present=st.booleans())
     def block(self, source, target_, present):
-        if pair := self.change_pair(self.served.graph.pair("block", source, target_, present)):
-            (self.blocks.add if present else self.blocks.discard)(pair)
+        (self.blocks.add if present else self.blocks.discard)(self.ordered(source, target_))
+        self.served.change([self.served.graph.pair("block", source, target_, present)])
 
     @rule(s=sides, node=nodes, present=st.booleans())
     def hide(self, s, node, present):
@@ -209,7 +223,6 @@ class ChangingGraph(RuleBasedStateMachine):
     def filters_pass_what_a_plain_test_passes(self):
         for s, side in enumerate(self.served.graph.sides):
             names = side.ids().names
-            assert side.indices(NAMES).tolist() == list(map(side.index, NAMES))
             described = [self.catalogs[s].get(node, {}) for node in names]
             for conditions, test in FILTERS:
                 assert side.catalog.passing(conditions).tolist() == list(map(test, described))

@@ -272,7 +272,7 @@ def test_a_property_that_stands_for_a_group_brings_no_bias_back():
 
     def leak(options):
         served = Recommender(fit(early, options))
-        new = served.graph.sides[0].indices(users.ids.names[:300])
+        new = np.array([served.graph.sides[0].index(user) for user in users.ids.names[:300]])
         listed = np.arange(len(served.model.graph.sides[1]))
         scores = np.log(served.score_table(1, listed, new))
         scores -= scores.mean(axis=0)
