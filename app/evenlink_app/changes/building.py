@@ -27,29 +27,20 @@ from evenlink_app.records.keys import Key
 
 
 def edges(body: EdgeChanges, contents: Contents) -> list[Change]:
-    """A pair's events are merged with each other, and with what the graph has of it."""
     graph = contents.graph
-    rules = graph.base.rules
-    is_stray = graph.base.sides[0].is_stray
+    first = graph.base.sides[0]
     # One timed edge among many without would only mislead a split by time.
-    defaults = {"time": round(time.time(), 3)} if graph.base.sides[0].has("time") else {}
-    merged: dict[Change, Values] = {}
+    defaults = {"time": round(time.time(), 3)} if first.has("time") else {}
+    events: list[tuple[str, str, Values]] = []
     for number, entry in enumerate(body.add, 1):
-        if isinstance(entry, EdgeEvent):
-            if entry.time is not None and is_stray(entry.time):
-                raise InvalidInput(f"the time of event {number:,} {IN_THE_FUTURE}", "add")
-            pair = graph.pair("edge", entry.source, entry.target, True)
-            values = defaults | _values(entry, rules)
+        if not isinstance(entry, EdgeEvent):
+            events.append((*entry, defaults))
+        elif entry.time is not None and first.is_stray(entry.time):
+            raise InvalidInput(f"the time of event {number:,} {IN_THE_FUTURE}", "add")
         else:
-            pair = graph.pair("edge", entry[0], entry[1], True)
-            values = defaults
-        before = merged[pair] if pair in merged else graph.edge_values(pair)
-        if before and is_stray(before.get("time", 0)):
-            # No right time could otherwise replace it, since a pair keeps its latest.
-            before = {name: value for name, value in before.items() if name != "time"}
-        merged[pair] = rules.merged(before, values)
-    added = [pair.with_edge_values(values) for pair, values in merged.items()]
-    return added + [graph.pair("edge", source, target, False) for source, target in body.remove]
+            events.append((entry.source, entry.target, defaults | _values(entry, graph.base.rules)))
+    removed = [graph.pair("edge", source, target, False) for source, target in body.remove]
+    return graph.added(events) + removed
 
 
 def blocks(body: PairChanges, contents: Contents) -> list[Change]:
