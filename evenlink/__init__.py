@@ -9,17 +9,20 @@ from evenlink.model.model import Model
 from evenlink.model.targets import Targets
 from evenlink.options import Scoring
 from evenlink.saving import load, save
-from evenlink.serving import Recommender
+from evenlink.serving import Ledger, Recommender, Surface, SurfaceOptions
 from evenlink.training import fit
 
 __all__ = [
     "Embedding",
     "Graph",
     "Hybrid",
+    "Ledger",
     "Model",
     "Recommender",
     "Scoring",
     "Spectral",
+    "Surface",
+    "SurfaceOptions",
     "Targets",
     "fit",
     "load",

@@ -9,7 +9,7 @@ from evenlink.errors import InvalidInput
 from evenlink.graph.graph import Graph, require_attributes
 from evenlink.graph.holdout import TooFewEdges, split
 from evenlink.methods.hybrid.method import Hybrid
-from evenlink.metrics import due_shares
+from evenlink.metrics import require_groups
 from evenlink.model.method import Training, Validation
 from evenlink.model.model import Model
 from evenlink.progress import Progress, no_progress, step_of
@@ -96,4 +96,4 @@ def _check_shares(graph: Graph, options: Training) -> None:
         require_attributes(shares, graph.attribute_names)
         for side in graph.sides:
             for name, attribute in side.attributes.items():
-                due_shares(shares, name, attribute, side.degrees > 0, side.degrees)
+                require_groups(shares, name, attribute.labels)

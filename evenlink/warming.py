@@ -14,12 +14,11 @@ from evenlink.methods.hybrid.walks import Walks
 from evenlink.methods.spectral.method import Spectral
 from evenlink.model.model import Model
 from evenlink.model.prices import Prices
+from evenlink.model.targets import Targets
 from evenlink.options import Scoring
-from evenlink.serving import ListRequest, Recommender
-from evenlink.serving.adjustments import Adjustment
+from evenlink.serving import ListRequest, Recommender, Surface, SurfaceOptions
 from evenlink.serving.answers import answer_history, answer_nodes
 from evenlink.serving.indexing import clustered
-from evenlink.serving.source import Source
 from evenlink.training import fit
 
 
@@ -62,13 +61,12 @@ def _serve(model: Model) -> None:
     recommender = Recommender(replace(model, components=components))
     balance = "group" if graph.kind == "unipartite" else None
     for scoring in Scoring(), Scoring(prior="biased", balance=balance):
-        answer_nodes(recommender, 0, ["0"], ListRequest(2, scoring, because=True))
+        for answer in filter(None, answer_nodes(recommender, 0, ["0"], ListRequest(2, scoring))):
+            answer.because()
         answer_history(recommender, 0, np.arange(2), ListRequest(2, scoring))
     if graph.catalogs[-1]:
-        varied = ListRequest(2, at_most=("shelf", 1), adjusters=[_no_change])
-        answer_nodes(recommender, 0, ["0"], varied)
+        answer_nodes(recommender, 0, ["0"], ListRequest(2, at_most=("shelf", 1)))
+    # Dropping the trained prices takes them off again, as live ones do.
+    for targets in Targets(), None:
+        Surface(recommender, SurfaceOptions(targets=targets)).recommend("0")
     recommender.scores(np.arange(1), np.arange(1))
-
-
-def _no_change(source: Source) -> list[Adjustment]:
-    return [Adjustment(np.zeros(1, np.int32), np.zeros((1, 1), np.float32))]

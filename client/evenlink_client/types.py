@@ -101,6 +101,16 @@ class Block(TypedDict):
     target: str
 
 
+class Boost(TypedDict):
+    filter: dict[str, Condition]
+    times: float
+
+
+class BoostInput(TypedDict, total=False):
+    filter: Mapping[Any, ConditionInput]
+    times: float
+
+
 class Bound(TypedDict):
     finding: str
     limit: float | None
@@ -175,6 +185,19 @@ class Clusters(TypedDict):
     eigenvalues: list[float]
     normalized_cut: float
     ratio_cut: float
+
+
+class Condition(TypedDict):
+    all: list[bool | int | float | str] | None
+    any: list[bool | int | float | str] | None
+    eq: bool | int | float | str | None
+    exists: bool | None
+    gt: bool | int | float | str | None
+    gte: bool | int | float | str | None
+    lt: bool | int | float | str | None
+    lte: bool | int | float | str | None
+    ne: bool | int | float | str | None
+    none: list[bool | int | float | str] | None
 
 
 class ConditionInput(TypedDict, total=False):
@@ -541,8 +564,10 @@ class ListAnswer(TypedDict):
     blend: float | None
     items: list[Entry]
     model: str
+    next: str | None
     node: str | None
     prior: Literal["oblivious", "biased", "parity", "blend"]
+    request: str | None
     side: Literal["user", "item"] | None
     source: Literal["model", "history", "popularity", "trending", "none"]
 
@@ -573,6 +598,7 @@ class ListsAnswer(TypedDict):
 class LiveSettings(TypedDict):
     balance: str | None
     blend: float | None
+    live_prices: bool
     model: str
     prior: Literal["oblivious", "biased", "parity"] | None
 
@@ -653,6 +679,7 @@ class NodeData(TypedDict):
     properties: dict[str, str | int | float | bool | list[str] | None]
     seen: list[Pairing]
     side: Literal["user", "item"] | None
+    surfaces: list[NodeOnSurface]
     uploaded_attributes: dict[str, str | None]
     uploaded_properties: dict[str, str | int | float | bool | list[str] | None]
 
@@ -678,6 +705,11 @@ class NodeInModel(TypedDict):
     vector: list[float] | None
 
 
+class NodeOnSurface(TypedDict):
+    pinned_at: int
+    surface: str
+
+
 class Outcome(TypedDict):
     asked: float
     met: bool
@@ -698,6 +730,18 @@ class Pairing(TypedDict):
     node: str
     time: float | None
     weight: float | None
+
+
+class Pin(TypedDict):
+    node: str | int
+    rank: int
+    side: Literal["user", "item"] | None
+
+
+class PinInput(TypedDict, total=False):
+    node: str | int
+    rank: int
+    side: Literal["user", "item"] | None
 
 
 class Place(TypedDict):
@@ -728,6 +772,13 @@ class PropertyValues(TypedDict):
     side: Literal["user", "item"] | None
     type: Literal["text", "number", "boolean", "date", "list"]
     values: list[str | int | float | bool | list[str] | None] | None
+
+
+class Reached(TypedDict):
+    asked: float
+    lists: int
+    met: bool | None
+    reached: float | None
 
 
 class Readiness(TypedDict):
@@ -763,6 +814,7 @@ class RecommendManyOptions(TypedDict, total=False):
     because: bool
     blend: float | None
     candidates: Iterable[str | int] | None
+    cursor: str | None
     diversify: str | None
     exact: bool
     exclude: Iterable[str | int]
@@ -775,14 +827,17 @@ class RecommendManyOptions(TypedDict, total=False):
     model: str
     nodes: Iterable[str | int] | None
     offset: int
+    preview: bool
     prior: Literal["oblivious", "biased", "parity"] | None
     side: Literal["user", "item"] | None
+    surface: str | None
 
 
 class RecommendOptions(TypedDict, total=False):
     balance: str | None
     because: bool
     blend: float | None
+    cursor: str | None
     diversify: str | None
     exact: bool
     fallback: Literal["popularity", "trending"] | None
@@ -792,8 +847,10 @@ class RecommendOptions(TypedDict, total=False):
     max_per_value: int
     model: str
     offset: int
+    preview: bool
     prior: Literal["oblivious", "biased", "parity"] | None
     side: Literal["user", "item"] | None
+    surface: str | None
 
 
 class Remedy(TypedDict):
@@ -886,14 +943,24 @@ class Replacing(TypedDict):
 
 class RerankListOptions(TypedDict, total=False):
     balance: str | None
+    cursor: str | None
+    diversify: str | None
+    fields: Iterable[str] | str
+    filter: Mapping[Any, ConditionInput] | None
     k: int
+    max_per_value: int
+    offset: int
+    preview: bool
     side: Literal["user", "item"] | None
+    surface: str | None
 
 
 class Reranked(TypedDict):
     balance: str | None
-    items: list[ScoredItem]
+    items: list[Entry]
+    next: str | None
     node: str
+    request: str | None
     side: Literal["user", "item"] | None
 
 
@@ -925,13 +992,16 @@ class Resolved(TypedDict):
 
 class Result(TypedDict):
     items: list[Entry]
+    next: str | None
     node: str | None
+    request: str | None
     source: Literal["model", "history", "popularity", "trending", "none"]
 
 
 class RollBackOptions(TypedDict, total=False):
     balance: str | None
     blend: float | None
+    live_prices: bool
     model: str
     prior: Literal["oblivious", "biased", "parity"] | None
 
@@ -971,11 +1041,6 @@ class ScorePairsOptions(TypedDict, total=False):
     prior: Literal["oblivious", "biased", "parity"] | None
 
 
-class ScoredItem(TypedDict):
-    node: str | int
-    score: float
-
-
 class ScoredItemInput(TypedDict, total=False):
     node: str | int
     score: float
@@ -992,6 +1057,7 @@ class ScoresAnswer(TypedDict):
 class SetLiveOptions(TypedDict, total=False):
     balance: str | None
     blend: float | None
+    live_prices: bool
     model: str
     prior: Literal["oblivious", "biased", "parity"] | None
 
@@ -1018,14 +1084,31 @@ class SetScheduleOptions(TypedDict, total=False):
     keep: int
 
 
+class SetSurfaceOptions(TypedDict, total=False):
+    boosts: Iterable[BoostInput]
+    diversify: str | None
+    fallback: Literal["popularity", "trending"] | None
+    fields: Iterable[str] | str
+    filter: Mapping[Any, ConditionInput] | None
+    k: int
+    live_prices: bool
+    max_per_value: int
+    pins: Iterable[PinInput]
+    side: Literal["user", "item"] | None
+    targets: TargetsInput | None
+
+
 class SimilarAnswer(TypedDict):
     items: list[Neighbour]
     model: str
+    next: str | None
+    request: str | None
 
 
 class SimilarNodesAmongOptions(TypedDict, total=False):
     balance: str | None
     candidates: Iterable[str | int] | None
+    cursor: str | None
     diversify: str | None
     exclude: Iterable[str | int]
     fields: Iterable[str] | str
@@ -1034,7 +1117,9 @@ class SimilarNodesAmongOptions(TypedDict, total=False):
     max_per_value: int
     model: str
     offset: int
+    preview: bool
     side: Literal["user", "item"] | None
+    surface: str | None
 
 
 class SpectralRequest(TypedDict):
@@ -1111,6 +1196,7 @@ class StartExportOptions(TypedDict, total=False):
     offset: int
     prior: Literal["oblivious", "biased", "parity"] | None
     side: Literal["user", "item"] | None
+    surface: str | None
 
 
 class StoredAudit(TypedDict):
@@ -1137,6 +1223,23 @@ class StoredImpressions(TypedDict):
     keep_seconds: float
     last: str | None
     rows: int
+
+
+class SurfaceSummary(TypedDict):
+    boosts: list[Boost]
+    diversify: str | None
+    fallback: Literal["popularity", "trending"] | None
+    fields: list[str] | str
+    filter: dict[str, Condition] | None
+    k: int
+    lists: int
+    live_prices: bool
+    max_per_value: int
+    name: str
+    named_targets: Targets | None
+    pins: list[Pin]
+    side: Literal["user", "item"] | None
+    targets: dict[str, dict[str, Reached]] | None
 
 
 class System(TypedDict):

@@ -58,8 +58,7 @@ def check_limits(limits: Limits, graph: LiveGraph) -> int:
             raise InvalidInput(f"`shares` names {name!r}, which is not audited", "shares")
         table = tables[graph.other_side(side)]
         listed = joint_attribute(table, parts_of(name, graph.attribute_names))
-        everyone = np.ones(len(listed.codes), np.int64)
-        metrics.due_shares(stated, name, listed, everyone > 0, everyone)
+        metrics.require_groups(stated, name, listed.labels)
     return side
 
 

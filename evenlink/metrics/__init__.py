@@ -8,11 +8,18 @@ array over groups has one entry for each label, and a last one for the nodes wit
 """
 
 from evenlink.metrics.definition import Better, Definition, Needs
-from evenlink.metrics.exposure import ExposureRatio, Shares, due_shares, exposure_ratio
+from evenlink.metrics.exposure import (
+    ExposureRatio,
+    Shares,
+    due_by_size,
+    due_shares,
+    exposure_ratio,
+    require_groups,
+)
 from evenlink.metrics.held_out import Auc, Ndcg, QualityRatio, RelativeDp, ndcg, recall
 from evenlink.metrics.impact import ImpactRatio, impact_ratio, possible_pairs
 from evenlink.metrics.list_gap import ListGap, list_gaps
-from evenlink.metrics.segregation import Segregation, graph_segregation, segregation
+from evenlink.metrics.segregation import Segregation, graph_segregation, segregation, segregation_of
 from evenlink.metrics.sums import (
     LARGE_GROUP,
     LEAST_SHOWN,
@@ -38,6 +45,7 @@ __all__ = [
     "RelativeDp",
     "Segregation",
     "Shares",
+    "due_by_size",
     "due_shares",
     "exposure_ratio",
     "graph_segregation",
@@ -49,5 +57,7 @@ __all__ = [
     "place_weights",
     "possible_pairs",
     "recall",
+    "require_groups",
     "segregation",
+    "segregation_of",
 ]

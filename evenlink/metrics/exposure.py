@@ -1,6 +1,6 @@
 """Whether each listed group gets the places that it is due."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Annotated, Literal
 
 import numpy as np
@@ -69,23 +69,30 @@ def due_shares(
 ) -> Floats:
     """The share of all places that each group of the attribute `name` is due. They add up to 1.
 
-    `listable` and `degrees` have shape (nodes,). Stated shares divide the places of the nodes
-    that have a value, and groups that are not named divide what is left by their members.
-    Gives shape (groups + 1,).
+    `listable` and `degrees` have shape (nodes,). Gives shape (groups + 1,).
     """
-    due = group_sums(listed, listable * degrees if shares == "edges" else listable)
+    sizes = group_sums(listed, listable * degrees if shares == "edges" else listable)
+    return due_by_size(shares, name, listed.labels, sizes)
+
+
+def due_by_size(shares: Shares, name: str, labels: Sequence[str], sizes: Floats) -> Floats:
+    """The same, from how many nodes or edges each group has among those that may be listed.
+
+    Stated shares divide the places of the nodes that have a value, among the groups that may be
+    listed. Groups that are not named divide what is left by their members.
+    """
     if isinstance(shares, Mapping) and name in shares:
-        due[:-1] = due[:-1].sum() * _stated(shares[name], name, listed.labels, due[:-1])
-    return quotient(due, due.sum())
+        members = sizes[:-1]
+        named = np.array([shares[name].get(label, 0.0) for label in labels])
+        left = round(1 - sum(shares[name].values()), 6)
+        unnamed = members * (named == 0)
+        stated = named * (members > 0) + left * quotient(unnamed, unnamed.sum())
+        sizes = np.append(members.sum() * quotient(stated, stated.sum()), sizes[-1])
+    return sizes / total if (total := sizes.sum()) else sizes
 
 
-def _stated(
-    stated: Mapping[str, float], name: str, labels: tuple[str, ...], members: Floats
-) -> Floats:
+def require_groups(shares: Shares, name: str, labels: Collection[str]) -> None:
+    """Refuse stated shares for a group that the attribute `name` lacks."""
+    stated = shares.get(name, {}) if isinstance(shares, Mapping) else {}
     if unknown := sorted(stated.keys() - set(labels)):
         raise InvalidInput(f"{name} has no group {unknown[0]!r}: take it out of `shares`", "shares")
-    named = np.array([stated.get(label, 0.0) for label in labels])
-    left = round(1 - named.sum(), 6)
-    unnamed = members * (named == 0)
-    shares = named + left * quotient(unnamed, unnamed.sum())
-    return quotient(shares, shares.sum())

@@ -41,13 +41,15 @@ def segregation(table: Floats) -> float | None:
         0.5
     """
     known = table[:-1, :-1]
-    if not known.any():
+    return segregation_of(known.diagonal(), known.sum(axis=1), known.sum(axis=0))
+
+
+def segregation_of(same: Floats, by_owner: Floats, by_listed: Floats) -> float | None:
+    """The same from all that it needs of that table: its diagonal, and its sums both ways."""
+    if not (total := by_owner.sum()):
         return None
-    shares = known / known.sum()
-    chance = shares.sum(axis=0) @ shares.sum(axis=1)
-    if chance > 1 - 1e-12:
-        return None
-    return float((shares.trace() - chance) / (1 - chance))
+    chance = by_owner @ by_listed / total**2
+    return None if chance > 1 - 1e-12 else float((same.sum() / total - chance) / (1 - chance))
 
 
 def graph_segregation(

@@ -9,7 +9,7 @@ from evenlink.metrics import ExposureRatio, ImpactRatio, ListGap, Segregation, S
 from evenlink.options import Options
 
 TargetName = Literal["exposure_ratio", "segregation", "list_gap", "impact_ratio"]
-_MEASURES = {each.name: each for each in (ExposureRatio, Segregation, ListGap, ImpactRatio)}
+MEASURES = {each.name: each for each in (ExposureRatio, Segregation, ListGap, ImpactRatio)}
 
 
 class Targets(Options):
@@ -61,13 +61,13 @@ class Targets(Options):
         """Whether one of the other's targets is missing here, or asks for less."""
         limits = self.limits
         return any(
-            name not in limits or _MEASURES[name].better.is_past(limits[name], limit)
+            name not in limits or MEASURES[name].better.is_past(limits[name], limit)
             for name, limit in other.limits.items()
         )
 
 
 DEFAULT_TARGETS = Targets.model_validate(
-    {name: each.default_target for name, each in _MEASURES.items() if each.default_target}
+    {name: each.default_target for name, each in MEASURES.items() if each.default_target}
 )
 """What a fair hybrid is fitted to meet."""
 

@@ -9,7 +9,7 @@ from evenlink.arrays import Floats, Ints
 from evenlink.compute.kernels import kernel
 from evenlink.serving.source import Source
 
-_WIDEST_INDEXED = 2.0
+WIDEST_INDEXED = 2.0
 """The most log-odds by which adjustments may move one node past another without a scan."""
 
 
@@ -45,7 +45,7 @@ def adjusted(
 
 def is_indexable(adjustments: Sequence[Adjustment]) -> bool:
     """Whether they are mild enough for an index, which looks where unadjusted scores are high."""
-    return sum(float(np.ptp(each.amounts)) for each in adjustments) <= _WIDEST_INDEXED
+    return sum(float(np.ptp(each.amounts)) for each in adjustments) <= WIDEST_INDEXED
 
 
 @kernel

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from evenlink.arrays import Ints
+from evenlink.serving.cursors import MOST_ENTRIES, cursor_after
 from evenlink.serving.live_model import LiveModel
+from evenlink.serving.live_prices.ledger import LISTS_PER_STEP
 from evenlink.serving.model_sources import block_size, for_history, for_nodes
 from evenlink.serving.pipeline import Served, serve
-from evenlink.serving.pool import Pool
 from evenlink.serving.reasons import reasons
 from evenlink.serving.request import ListRequest
 from evenlink.serving.source import Source
@@ -19,38 +20,55 @@ Server = Callable[[Source, ListRequest], Served]
 
 
 class Answer(NamedTuple):
-    """One list."""
+    """One list, of some that were made together."""
 
-    source: str = "none"
-    nodes: Sequence[int] = ()
+    served: Served
+    row: int
+    nodes: list[int]
     """Nodes of the pool, best first."""
-    scores: Sequence[float] = ()
-    because: list[list[int]] | None = None
-    """If it was asked for: for each entry, the owner's neighbours that did most for it."""
-    pool: Pool | None = None
+    scores: list[float]
+    names: list[str]
 
     @property
-    def names(self) -> list[str]:
-        """The ids of its entries."""
-        return list(map(self.pool.name, self.nodes)) if self.pool else []
+    def source(self) -> str:
+        """Where it came from."""
+        return self.served.source.name
+
+    @property
+    def owner(self) -> str | None:
+        """Whom it is for, unless that is someone known only by a history."""
+        return self.served.source.owners.names[self.row]
+
+    def because(self) -> list[list[int]]:
+        """For each entry, the owner's neighbours that did most for it."""
+        return reasons(self.served.source, self.row, self.nodes)
+
+    def next_cursor(self) -> str | None:
+        """The cursor of the next page, unless this one is short or too deep."""
+        request, skipped = self.served.request, self.served.skipped
+        if len(self.nodes) < request.k or self.served.first_rank + request.k - 1 > MOST_ENTRIES:
+            return None
+        name = self.served.source.pool.name
+        earlier = map(name, skipped[self.row].tolist()) if request.offset else ()
+        return cursor_after(request.shown, [*earlier, *self.names])
 
 
 def answers_of(served: Served) -> Iterator[Answer]:
     """Each of some lists that were made together."""
-    source = served.source
+    name = served.source.pool.name
     rows = zip(served.lists.nodes.tolist(), served.lists.scores.tolist(), strict=True)
     for row, (nodes, scores) in enumerate(rows):
-        length = nodes.index(-1) if -1 in nodes else len(nodes)
-        because = reasons(source, row, nodes[:length]) if served.request.because else None
-        yield Answer(source.name, nodes[:length], scores[:length], because, source.pool)
+        if -1 in nodes:
+            del scores[nodes.index(-1) :], nodes[nodes.index(-1) :]
+        yield Answer(served, row, nodes, scores, list(map(name, nodes)))
 
 
 def answer_nodes(
     live: LiveModel, side: int, names: Sequence[str], request: ListRequest, server: Server = serve
-) -> list[Answer]:
-    """The list of each of these ids. An unknown one gets the request's fallback, or no list."""
-    answers = [Answer()] * len(names)
-    size = block_size(live, side)
+) -> list[Answer | None]:
+    """The list of each of these ids. An unknown one gets the request's fallback, or None."""
+    answers: list[Answer | None] = [None] * len(names)
+    size = min(block_size(live, side), LISTS_PER_STEP)
     for start in range(0, len(names), size):
         own = names[start : start + size]
         nodes = np.array([live.find(side, name) for name in own], np.int32)
@@ -62,7 +80,7 @@ def answer_nodes(
 
 def answer_history(
     live: LiveModel, side: int, history: Ints, request: ListRequest, server: Server = serve
-) -> Answer:
+) -> Answer | None:
     """The list of someone outside the graph who has edges to these nodes, oldest first."""
     source = for_history(live, side, history, request)
-    return next(answers_of(server(source, request))) if source else Answer()
+    return next(answers_of(server(source, request))) if source else None

@@ -17,7 +17,6 @@ from evenlink.options import Scoring
 from evenlink.serving.live_model import LiveModel
 from evenlink.serving.model_sources import block_size, for_nodes, model_scores
 from evenlink.serving.pipeline import Block, Plan, serve
-from evenlink.serving.pool import Pool
 from evenlink.serving.request import ListRequest
 from evenlink.serving.rules import NOBODY
 from evenlink.serving.scores import ModelScores
@@ -64,7 +63,7 @@ def stream_lists(
     listed = live.graph.other_side(side)
     # A caller's subclass may hold more, such as a request's ids.
     scoring = Scoring(**request.scoring.model_dump(include=set(Scoring.model_fields)))
-    plan = Plan.of(Pool(live.graph.sides[listed], live.listable(listed)), request)
+    plan = Plan.of(live.pool(listed), request)
     engine = engines.engine_for(live.graph.edge_count)
     query = live.query(side, NOBODY, scoring, None)
     graph = _without_ids(query.graph) if engine.remote else query.graph
@@ -89,10 +88,12 @@ def stream_lists(
     to_send, to_gather = tee(map(sources_of, pieces))
     results = engine.map(_make_lists, map(steps_of, to_send), (plan, scores))
     for owners, made, sources in zip(pieces, results, to_gather, strict=True):
-        lists = Lists.empty(len(owners), max(plan.places - plan.offset, 0))
+        lists = Lists.empty(len(owners), max(plan.places - request.offset, 0))
         for places, source in sources:
-            was_sent = isinstance(source.scores, ModelScores)
-            lists.put(places, made.pop(0) if was_sent else serve(source, request).lists)
+            if isinstance(source.scores, ModelScores):
+                lists.put(places, made.pop(0).between(request.offset, None))
+            else:
+                lists.put(places, serve(source, request).lists)
         yield owners, lists
 
 

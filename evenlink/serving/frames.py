@@ -15,8 +15,10 @@ from evenlink.graph.live_side import LiveSide
 from evenlink.options import Scoring
 from evenlink.readers.frames import Frame, python_ids
 from evenlink.serving.bulk import list_rows
+from evenlink.serving.exporting import with_fitted_prices
 from evenlink.serving.live_model import LiveModel
 from evenlink.serving.request import ListRequest
+from evenlink.serving.surface import Surface
 
 Library = Literal["pandas", "polars", "pyarrow"]
 
@@ -40,6 +42,9 @@ def list_batches(
     owners = live.graph.sides[side]
     indices = np.flatnonzero(owners.degrees) if nodes is None else _required(owners, nodes)
     request = ListRequest(k, scoring, filters=[Filter.model_validate(filter)] if filter else [])
+    if nodes is None and not scoring.reads_attributes:
+        pricings = Surface(live).pricings("lists", side)
+        request = with_fitted_prices(live, side, indices, request, pricings)
     for rows in list_rows(live, side, indices, request, fields):
         properties = {name: rows["properties"].field(name) for name in fields}
         yield pa.record_batch({name: rows[name] for name in _COLUMNS} | properties)

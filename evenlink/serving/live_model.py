@@ -22,6 +22,7 @@ from evenlink.model.model import Model
 from evenlink.model.query import Events, Query, Rows
 from evenlink.options import Scoring
 from evenlink.serving.index import Index
+from evenlink.serving.pool import Pool
 from evenlink.serving.popularity import Popularity
 
 _FOLD_IN_AT_ONCE = 20_000
@@ -97,6 +98,10 @@ class LiveModel:
         live = self.graph.sides[side]
         listable = live.listable_with_new if self.model.options.lists_new_nodes else live.listable
         return listable[: len(self.sides[side].row_of)]
+
+    def pool(self, side: int) -> Pool:
+        """Those nodes, with their properties as they are now."""
+        return Pool(self.graph, side, self.listable(side))
 
     def checked(self, side: int, nodes: Ints) -> Ints:
         """The indices as int32. Raises `InvalidInput` for one out of bounds, as kernels do not."""

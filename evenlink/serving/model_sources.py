@@ -14,7 +14,6 @@ from evenlink.model.prices import ExposureTerms
 from evenlink.model.query import Query
 from evenlink.serving.index import Index
 from evenlink.serving.live_model import LiveModel
-from evenlink.serving.pool import Pool
 from evenlink.serving.popularity import Fallback
 from evenlink.serving.request import OBLIVIOUS, ListRequest
 from evenlink.serving.rules import NOBODY
@@ -80,7 +79,7 @@ def similar_to(live: LiveModel, side: int, node: int) -> Source:
     graph = live.graph
     nodes = live.checked(side, np.array([node]))
     name = graph.sides[side].name(node)
-    pool = Pool(graph.sides[side], live.listable(side))
+    pool = live.pool(side)
     query = live.query(side, nodes, OBLIVIOUS, None)
     own = live.sides[side]
     query.theirs = own.rows
@@ -111,7 +110,7 @@ def _for_owners(live: LiveModel, name: SourceName, owners: Owners, request: List
     side = owners.side
     listed = live.graph.other_side(side)
     # The pool is taken first, so that every node in it has a row in the query.
-    pool = Pool(live.graph.sides[listed], live.listable(listed))
+    pool = live.pool(listed)
     if name == "popularity" or name == "trending":
         scores = _fallback_scores(live, name, owners, len(pool.listable), request)
         return Source(name, owners, pool, owners.barred(), scores)

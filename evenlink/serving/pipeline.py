@@ -5,7 +5,7 @@ that a list is the same alone, in a batch or in an export. A list's first places
 how many are asked for, so its pages fit together.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,7 +15,9 @@ from evenlink.arrays import Floats, Ints, Mask
 from evenlink.model.component import Candidates
 from evenlink.serving.adjustments import Adjustment, adjust_table, adjusted, is_indexable
 from evenlink.serving.candidates import best_among, best_in_table, for_every_list, joined
+from evenlink.serving.cursors import checksum
 from evenlink.serving.index import FITTED_PLACES, Index
+from evenlink.serving.pins import Pins, arranged
 from evenlink.serving.pool import Pool
 from evenlink.serving.request import ListRequest
 from evenlink.serving.rules import NOBODY, Rotation, Rules, rules_for
@@ -38,6 +40,13 @@ class Served(NamedTuple):
     allowed: Mask
     """The nodes of the pool that the request allowed."""
     lists: Lists
+    skipped: Ints
+    """The nodes in the places that the request's offset skipped. Shape (lists, offset)."""
+
+    @property
+    def first_rank(self) -> int:
+        """The rank of the lists' first places, counting those of earlier pages."""
+        return len(self.request.shown) + self.request.offset + 1
 
 
 class Block(NamedTuple):
@@ -46,13 +55,20 @@ class Block(NamedTuple):
     barred: tuple[Ints, Ints]
     seeds: Ints
     adjustments: Sequence[Adjustment]
+    was_shown: Callable[[int], bool] | None
+    """Whether an earlier page held a node."""
 
     @classmethod
     def of(cls, source: Source, request: ListRequest) -> "Block":
         """Read it from the live graph."""
         seeds = NOBODY if request.scoring.balance is None else source.owners.seeds()
         adjustments = [each for adjuster in request.adjusters for each in adjuster(source)]
-        return cls(source.barred, seeds, adjustments)
+        shown = set(request.shown)
+
+        def was_shown(node: int) -> bool:
+            return checksum(source.pool.name(node)) in shown
+
+        return cls(source.barred, seeds, adjustments, was_shown if shown else None)
 
 
 class Plan(NamedTuple):
@@ -60,9 +76,11 @@ class Plan(NamedTuple):
 
     allowed: Mask
     tie_order: Ints
-    offset: int
     places: int
-    """How deep lists are made, the skipped places included."""
+    """How long lists are, with the places that the offset skips."""
+    depth: int
+    """How many nodes are ranked: enough to fill them, once pins and earlier pages are taken out."""
+    pins: Pins | None
     rotation: Rotation | None
     variety: Variety | None
 
@@ -82,15 +100,18 @@ class Plan(NamedTuple):
             rotation = Rotation.of(pool.groups(request.scoring.balance), allowed)
         if request.at_most:
             variety = Variety(*pool.values(request.at_most[0]), request.at_most[1])
+        ranks = request.pins[pool.number] if request.pins else None
+        pins = Pins.of(ranks, pool, allowed, len(request.shown)) if ranks else None
         places = min(request.offset + request.k, len(allowed))
-        return cls(allowed, pool.tie_order, request.offset, places, rotation, variety)
+        depth = min(places + len(request.shown) + len(ranks or ()), len(allowed))
+        return cls(allowed, pool.tie_order, places, depth, pins, rotation, variety)
 
     def lists(self, block: Block, scores: Scores) -> Lists:
-        """Make the lists of one block."""
-        rules = rules_for(self.allowed, block.barred, self.tie_order, self.places)
+        """Make the lists of one block, with the places that the offset skips."""
+        rules = rules_for(self.allowed, block.barred, self.tie_order, self.depth)
         if not self.places:
             return Lists.empty(len(rules.turns), 0)
-        lists = _Ranking(self, block, scores).lists(rules).between(self.offset, None)
+        lists = _Ranking(self, block, scores).lists(rules).between(0, self.places)
         return Lists(lists.nodes, np.where(lists.nodes >= 0, scores.shown(lists), 0))
 
 
@@ -98,7 +119,8 @@ def serve(source: Source, request: ListRequest) -> Served:
     """Make the lists of a source."""
     plan = Plan.of(source.pool, request)
     lists = plan.lists(Block.of(source, request), source.scores)
-    return Served(source, request, plan.allowed, lists)
+    skipped = lists.nodes[:, : request.offset]
+    return Served(source, request, plan.allowed, lists.between(request.offset, None), skipped)
 
 
 @dataclass
@@ -110,10 +132,20 @@ class _Ranking:
     scores: Scores
 
     def lists(self, rules: Rules) -> Lists:
+        if not (self.plan.pins or self.block.was_shown):
+            return self._ranked(rules)
+        pins = self.plan.pins or Pins(NOBODY, NOBODY)
+        pinned = pins.open_to(self.block.barred)
+        rows = for_every_list(self.scores.row_of[pins.nodes], len(pinned))
+        logits = self.scores.logits(rows).reshape(pinned.shape)
+        ranked = self._ranked(rules, np.where(pinned, pins.nodes, -1))
+        return arranged(ranked, pins, pinned, logits, self.block.was_shown or (lambda _: False))
+
+    def _ranked(self, rules: Rules, pinned: Ints | None = None) -> Lists:
         rotation = self.plan.rotation
         index = self.scores.vector_index
         if self.plan.variety:
-            return self._varied(rules, self.plan.variety)
+            return self._varied(rules, self.plan.variety, pinned)
         if rotation:
             rules = rotation.over(rules, rotation.open_sizes(rules), self.block.seeds)
         elif index and is_indexable(self.block.adjustments):
@@ -134,12 +166,18 @@ class _Ranking:
         keys = adjusted(self.block.adjustments, candidates.starts, nodes, logits)
         return select(candidates.starts, nodes, keys, logits, rules)
 
-    def _varied(self, rules: Rules, variety: Variety) -> Lists:
+    def _varied(self, rules: Rules, variety: Variety, pinned: Ints | None) -> Lists:
         """Offer each list the best of what can still enter it, until it is full or none can."""
         rotation = self.plan.rotation
         table = self._table()
         lists = Lists.empty(*rules.turns.shape)
         left = rotation.open_sizes(rules) if rotation else np.ones((len(table), 1), np.int64)
+        if pinned is not None:
+            # Pins are there whatever their values, and leave that many fewer places for those.
+            Variety(*variety[:2], len(pinned.T)).extend(
+                lists, Lists(pinned, np.zeros(pinned.shape))
+            )
+            left = variety.rule_out(lists.nodes, rules, self.scores.node_of, table, rotation)
         depth = _FIRST_VARIED
         while left.any():
             rules = rules.with_places(depth)
@@ -147,7 +185,7 @@ class _Ranking:
                 rules = rotation.over(rules, left, self.block.seeds)
             rules.turns[~left.any(axis=1)] = -1
             variety.extend(lists, self._scanned(rules, table))
-            left = variety.rule_out(lists.nodes, rules, self.scores.node_of, table, left.shape[1])
+            left = variety.rule_out(lists.nodes, rules, self.scores.node_of, table, rotation)
             depth *= 2
         return lists
 
@@ -163,17 +201,17 @@ class _Ranking:
             return self._selected(self._best(everyone, rules), rules)
         stages: list[Lists] = []
         filled = 0
-        while filled < self.plan.places:
+        while filled < self.plan.depth:
             if stages:
                 rules = rules.barring(stages[-1].nodes)
             places = max(filled, FITTED_PLACES)
             if reads := index.reads_for(allowed, filled + places):
                 stages.append(self._stage(index, reads, allowed, rules.with_places(places)))
             else:
-                places = self.plan.places - filled
+                places = self.plan.depth - filled
                 stages.append(self._scanned(rules.with_places(places), self._table()))
             filled += places
-        return Lists.joined(stages, axis=1).between(0, self.plan.places)
+        return Lists.joined(stages, axis=1).between(0, self.plan.depth)
 
     def _stage(self, index: Index, reads: int, allowed: int, rules: Rules) -> Lists:
         scores = self.scores

@@ -9,6 +9,7 @@ from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import MISSING, Attribute, intersection, parts_of
 from evenlink.graph.edges import ranges
 from evenlink.graph.filters import Filter
+from evenlink.graph.live import LiveGraph
 from evenlink.graph.live_side import LiveSide
 from evenlink.graph.properties import Value
 
@@ -16,8 +17,10 @@ from evenlink.graph.properties import Value
 class Pool:
     """One side's nodes, by their indices. Its arrays have an entry for each of `listable`."""
 
-    def __init__(self, side: LiveSide, listable: Mask) -> None:
-        self.side = side
+    def __init__(self, graph: LiveGraph, number: int, listable: Mask) -> None:
+        self.number = number
+        """The side's."""
+        self.side = side = graph.sides[number]
         self.catalog = side.catalog
         """One moment's properties, so that those shown are those that were filtered by."""
         self.listable = listable[: self.catalog.count]
@@ -56,9 +59,12 @@ class Pool:
 class SentPool(Pool):
     """Another system's items, by their places in what it sent. Some may be unknown to the graph."""
 
-    def __init__(self, side: LiveSide, items: Sequence[str], best_first: Ints) -> None:
+    def __init__(
+        self, graph: LiveGraph, number: int, items: Sequence[str], best_first: Ints
+    ) -> None:
         """`best_first` orders the places. An id that is sent twice keeps only its better place."""
-        self.side = side
+        self.number = number
+        self.side = side = graph.sides[number]
         self._items = items
         self._indices = np.array([side.index(item) for item in items], np.int64)
         self._places: dict[str, int] = {items[at]: at for at in best_first[::-1].tolist()}

@@ -84,7 +84,7 @@ class Recommender(LiveModel):
         """
         number = side_number(self.graph.kind, side)
         (answer,) = answer_nodes(self, number, [clean_id(node)], ListRequest(k, scoring))
-        if answer.source == "none":
+        if not answer:
             raise NotFound("the graph has no such node with an edge", "node")
         return list(zip(answer.names, answer.scores, strict=True))
 

@@ -1,6 +1,6 @@
 """What a caller asks of lists, whichever source they come from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from evenlink.arrays import Mask
@@ -28,7 +28,9 @@ class ListRequest(NamedTuple):
     at_most: tuple[str, int] | None = None
     """A property, and how many entries of a list may share one of its values."""
     adjusters: Sequence[Adjuster] = ()
+    pins: Sequence[Mapping[str, int]] = ()
+    """For each side, the rank of each id that is pinned."""
+    shown: Sequence[bytes] = ()
+    """What `shown_before` gives for a cursor. Those entries are skipped, wherever they now rank."""
     fallback: Fallback | None = None
     """What an unknown owner gets. By default it gets no list."""
-    because: bool = False
-    """Whether to name the owner's neighbours that did most for each entry."""

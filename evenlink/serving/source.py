@@ -78,7 +78,7 @@ def reranking(
 ) -> Source:
     """Another system's items for one owner. Of two with equal `scores`, the earlier is better."""
     best_first = np.argsort(-scores, kind="stable")
-    pool = SentPool(graph.sides[graph.other_side(side)], items, best_first)
+    pool = SentPool(graph, graph.other_side(side), items, best_first)
     # The scale of the scores is unknown, so an item's odds are taken as one over its rank.
     log_odds = np.empty(len(items))
     log_odds[best_first] = -np.log(np.arange(1, len(items) + 1))

@@ -7,7 +7,7 @@ import numpy as np
 from evenlink.arrays import Floats, Ints
 from evenlink.compute.kernels import inline, kernel
 from evenlink.model.scratch import scratch
-from evenlink.serving.rules import Rules
+from evenlink.serving.rules import Rotation, Rules
 from evenlink.serving.selection import Lists
 
 
@@ -24,13 +24,14 @@ class Variety(NamedTuple):
         _extend(*self, self._counts(), *lists, *offered)
 
     def rule_out(
-        self, nodes: Ints, rules: Rules, node_of: Ints, table: Floats, groups: int
+        self, nodes: Ints, rules: Rules, node_of: Ints, table: Floats, rotation: Rotation | None
     ) -> Ints:
         """In a table of rough scores, strike out what can no longer follow each row of `nodes`.
 
-        Gives how many nodes each list has left in each of the rules' groups: none if it is full.
+        Gives how many nodes each list has left in each group of the rotation: none if it is full.
         """
-        left = np.zeros((len(nodes), groups), np.int64)
+        left = np.zeros((len(nodes), len(rotation.sizes) if rotation else 1), np.int64)
+        rules = rules._replace(groups=rotation.groups) if rotation else rules
         marks = scratch(len(rules.listable), np.uint8)
         _rule_out(*self, self._counts(), nodes, rules, marks, node_of, table, left)
         return left

@@ -115,20 +115,17 @@ def test_similar_nodes_take_candidates_and_exclusions(shop):
     assert items(shop, "similar", node="i0", side="item", **in_query) == found
 
 
-def test_what_is_trending_follows_many_new_events_and_not_one(shop):
-    def top(fallback):
-        found = answer(shop.get("recommendations", node="nobody", fallback=fallback, k=ITEMS))
+def test_many_new_events_make_a_trend_and_one_does_not(shop):
+    def first(fallback):
+        found = answer(shop.get("recommendations", node="nobody", fallback=fallback))
         assert found["source"] == fallback
-        return [item["node"] for item in found["items"]]
+        return found["items"][0]["node"]
 
-    before = top("trending")
-    hit = next(item for item in reversed(top("popularity")) if item not in before[:40])
-    answer(shop.post("edges", add=[{"source": "late", "target": hit, "weight": 5}]))
-    assert top("trending")[:10] == before[:10] != sorted(before)[:10]
+    def send(*users):
+        answer(shop.post("edges", add=[{"source": u, "target": NEW, "weight": 5} for u in users]))
 
-    # The graph's clock moves once ten users and ten items have newer events.
-    events = [(f"late{i}", item) for i in range(10) for item in (hit, before[i])]
-    answer(shop.post("edges", add=events))
-    trending = top("trending")
-    assert trending[0] == hit != top("popularity")[0]
-    assert set(trending[1:11]) == set(before[:10])
+    trending, popular = first("trending"), first("popularity")
+    send("late")
+    assert first("trending") == trending != NEW
+    send(*(f"late{i}" for i in range(14)))
+    assert (first("trending"), first("popularity")) == (NEW, popular)

@@ -8,7 +8,7 @@ import pytest
 from starlette.requests import ClientDisconnect
 
 from evenlink_app.http.threads import compute_in_turns
-from tests.support.service import refusal
+from tests.support.service import answer, refusal
 
 
 def request(key, graph, is_gone=lambda: False):
@@ -51,5 +51,6 @@ def test_many_long_requests_leave_threads_for_another_graph():
 
 
 def test_an_answer_too_large_to_hold_is_refused(trained, person):
+    answer(trained.call("PATCH", "catalog", json={"nodes": {person: {"a": 1, "b": 2}}}))
     asked = {"nodes": [person] * 1000, "k": 1000, "fields": ["a", "b"], "because": True}
     assert "export" in refusal(trained.post("recommendations", **asked), 413)

@@ -152,7 +152,9 @@ def test_due_shares():
     assert due("edges") == pytest.approx([0.55, 0.15, 0.05, 0.25])
     assert due({"g": {"a": 0.6}}) == pytest.approx([0.3, 0.15, 0.05, 0.5])
     with pytest.raises(InvalidInput, match="no group 'z'"):
-        due({"g": {"z": 0.5}})
+        metrics.require_groups({"g": {"z": 0.5}}, "g", groups.labels)
+    listable[0] = False
+    assert due({"g": {"a": 0.6, "b": 0.1, "c": 0.3}}) * 9 == pytest.approx([0, 1, 3, 5])
 
 
 def test_ndcg():

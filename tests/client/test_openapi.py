@@ -109,6 +109,12 @@ async def tour_lists(graph, nodes, folder):
     assert (await graph.similar(node, k=1, exclude=[nearest["node"]]))["items"] == [second]
     assert [item["node"] for item in (await graph.rerank(node, items))["items"]] == listed
 
+    await graph.set_surface("row", k=2)
+    assert len((await graph.recommend(node, surface="row"))["items"]) == 2
+    assert (await graph.surface("row"))["lists"] == 1
+    await graph.delete_surface("row")
+    assert "row" not in [each["name"] for each in await graph.surfaces()]
+
     lists = await graph.export(k=3)
     assert list(lists[lists["node"] == node]["target"]) == listed
     (export,) = await graph.exports()

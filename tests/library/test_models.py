@@ -197,7 +197,7 @@ def check_it_serves(graph, options):
     first = graph.sides[0]
     for u, node in enumerate(first.ids.names):
         assert len(served.recommend(node, 100)) == possible(graph)[u].sum() - first.degrees[u]
-    listed = answer_history(served, 0, np.array([0]), ListRequest(100, because=True))
+    listed = answer_history(served, 0, np.array([0]), ListRequest(100))
     assert len(listed.nodes) == len(graph.sides[-1]) - 1
     assert all(0 <= score <= 1 for score in listed.scores)
 

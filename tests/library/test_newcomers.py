@@ -52,4 +52,8 @@ def test_a_history_is_placed_like_a_new_node_without_groups(late_users):
     )
     served.change(served.graph.pair("edge", "new", item, True) for item in history)
     (placed,) = answer_nodes(served, 0, ["new"], ListRequest())
-    assert placed._replace(pool=None) == anonymous._replace(pool=None)
+    assert (placed.source, placed.nodes, placed.scores) == (
+        "history",
+        anonymous.nodes,
+        anonymous.scores,
+    )

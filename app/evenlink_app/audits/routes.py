@@ -45,10 +45,11 @@ def start_audit(
     body = body or AuditRequest()
     model = None
     if body.judges_a_model:
-        id, recommender, live, _ = choose(call.replica, name, body.model)
+        chosen = choose(call.replica, name, body.model)
+        recommender = chosen.recommender
         side = side_number(recommender.graph.kind, body.side)
-        scoring = scoring_for(body, live.scoring, recommender.graph, side)
-        body = body.model_copy(update=dict(scoring, model=id))
+        scoring = scoring_for(body, chosen.live.scoring, recommender.graph, side)
+        body = body.model_copy(update=dict(scoring, model=chosen.model))
         model = recommender.model
     elif body.model != "live":
         raise InvalidInput(f"`{body.mode}` come from no model: leave `model` out", "model")

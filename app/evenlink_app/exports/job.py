@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from evenlink.graph.graph import Kind, side_number
+from evenlink.graph.graph import Kind
+from evenlink.options import Scoring
 from evenlink.progress import Progress
-from evenlink.serving import Recommender
+from evenlink.serving import Recommender, Surface, SurfaceOptions
 from evenlink.serving.bulk import list_rows
+from evenlink.serving.exporting import with_fitted_prices
 from evenlink_app.exports.files import EXPORTS
 from evenlink_app.exports.quota import quota_columns
 from evenlink_app.exports.schemas import ExportRequest
@@ -16,7 +18,8 @@ from evenlink_app.jobs.attempt import Attempt
 from evenlink_app.jobs.kinds import Keeps, job_kind
 from evenlink_app.models.files import MODELS
 from evenlink_app.records.events import record_event
-from evenlink_app.serving.choosing import list_request
+from evenlink_app.records.surfaces import BUILT_IN, find_surface
+from evenlink_app.serving.choosing import resolve
 from evenlink_app.tables.base import Json, new_id
 from evenlink_app.tables.exports import ExportRecord
 
@@ -35,7 +38,17 @@ def export(attempt: Attempt, request: ExportRequest) -> None:
     contents = attempt.contents()
     model = MODELS.load(attempt.backends, attempt.graph, request.model)
     recommender = Recommender(model, contents.graph)
-    side = side_number(contents.graph.kind, request.side)
+    with attempt.backends.db.read() as session:
+        stored = find_surface(session, attempt.graph, request.surface or BUILT_IN["lists"])
+    surface = Surface(recommender, SurfaceOptions.model_validate(stored.options))
+    side, lists, *_ = resolve(surface, request, Scoring())
+    everyone = np.flatnonzero(contents.graph.sides[side].degrees)
+    if attempt.params.get("fits_prices"):
+        attempt.progress("fitting prices", 0)
+        pricings = surface.pricings("lists", side)
+        lists = with_fitted_prices(recommender, side, everyone, lists, pricings)
+    parts = list_rows(recommender, side, everyone, lists, request.fields)
+    parts = _with_progress(parts, len(everyone) * request.k, attempt.progress)
     facts = request.model_dump(include={"model", "k", "format"}) | {
         "sides": [side, contents.graph.other_side(side)],
         "sensitive": attempt.params["sensitive"],
@@ -44,7 +57,7 @@ def export(attempt: Attempt, request: ExportRequest) -> None:
         id=new_id(),
         graph_id=contents.record.id,
         graph_revision=contents.record.revision,
-        path=attempt.store(EXPORTS, _parts(recommender, side, request, attempt.progress), facts),
+        path=attempt.store(EXPORTS, parts, facts),
         facts=facts,
         **quota_columns(attempt),
     )
@@ -54,13 +67,11 @@ def export(attempt: Attempt, request: ExportRequest) -> None:
         job.result = record.id
 
 
-def _parts(
-    recommender: Recommender, side: int, request: ExportRequest, progress: Progress
+def _with_progress(
+    parts: Iterator[pa.RecordBatch], rows: int, progress: Progress
 ) -> Iterator[pa.RecordBatch]:
-    everyone = np.flatnonzero(recommender.graph.sides[side].degrees)
-    lists, _ = list_request(request, request, recommender, recommender.graph.other_side(side))
     done = 0
-    for part in list_rows(recommender, side, everyone, lists, request.fields):
+    for part in parts:
         done += len(part)
-        progress("making lists", done / max(len(everyone) * request.k, 1))
+        progress("making lists", done / max(rows, 1))
         yield part

@@ -5,9 +5,7 @@ from itertools import chain, islice
 from fastapi import Response
 from sqlalchemy import select
 
-from evenlink.graph.graph import side_number
 from evenlink.serving.pipeline import Plan
-from evenlink.serving.pool import Pool
 from evenlink.writers import Format
 from evenlink_app.exports.files import EXPORTS, SCHEMA, schema_of
 from evenlink_app.exports.job import export
@@ -20,7 +18,8 @@ from evenlink_app.jobs.schemas import Job
 from evenlink_app.jobs.submitting import submit
 from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import find_graph, find_product
-from evenlink_app.serving.choosing import choose, list_request, permit, scoring_for
+from evenlink_app.records.surfaces import BUILT_IN
+from evenlink_app.serving.choosing import choose, permit, resolve
 from evenlink_app.tables.exports import ExportRecord
 
 routes = router("Exports", GRAPH)
@@ -30,15 +29,14 @@ routes = router("Exports", GRAPH)
 def start_export(call: Call, name: GraphName, body: ExportRequest) -> Job:
     """The list of every node on one side. The job's `result` is the export's id."""
     permit(call.key, body)
-    model, recommender, live, _ = choose(call.replica, name, body.model)
-    side = side_number(recommender.graph.kind, body.side)
-    scoring = scoring_for(body, live.scoring, recommender.graph, side)
-    listed = recommender.graph.other_side(side)
+    chosen = choose(call.replica, name, body.model, body.surface or BUILT_IN["lists"])
+    recommender = chosen.recommender
     # A filter, a field or an attribute that the job would refuse is refused now.
-    lists, _ = list_request(body, scoring, recommender, listed)
-    Plan.of(Pool(recommender.graph.sides[listed], recommender.listable(listed)), lists)
-    request = body.model_dump(mode="json") | scoring.model_dump() | {"model": model}
-    size = recommender.graph.sides[side].with_edges * body.k
+    side, lists, *_ = resolve(chosen.surface, body, chosen.live.scoring)
+    Plan.of(recommender.pool(recommender.graph.other_side(side)), lists)
+    shaped = chosen.surface.shape(body).model_copy(update={"filter": body.filter})
+    request = shaped.model_dump(mode="json") | lists.scoring.model_dump() | {"model": chosen.model}
+    size = recommender.graph.sides[side].with_edges * lists.k
     return submit(
         call.backends,
         call.key,
@@ -48,6 +46,7 @@ def start_export(call: Call, name: GraphName, body: ExportRequest) -> Job:
         check=lambda session: check_quota(session, call.backends.settings, call.key, size),
         rows=size,
         sensitive=body.overrides_live,
+        fits_prices=chosen.has_live_prices and not body.overrides_live,
     )
 
 

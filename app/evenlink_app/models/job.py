@@ -18,7 +18,7 @@ from evenlink_app.models.files import MODELS
 from evenlink_app.models.schemas import TrainRequest
 from evenlink_app.records.alerts import raise_alert
 from evenlink_app.records.events import record_event
-from evenlink_app.records.models import promote, remove_model
+from evenlink_app.records.models import live_settings, promote, remove_model
 from evenlink_app.serving.choosing import scoring_for
 from evenlink_app.tables.base import Json, new_id
 from evenlink_app.tables.graphs import GraphRecord
@@ -35,7 +35,7 @@ def train(attempt: Attempt, request: TrainRequest) -> None:
     judged_under = contents.record.live_scoring
     gate = None
     if request.gate:
-        scoring = scoring_for(Scoring(), Scoring(**judged_under), contents.graph, 0)
+        scoring = scoring_for(Scoring(), live_settings(judged_under)[0], contents.graph, 0)
         progress = step_of(attempt.progress, trained, 0.9, "gate: ")
         gate = judge(request.gate, contents.graph, model, scoring, progress)
 

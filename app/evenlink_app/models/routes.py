@@ -119,6 +119,8 @@ def _go_live(
     """For a rollback, `undoing` is the history of promotions that `settings` were the last of."""
     if settings.reads_attributes:
         call.key.require("sensitive", "a live scoring that reads attributes")
+    if not settings.live_prices:
+        call.key.require("sensitive", "`live_prices: false`")
     with call.backends.db.read() as session:
         model = find_model(session, find_graph(session, name), settings.model)
     check_promotion(call.key, parse_training(model.params))
@@ -129,6 +131,8 @@ def _go_live(
         _check_balance(sides, settings.balance)
     chosen = {"prior": settings.prior, "blend": settings.blend, "balance": settings.balance}
     scoring = {key: value for key, value in chosen.items() if value not in (None, "", "oblivious")}
+    if not settings.live_prices:
+        scoring["live_prices"] = False
     with call.backends.db.write() as session:
         graph = find_graph(session, name, lock=True)
         if undoing and undoing != graph.formerly_live:

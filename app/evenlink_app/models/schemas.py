@@ -128,6 +128,8 @@ class LiveSettings(Choice):
     """What requests get by default. Options that are left out return to their defaults."""
 
     model_config = example(model=MODEL_ID, prior="oblivious")
+    live_prices: bool = True
+    """False keeps the prices of the training on the built-in surfaces. It needs `sensitive`."""
 
     @classmethod
     def of(cls, model: str, scoring: dict[str, Any]) -> "LiveSettings":
@@ -139,6 +141,7 @@ class ExpectedSettings(Choice):
     """What the caller expects a rollback to make live. Options that are left out may be any."""
 
     model_config = example(model=MODEL_ID)
+    live_prices: bool = True
 
 
 class Rollback(BaseModel):

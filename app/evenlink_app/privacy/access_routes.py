@@ -18,6 +18,7 @@ from evenlink_app.records.erased import Erased, are_erased, being_erased
 from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import find_graph
 from evenlink_app.records.paths import read_latest
+from evenlink_app.surfaces.erasure_upkeep import NodeOnSurface, node_on_surfaces
 from evenlink_app.tables.graphs import GraphRecord
 
 routes = router("Privacy", GRAPH)
@@ -26,7 +27,9 @@ _SECTIONS: dict[str, Any] = {
     heading: (list[kind.entry], [])  # type: ignore[name-defined]
     for heading, kind in _SHOWN.items()
 }
-NodeData = create_model("NodeData", __base__=NodeInGraph, **_SECTIONS)
+NodeData = create_model(
+    "NodeData", __base__=NodeInGraph, surfaces=(list[NodeOnSurface], []), **_SECTIONS
+)
 
 
 @routes.get("/node", response_model=NodeData, openapi_extra=needs("admin"))
@@ -40,7 +43,8 @@ def access_request(call: Call, name: GraphName, query: Annotated[NodeQuery, Quer
             raise NotFound("this node was erased: only a keyed hash of its id remains", "node")
         logged = read_log(session, graph, naming(graph, side, query.node))
         in_graph, is_in_graph = node_in_graph(cached.contents, logged, side, query.node)
-    sections = {
+        surfaces = node_on_surfaces(session, graph, side, query.node)
+    sections: dict[str, Any] = {"surfaces": surfaces} | {
         heading: _entries(backends, graph, kind, side, query.node)
         for heading, kind in _SHOWN.items()
     }

@@ -11,12 +11,16 @@ from evenlink_app.records.events import record_event
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.monitoring import AlertRecord, MonitorRecord
 
-Action = Literal["verdict_changed", "gate_failed", "job_failed", "erasure_stalled"]
+Action = Literal[
+    "verdict_changed", "gate_failed", "job_failed", "erasure_stalled", "target_unmet", "target_met"
+]
 _TYPES: dict[Action, str] = {
     "verdict_changed": "verdict.changed",
     "gate_failed": "gate.failed",
     "job_failed": "job.failed",
     "erasure_stalled": "job.failed",
+    "target_unmet": "target.unmet",
+    "target_met": "target.met",
 }
 
 

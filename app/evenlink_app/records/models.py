@@ -5,6 +5,7 @@ from sqlalchemy.orm import Session
 from evenlink.errors import Conflict
 from evenlink.model.model import Model
 from evenlink.model.packing import unpack_model
+from evenlink.options import Scoring
 from evenlink_app.backends import Backends
 from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import find_product
@@ -32,6 +33,13 @@ def find_model(session: Session, graph: GraphRecord, model: str) -> ModelRecord:
 
 def load_model(backends: Backends, path: str) -> Model:
     return unpack_model(backends.storage.read_packed(path))
+
+
+def live_settings(stored: Json) -> tuple[Scoring, bool]:
+    """The scoring in a graph's `live_scoring`, and whether its built-in surfaces move prices."""
+    scoring = dict(stored)
+    live_prices = scoring.pop("live_prices", True)
+    return Scoring(**scoring), live_prices
 
 
 def promote(session: Session, graph: GraphRecord, key_id: str, model: str, scoring: Json) -> None:

@@ -98,9 +98,13 @@ class Replica:
                 self._being_followed.add(name)
                 self._followers.submit(self._follow_one, name)
 
+    def graphs(self) -> list[CachedGraph]:
+        """Those that are in memory."""
+        return list(self._graphs.values())
+
     def sizes(self) -> dict[str, int]:
         """How many graphs and models are in memory."""
-        graphs = list(self._graphs.values())
+        graphs = self.graphs()
         return {"graphs": len(graphs), "models": sum(len(cached.loaded) for cached in graphs)}
 
     def _follow_one(self, name: str) -> None:

@@ -6,17 +6,20 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from evenlink.errors import NotFound
-from evenlink.graph.live import Change
+from evenlink.graph.live import Change, LiveGraph
 from evenlink.options import Scoring
 from evenlink.serving import Recommender
 from evenlink_app.backends import Backends
 from evenlink_app.errors import Corrupt, Unavailable
 from evenlink_app.logs import log
 from evenlink_app.records.contents import Contents
-from evenlink_app.records.models import load_model
+from evenlink_app.records.models import live_settings, load_model
+from evenlink_app.records.surfaces import surfaces_of
+from evenlink_app.replica.cached_surface import CachedSurface
 from evenlink_app.sharing import shared
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.models import ModelRecord
+from evenlink_app.tables.surfaces import SurfaceRecord
 
 # A damaged model is read in full at each try, so the tries are far apart.
 _RETRY_SECONDS = 5
@@ -27,6 +30,8 @@ class Live(NamedTuple):
 
     model: str | None
     scoring: Scoring
+    live_prices: bool = True
+    """For the built-in surfaces."""
 
 
 class Loaded(NamedTuple):
@@ -37,9 +42,9 @@ class Loaded(NamedTuple):
 
 
 class CachedGraph:
-    """Requests read `contents`, `live` and `loaded` with no lock.
+    """Requests read `contents`, `live`, `loaded` and `surfaces` with no lock.
 
-    So `live` and `loaded` are replaced whole, never edited. Call the methods only with the graph's
+    So the last three are replaced whole, never edited. Call the methods only with the graph's
     lock held, as it is inside `Replica.locked` and `Replica.current`.
     """
 
@@ -54,6 +59,8 @@ class CachedGraph:
         """By the model's id, oldest first."""
         self.paths: dict[str, str] = {}
         """Where each of the graph's models is stored."""
+        self.surfaces: dict[str, CachedSurface] = {}
+        """By name, with those that are built in."""
         self.used_at = time.monotonic()
 
     def is_at(self, record: GraphRecord) -> bool:
@@ -77,8 +84,16 @@ class CachedGraph:
             self.loaded = self._with_room_for(model) | {model: loaded}
         return loaded.recommender
 
+    def has_live_prices(self, surface: CachedSurface) -> bool:
+        """The live settings can turn them off for the built-in surfaces."""
+        return surface.options.live_prices and bool(self.live.live_prices or surface.id)
+
+    def served(self) -> Recommender | LiveGraph:
+        """The live model, which is loaded if need be, or the graph if it has none."""
+        return self.recommender(self.live.model) if self.live.model else self.contents.graph
+
     def follow_models(self, record: GraphRecord, former: "CachedGraph | None") -> None:
-        """Takes in which models the graph has, and which is live.
+        """Takes in which models and surfaces the graph has, and which model is live.
 
         `former` served the graph until now: this very object, or the one that a reload replaces. If
         it had its live model in memory, the new one is loaded here, before any request needs it.
@@ -87,7 +102,8 @@ class CachedGraph:
         query = select(ModelRecord.id, ModelRecord.path).filter_by(graph_id=record.id)
         with self._backends.db.read() as session:
             self.paths = dict(session.execute(query).all())
-        live = Live(record.live_model, Scoring(**record.live_scoring))
+            surfaces = surfaces_of(session, record)
+        live = Live(record.live_model, *live_settings(record.live_scoring))
         self.retry_at = None
         if former and live.model and (serving := former.live.model) and serving in former.loaded:
             try:
@@ -103,6 +119,17 @@ class CachedGraph:
             id: each
             for id, each in self.loaded.items()
             if id == live.model or self.paths.get(id) == each.path
+        }
+        self._follow_surfaces(surfaces, former.surfaces if former else {})
+
+    def _follow_surfaces(self, rows: list[SurfaceRecord], before: dict[str, CachedSurface]) -> None:
+        loaded = self.loaded.get(self.live.model or "")
+        served = loaded.recommender if loaded else self.contents.graph
+        self.surfaces = {
+            row.name: before[row.name].following(row, served)
+            if row.name in before
+            else CachedSurface(row)
+            for row in rows
         }
 
     def _take_over(self, former: "CachedGraph", model: str, path: str | None) -> None:

@@ -1,118 +1,77 @@
 """The answers to serving requests, from a model in memory. Nothing here waits on a server."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 import orjson
 from fastapi import Response
 from scipy.special import expit
 
 from evenlink.compute.threads import spans
-from evenlink.errors import NotFound
-from evenlink.graph.graph import side_number
+from evenlink.errors import NotFound, TooLarge
 from evenlink.options import Scoring
-from evenlink.serving import ListRequest
 from evenlink.serving.answers import Answer, answer_history, answer_nodes, answers_of
 from evenlink.serving.effort import is_quick
+from evenlink.serving.live_prices.ledger import LISTS_PER_STEP
 from evenlink.serving.model_sources import block_size, similar_to
-from evenlink.serving.pipeline import Served, serve
-from evenlink.serving.source import Source
+from evenlink.serving.reasons import MOST_REASONS
 from evenlink_app.http.schemas import json_response
 from evenlink_app.http.threads import Steps
-from evenlink_app.impressions.recording import record
 from evenlink_app.serving import schemas
-from evenlink_app.serving.choosing import Chosen, find_all, list_request, scoring_for
+from evenlink_app.serving.choosing import Chosen, find_all, scoring_for
+from evenlink_app.serving.showing import Json, Lister
 
-Json = dict[str, Any]
 _PLACES_PER_STEP = 10_000
 _PAIRS_PER_STEP = 5000
 """These two keep a step to some tens of milliseconds, after which other requests have a turn."""
 _REASONS_COST = 25
+"""An entry with its reasons takes about as long as this many without."""
 _QUICK_VALUES = 400
-
-
-class _Lister:
-    """What one request for lists comes to."""
-
-    def __init__(self, chosen: Chosen, asked: schemas.ListQuery | schemas.ListsRequest) -> None:
-        self._chosen = chosen
-        self._asked = asked
-        graph = chosen.recommender.graph
-        self.side = side_number(graph.kind, asked.side)
-        self.listed = graph.other_side(self.side)
-        scoring = scoring_for(asked, chosen.live.scoring, graph, self.side)
-        request, self.skipped = list_request(asked, scoring, chosen.recommender, self.listed)
-        self.request = request._replace(fallback=asked.fallback, because=asked.because)
-        side_name = graph.base.side_names[self.side]
-        self.about = _scored(chosen.model, scoring) | {
-            "balance": scoring.balance,
-            "side": side_name,
-        }
-
-    def for_nodes(self, names: list[str]) -> list[Json]:
-        found = answer_nodes(self._chosen.recommender, self.side, names, self.request, self._serve)
-        return list(map(self._result, names, found))
-
-    def for_history(self, names: list[str]) -> Json:
-        recommender = self._chosen.recommender
-        history = find_all(recommender.find_listed, self.listed, names)
-        self.skipped["history"] = int((history < 0).sum())
-        known = history[history >= 0]
-        answer = answer_history(recommender, self.side, known, self.request, self._serve)
-        return self._result(None, answer)
-
-    def _serve(self, source: Source, request: ListRequest) -> Served:
-        served = serve(source, request)
-        # A list under other than the live settings is someone's trial.
-        if not self._asked.overrides_live:
-            record_lists(self._chosen.graph_name, served)
-        return served
-
-    def _result(self, owner: str | None, answer: Answer) -> Json:
-        return {"node": owner, "source": answer.source, "items": items(answer, self._asked.fields)}
+"""So many properties are read in about a millisecond."""
+_MOST_VALUES = 5_000_000
+"""An answer is held in memory whole, and this many ids and properties come to about 100 MB."""
 
 
 def one_list(chosen: Chosen, asked: schemas.ListQuery) -> Steps[Response]:
     """A `ListAnswer`."""
-    lister = _Lister(chosen, asked)
-    has_few_values = asked.k * len(asked.fields) <= _QUICK_VALUES
-    if not (
-        has_few_values and is_quick(chosen.recommender, lister.side, asked.node, lister.request)
-    ):
+    lister = Lister(chosen, asked, "lists", asked.overrides_live)
+    side, request = lister.side, lister.request
+    is_plain = not asked.because and request.k * len(lister.fields) <= _QUICK_VALUES
+    if not (is_plain and is_quick(chosen.surface, side, asked.node, request)):
         yield
-    (result,) = lister.for_nodes([asked.node])
-    if result["source"] == "none":
+    (answer,) = answer_nodes(chosen.recommender, side, [asked.node], request, lister.server)
+    if not answer:
         raise _unknown_node(", or pass `fallback=popularity`")
-    return json_response(lister.about | result)
+    return json_response(_about(chosen, lister) | _result(lister, asked.node, answer))
 
 
 def many_lists(chosen: Chosen, asked: schemas.ListsRequest) -> Steps[Response]:
     """A `ListsAnswer`."""
     yield
-    lister = _Lister(chosen, asked)
+    recommender = chosen.recommender
+    lister = Lister(chosen, asked, "lists", asked.overrides_live)
+    side, request = lister.side, lister.request
     results: list[Json | orjson.Fragment] = []
     if asked.nodes is None:
-        results.append(lister.for_history(asked.history or []))
-    else:
-        cost = (asked.offset + asked.values_per_list) * (_REASONS_COST if asked.because else 1)
-        size = min(_PLACES_PER_STEP // cost + 1, block_size(chosen.recommender, lister.side))
-        for start, stop in spans(len(asked.nodes), size):
-            if start:
-                yield
-            # Each step writes its own JSON, since one long write would hold up every thread.
-            results += map(
-                orjson.Fragment, map(orjson.dumps, lister.for_nodes(asked.nodes[start:stop]))
-            )
-    return json_response(lister.about | {"results": results, "skipped": lister.skipped})
+        listed = recommender.graph.other_side(side)
+        history = find_all(recommender.find_listed, listed, asked.history or [])
+        lister.unknown["history"] = int((history < 0).sum())
+        answer = answer_history(recommender, side, history[history >= 0], request, lister.server)
+        results.append(_result(lister, None, answer))
+    for step, owners in enumerate(_in_steps(chosen, lister, asked)):
+        if step:
+            yield
+        answers = answer_nodes(recommender, side, owners, request, lister.server)
+        # Each step writes its own JSON, since one long write would hold up every thread.
+        for owner, answer in zip(owners, answers, strict=True):
+            results.append(orjson.Fragment(orjson.dumps(_result(lister, owner, answer))))
+    return json_response(_about(chosen, lister) | {"results": results, "skipped": lister.unknown})
 
 
 def pair_scores(chosen: Chosen, asked: schemas.ScoresRequest) -> Steps[Response]:
     """A `ScoresAnswer`."""
     yield
-    model, recommender, live, _ = chosen
+    recommender = chosen.recommender
     graph = recommender.graph
-    scoring = scoring_for(asked, live.scoring, graph, 0)
+    scoring = scoring_for(asked, chosen.live.scoring, graph, 0)
     sources = find_all(recommender.find, 0, (source for source, _ in asked.pairs))
     listed = graph.other_side(0)
     targets = find_all(recommender.find_listed, listed, (target for _, target in asked.pairs))
@@ -135,7 +94,7 @@ def pair_scores(chosen: Chosen, asked: schemas.ScoresRequest) -> Steps[Response]
             {"prior": own_prior, "affinity": own_affinity, "offset": offset} if is_known else None
             for is_known, own_prior, own_affinity in parts
         ]
-    return json_response(_scored(model, scoring) | answer)
+    return json_response(_scored(chosen, scoring) | answer)
 
 
 def similar_nodes(
@@ -143,43 +102,42 @@ def similar_nodes(
 ) -> Steps[Response]:
     """A `SimilarAnswer`."""
     yield
-    model, recommender, *_ = chosen
-    side = side_number(recommender.graph.kind, asked.side)
-    if (node := recommender.find_listed(side, asked.node)) < 0:
+    recommender = chosen.recommender
+    lister = Lister(chosen, asked, "similar", asked.overrides_live)
+    if (node := recommender.find_listed(lister.side, asked.node)) < 0:
         raise _unknown_node()
-    request, _ = list_request(asked, Scoring(balance=asked.balance or None), recommender, side)
-    (answer,) = answers_of(serve(similar_to(recommender, side, node), request))
-    return json_response({"model": model, "items": _named(answer, answer.nodes, asked.fields)})
+    source = similar_to(recommender, lister.side, node)
+    (answer,) = answers_of(lister.server(source, lister.request))
+    return json_response({"model": chosen.model} | lister.shown(answer))
 
 
-def items(answer: Answer, fields: Sequence[str]) -> list[Json]:
-    """The `items` of a list."""
-    entries = _named(answer, answer.nodes, fields)
-    for entry, score in zip(entries, answer.scores, strict=True):
-        entry["score"] = score
-    for entry, reasons in zip(entries, answer.because or (), strict=False):
-        entry["because"] = _named(answer, reasons, fields)
-    return entries
+def _in_steps(chosen: Chosen, lister: Lister, asked: schemas.ListsRequest) -> list[list[str]]:
+    """A batch's nodes, so many at a time that no step is long. It refuses too large a batch."""
+    nodes = asked.nodes or []
+    values = lister.request.k * (1 + len(lister.fields))
+    if len(nodes) * values * (1 + MOST_REASONS * asked.because) > _MOST_VALUES:
+        raise TooLarge(
+            f"the answer would hold over {_MOST_VALUES:,} ids and properties: ask for fewer "
+            "`nodes` at once, or start an export"
+        )
+    cost = (asked.offset + values) * (_REASONS_COST if asked.because else 1)
+    block = block_size(chosen.recommender, lister.side)
+    size = min(_PLACES_PER_STEP // cost + 1, block, LISTS_PER_STEP)
+    return [nodes[start:stop] for start, stop in spans(len(nodes), size)]
 
 
-def record_lists(graph: str, served: Served) -> None:
-    """Offer lists to the monitor."""
-    owners, pool = served.source.owners, served.source.pool
-    for owner, nodes in zip(owners.names, served.lists.nodes, strict=True):
-        shown = (pool.name(node) for node in nodes if node >= 0)
-        record(graph, owners.side, owner, shown, served.request.offset + 1)
+def _about(chosen: Chosen, lister: Lister) -> Json:
+    scoring = lister.request.scoring
+    side = chosen.surface.graph.base.side_names[lister.side]
+    return _scored(chosen, scoring) | {"balance": scoring.balance, "side": side}
 
 
-def _scored(model: str, scoring: Scoring) -> Json:
-    return {"model": model, "prior": scoring.prior_name, "blend": scoring.blend}
+def _scored(chosen: Chosen, scoring: Scoring) -> Json:
+    return {"model": chosen.model, "prior": scoring.prior_name, "blend": scoring.blend}
 
 
-def _named(answer: Answer, nodes: Sequence[int], fields: Sequence[str]) -> list[Json]:
-    if not (pool := answer.pool):
-        return []
-    if not fields:
-        return [{"node": pool.name(node)} for node in nodes]
-    return [{"node": pool.name(n), "properties": pool.properties(n, fields)} for n in nodes]
+def _result(lister: Lister, owner: str | None, answer: Answer | None) -> Json:
+    return {"node": owner, "source": answer.source if answer else "none"} | lister.shown(answer)
 
 
 def _unknown_node(remedy: str = "") -> NotFound:

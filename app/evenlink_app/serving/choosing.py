@@ -1,4 +1,4 @@
-"""Work out which model and scoring a request gets, and which nodes it may be shown."""
+"""Work out which model, surface and scoring a request gets, and which nodes it may be shown."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -8,49 +8,68 @@ import numpy as np
 from evenlink.arrays import Ints, Mask
 from evenlink.graph.live import LiveGraph
 from evenlink.options import Scoring
-from evenlink.serving import ListRequest, Recommender, can_balance
+from evenlink.serving import ListRequest, Recommender, Surface, can_balance
+from evenlink.serving.live_model import LiveModel
+from evenlink.serving.live_prices.goals import Use
 from evenlink_app.records.keys import Key
 from evenlink_app.records.models import no_live_model
+from evenlink_app.records.surfaces import BUILT_IN, no_such_surface
 from evenlink_app.replica import CachedGraph, Live, Replica
-from evenlink_app.serving.schemas import Choice, ListOptions, SimilarOptions
+from evenlink_app.serving.schemas import Choice, OnSurface, SimilarOptions
+from evenlink_app.tables.graphs import GraphRecord
+
+_PASSED_ON = {"offset", "exact", "fallback"}
 
 
 class Chosen(NamedTuple):
-    model: str
-    recommender: Recommender
+    """What answers a request."""
+
+    model: str | None
+    """None only for a reranking on a graph with no live model."""
+    surface: Surface
+    surface_name: str
+    has_live_prices: bool
     live: Live
-    graph_name: str
+    graph: GraphRecord
+
+    @property
+    def recommender(self) -> Recommender:
+        """Raises `Conflict` if there is none."""
+        if not isinstance(self.surface.live, Recommender):
+            raise no_live_model()
+        return self.surface.live
 
 
-def permit(key: Key, choice: Choice) -> None:
+def permit(key: Key, choice: Choice | SimilarOptions) -> None:
     """Two scorings of one node, side by side, give away its group."""
     if choice.overrides_live:
         key.require("sensitive", "choosing `model`, `prior`, `blend` or `balance`")
 
 
-def model_id(live: Live, model: str) -> str:
-    if not (id := live.model if model == "live" else model):
-        raise no_live_model()
-    return id
-
-
-def chosen_from(served: CachedGraph | None, model: str) -> Chosen | None:
+def chosen_from(cached: CachedGraph | None, model: str, surface: str) -> Chosen | None:
     """If all that is needed is in memory."""
-    if served:
-        live = served.live
-        id = live.model if model == "live" else model
-        if id and (loaded := served.loaded.get(id)):
-            return Chosen(id, loaded.recommender, live, served.contents.record.name)
-    return None
+    if not (cached and (kept := cached.surfaces.get(surface))):
+        return None
+    live = cached.live
+    id = live.model if model == "live" else model
+    loaded = cached.loaded.get(id or "")
+    if id and not loaded:
+        return None
+    served = loaded.recommender if loaded else cached.contents.graph
+    over = kept.over(served) if id == live.model else Surface(served, kept.options)
+    return Chosen(id, over, surface, cached.has_live_prices(kept), live, cached.contents.record)
 
 
-def choose(replica: Replica, name: str, model: str) -> Chosen:
+def choose(replica: Replica, name: str, model: str, surface: str = BUILT_IN["lists"]) -> Chosen:
     """May load the graph and the model."""
-    if chosen := chosen_from(replica.cached(name), model):
+    if (chosen := chosen_from(replica.cached(name), model, surface)) and chosen.model:
         return chosen
-    with replica.current(name) as served:
-        id = model_id(served.live, model)
-        return Chosen(id, served.recommender(id), served.live, name)
+    with replica.current(name) as cached:
+        if id := cached.live.model if model == "live" else model:
+            cached.recommender(id)
+        if not (chosen := chosen_from(cached, model, surface)):
+            raise no_such_surface(surface)
+        return chosen
 
 
 def scoring_for(choice: Scoring, live: Scoring, graph: LiveGraph, side: int) -> Scoring:
@@ -70,29 +89,40 @@ def find_all(find: Callable[[int, str], int], side: int, nodes: Iterable[str]) -
     return np.array([find(side, node) for node in nodes], np.int32)
 
 
-def list_request(
-    asked: ListOptions | SimilarOptions, scoring: Scoring, recommender: Recommender, listed: int
-) -> tuple[ListRequest, dict[str, int]]:
-    """What is asked of lists of this side's nodes, and how many ids in it were unknown."""
-    catalog = recommender.graph.sides[listed].catalog
-    catalog.require(asked.fields, "fields")
-    at_most = None
-    if asked.diversify is not None:
-        catalog.require([asked.diversify], "diversify")
-        at_most = asked.diversify, asked.max_per_value
-    allowed, unknown = _allowed_by_ids(asked, recommender, listed)
-    filters = [] if asked.filter is None else [asked.filter]
-    exact = getattr(asked, "exact", False)
-    return ListRequest(asked.k, scoring, allowed, filters, asked.offset, exact, at_most), unknown
+class Asked(NamedTuple):
+    """What a request for lists comes to on a surface."""
+
+    side: int
+    request: ListRequest
+    fields: list[str]
+    unknown: dict[str, int]
+    """How many ids of each of its options the graph lacks."""
+
+
+def resolve(surface: Surface, options: OnSurface, live: Scoring, use: Use = "lists") -> Asked:
+    """Refuses a property that the listed nodes lack. `live` is the scoring to start from."""
+    graph = surface.graph
+    side, request = surface.request(options, cursor=getattr(options, "cursor", None))
+    listed = side if use == "similar" else graph.other_side(side)
+    fields = surface.shape(options).fields
+    graph.sides[listed].catalog.require(fields, "fields")
+    graph.sides[listed].catalog.require(request.at_most[:1] if request.at_most else (), "diversify")
+    if isinstance(options, Scoring):
+        scoring = scoring_for(options, live, graph, side)
+    else:
+        scoring = Scoring(balance=getattr(options, "balance", None) or None)
+    allowed, unknown = _allowed_by_ids(options, surface.live, listed)
+    own = {name: getattr(options, name) for name in options.model_fields_set & _PASSED_ON}
+    return Asked(side, request._replace(scoring=scoring, allowed=allowed, **own), fields, unknown)
 
 
 def _allowed_by_ids(
-    asked: object, recommender: Recommender, listed: int
+    asked: object, recommender: LiveModel | None, listed: int
 ) -> tuple[Mask | None, dict[str, int]]:
     unknown = {"candidates": 0, "exclude": 0, "history": 0}
     wanted = getattr(asked, "candidates", None)
     unwanted = getattr(asked, "exclude", None)
-    if wanted is None and not unwanted:
+    if not recommender or (wanted is None and not unwanted):
         return None, unknown
     candidates = find_all(recommender.find_listed, listed, wanted or [])
     excluded = find_all(recommender.find_listed, listed, unwanted or [])

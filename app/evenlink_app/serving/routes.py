@@ -6,10 +6,13 @@ from fastapi import Request, Response
 from pydantic import BaseModel, ValidationError
 from starlette.concurrency import run_in_threadpool
 
+from evenlink.serving.live_prices.goals import Use
 from evenlink_app.http.access import Call, Caller, GraphName
 from evenlink_app.http.bodies import invalid
 from evenlink_app.http.routing import GRAPH, needs, parsed_by_hand, router
 from evenlink_app.http.threads import compute_in_turns
+from evenlink_app.records.models import no_live_model
+from evenlink_app.records.surfaces import BUILT_IN
 from evenlink_app.serving import answering, schemas
 from evenlink_app.serving.choosing import Chosen, choose, chosen_from, permit
 
@@ -29,7 +32,7 @@ async def recommend(request: Request) -> Response:
     name = request.path_params["name"]
     query = _query(request, schemas.ListQuery)
     permit(call.key, query)
-    chosen = await _chosen(call, name, query.model)
+    chosen = await _chosen(call, name, query.model, query.surface)
     return await compute_in_turns(request, answering.one_list(chosen, query))
 
 
@@ -43,7 +46,7 @@ async def recommend_many(
 ) -> Response:
     """The lists of up to 1,000 nodes, or of one anonymous history."""
     permit(call.key, body)
-    chosen = await _chosen(call, name, body.model)
+    chosen = await _chosen(call, name, body.model, body.surface)
     return await compute_in_turns(request, answering.many_lists(chosen, body))
 
 
@@ -92,11 +95,18 @@ async def _similar(
     request: Request, asked: schemas.SimilarQuery | schemas.SimilarRequest
 ) -> Response:
     call: Caller = request.scope["caller"]
-    permit(call.key, schemas.Choice(model=asked.model, balance=asked.balance))
-    chosen = await _chosen(call, request.path_params["name"], asked.model)
+    permit(call.key, asked)
+    chosen = await _chosen(call, request.path_params["name"], asked.model, asked.surface, "similar")
     return await compute_in_turns(request, answering.similar_nodes(chosen, asked))
 
 
-async def _chosen(call: Caller, name: str, model: str) -> Chosen:
-    in_memory = chosen_from(call.replica.cached(name), model)
-    return in_memory or await run_in_threadpool(choose, call.replica, name, model)
+async def _chosen(
+    call: Caller, name: str, model: str, surface: str | None = None, use: Use = "lists"
+) -> Chosen:
+    surface = surface or BUILT_IN[use]
+    chosen = chosen_from(call.replica.cached(name), model, surface)
+    if not (chosen and chosen.model):
+        chosen = await run_in_threadpool(choose, call.replica, name, model, surface)
+    if not chosen.model:
+        raise no_live_model()
+    return chosen

@@ -2,32 +2,16 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, Json, model_validator
+from pydantic import BaseModel, Field, Json, model_validator
 
-from evenlink.errors import TooLarge
-from evenlink.graph.filters import Filter
 from evenlink.graph.graph import SideName
 from evenlink.graph.ids import NodeId
 from evenlink.options import Options, Scoring
 from evenlink.serving.popularity import Fallback
-from evenlink.serving.reasons import MOST_REASONS
 from evenlink.serving.source import SourceName
+from evenlink.serving.surface_options import ListShape
 from evenlink_app.schemas import NAME, Nodes, Pairs, QueryId, example
 
-_MOST_VALUES = 5_000_000
-"""An answer is held in memory whole, and this many come to about 100 MB."""
-
-
-def _split(names: Any) -> Any:
-    return [name.strip() for name in names.split(",") if name] if isinstance(names, str) else names
-
-
-Fields = Annotated[
-    list[str],
-    BeforeValidator(_split, json_schema_input_type=list[str] | str),
-    Field(max_length=100),
-]
-ListLength = Annotated[int, Field(ge=1, le=1000)]
 ModelId = Annotated[str, Field(pattern=NAME, description="A model's id, or `live`.")]
 
 
@@ -41,31 +25,35 @@ class Choice(Scoring):
         return self.model != "live" or (self.prior, self.blend, self.balance) != (None,) * 3
 
 
-class ListRange(Options):
-    side: SideName | None = None
-    """Whose lists, in a bipartite graph. By default `user`."""
-    k: ListLength = 10
+class OnSurface(ListShape):
+    """The options that are left out are the surface's."""
+
+    surface: str | None = Field(None, pattern=NAME)
+    """Where the list is shown. By default it is a built-in surface."""
     offset: int = Field(0, ge=0, le=10_000)
 
 
-class ByProperties(Options):
-    """What a list does with the catalogue."""
+class Showing(OnSurface):
+    """A request for lists that are about to be shown."""
 
-    filter: Filter | None = None
-    """Conditions on properties that every entry must meet. In a query it is JSON text."""
-    fields: Fields = Field(default_factory=list)
-    """Properties to give with each entry. In a query they are separated by commas."""
-    diversify: str | None = None
-    """A property, such as an author, of whose values none may fill over `max_per_value` places."""
-    max_per_value: ListLength = 1
+    cursor: str | None = Field(None, max_length=6000)
+    """The `next` of the page before. Unlike `offset`, it repeats no entry while prices move."""
+    preview: bool = False
+    """Give the list that would be served, and count it nowhere."""
+
+    @model_validator(mode="after")
+    def _one_way_to_page(self) -> Self:
+        if self.cursor and self.offset:
+            raise ValueError("give either `cursor` or `offset`")
+        return self
 
 
-class ListOptions(Choice, ListRange, ByProperties):
+class ListOptions(Choice, OnSurface):
     exact: bool = False
     """Scan every node, even if the model has an index."""
 
 
-class Extras(Options):
+class Extras(Showing):
     fallback: Fallback | None = None
     """What an unknown node gets. Without times, `trending` is `popularity`."""
     because: bool = False
@@ -92,17 +80,9 @@ class ListsRequest(ListOptions, Extras, ByIds):
     def _one_kind(self) -> Self:
         if (self.nodes is None) == (self.history is None):
             raise ValueError("give either `nodes` or `history`")
-        if len(self.nodes or ()) * self.values_per_list > _MOST_VALUES:
-            raise TooLarge(
-                f"the answer would hold over {_MOST_VALUES:,} ids and properties: ask for fewer "
-                "`nodes` at once, or start an export"
-            )
+        if self.cursor and len(self.nodes or ()) > 1:
+            raise ValueError("a `cursor` belongs to one list: send one node with it")
         return self
-
-    @property
-    def values_per_list(self) -> int:
-        """How many ids and properties one list can hold."""
-        return self.k * (1 + len(self.fields)) * (1 + MOST_REASONS * self.because)
 
 
 class ScoresRequest(Choice):
@@ -117,10 +97,14 @@ class ScoresRequest(Choice):
         return self
 
 
-class SimilarOptions(ListRange, ByProperties):
+class SimilarOptions(Showing):
     model: ModelId = "live"
     balance: str | None = None
     """An attribute whose groups each get their share. The live `balance` does not apply."""
+
+    @property
+    def overrides_live(self) -> bool:
+        return self.model != "live" or self.balance is not None
 
 
 class SimilarQuery(SimilarOptions):
@@ -147,7 +131,14 @@ class Entry(Neighbour):
     """With `because`, strongest first. It is empty if no path leads to the entry."""
 
 
-class Result(BaseModel):
+class Shown(BaseModel):
+    request: str | None = None
+    """An id for this showing of the list. It is null if there is no list."""
+    next: str | None = None
+    """The `cursor` of the next page. It is null after a short page, and after 1,000 entries."""
+
+
+class Result(Shown):
     node: str | None
     source: SourceName
     items: list[Entry]
@@ -160,7 +151,8 @@ class Scored(BaseModel):
 
 
 _SCORED = {"model": "6463f1a2b3c4d9e8f7a6b5c", "prior": "oblivious", "blend": None}
-_RESULT = {"node": "ana", "source": "model", "items": [{"node": "eli", "score": 0.42}]}
+SHOWN = {"request": "5f0c1d2e3a4b6978", "next": "1fKMtA"}
+_RESULT = {"node": "ana", "source": "model", "items": [{"node": "eli", "score": 0.42}], **SHOWN}
 
 
 class ListAnswer(Result, Scored):
@@ -193,7 +185,7 @@ class ScoresAnswer(Scored):
     explanations: list[Explanation | None] | None
 
 
-class SimilarAnswer(BaseModel):
-    model_config = example(model=_SCORED["model"], items=[{"node": "cy"}])
+class SimilarAnswer(Shown):
+    model_config = example(model=_SCORED["model"], items=[{"node": "cy"}], **SHOWN)
     model: str
     items: list[Neighbour]

@@ -6,10 +6,16 @@ from evenlink_client.graph.data import DataOperations
 from evenlink_client.graph.lists import ListOperations
 from evenlink_client.graph.models import ModelOperations
 from evenlink_client.graph.monitoring import MonitoringOperations
+from evenlink_client.graph.surfaces import SurfaceOperations
 
 
 class _Operations(
-    DataOperations, ModelOperations, ListOperations, AuditOperations, MonitoringOperations
+    DataOperations,
+    ModelOperations,
+    ListOperations,
+    SurfaceOperations,
+    AuditOperations,
+    MonitoringOperations,
 ):
     pass
 

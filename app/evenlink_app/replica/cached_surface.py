@@ -1,0 +1,39 @@
+"""One surface in an API process's memory."""
+
+from evenlink.graph.live import LiveGraph
+from evenlink.serving import Ledger, Recommender, Surface, SurfaceOptions
+from evenlink_app.tables.surfaces import SurfaceRecord
+
+
+class CachedSurface:
+    """Its ledger outlasts changes to its options, promotions and reloads of the graph."""
+
+    def __init__(self, record: SurfaceRecord, ledger: Ledger | None = None) -> None:
+        self.name = record.name
+        self.id = record.id
+        self.stored_options = record.options
+        self.options = SurfaceOptions.model_validate(record.options)
+        self.ledger = ledger or Ledger(record.book)
+        self._surface: Surface | None = None
+
+    def following(self, record: SurfaceRecord, served: Recommender | LiveGraph) -> "CachedSurface":
+        """As the row has it now, and with no hold on another model or graph than `served`."""
+        if record.id != self.id:
+            return CachedSurface(record)
+        if record.options != self.stored_options:
+            return CachedSurface(record, self.ledger)
+        if self._surface and not self._surface.is_over(served):
+            self._surface = None
+        return self
+
+    def over(self, served: Recommender | LiveGraph) -> Surface:
+        """For the live model, or for the graph if it has none."""
+        surface = self._surface
+        if not (surface and surface.is_over(served)):
+            surface = self._surface = Surface(served, self.options, self.ledger)
+        return surface
+
+    @property
+    def in_use(self) -> Surface | None:
+        """What `over` last gave, unless that is out of date."""
+        return self._surface

@@ -1,0 +1,59 @@
+"""Serve a request's lists on its surface, and give each as JSON."""
+
+import secrets
+from typing import Any
+
+from evenlink.serving.answers import Answer
+from evenlink.serving.live_prices.goals import Use
+from evenlink_app.impressions.recording import record
+from evenlink_app.serving.choosing import Chosen, resolve
+from evenlink_app.serving.schemas import Showing
+
+Json = dict[str, Any]
+
+
+class Lister:
+    """One request for lists, for similar nodes or for a reranking.
+
+    A list under other than the live settings is someone's trial. It gets the prices of the
+    training and, like a preview, counts nowhere.
+    """
+
+    def __init__(self, chosen: Chosen, options: Showing, use: Use, is_trial: bool) -> None:
+        self._chosen = chosen
+        self._use = use
+        self._because = getattr(options, "because", False)
+        self._counts = not (is_trial or options.preview)
+        resolved = resolve(chosen.surface, options, chosen.live.scoring, use)
+        self.side, self.request, self.fields, self.unknown = resolved
+        live_prices = chosen.has_live_prices and not is_trial
+        self.server = chosen.surface.server(counts=self._counts, live_prices=live_prices)
+
+    def shown(self, answer: Answer | None) -> Json:
+        """The `items`, `request` and `next` of a list that `server` made."""
+        if not answer:
+            return {"items": [], "request": None, "next": None}
+        request = secrets.token_hex(8)
+        # An impression is of a node on the other side, which a similar node need not be.
+        if self._counts and self._use != "similar":
+            graph = self._chosen.graph.name
+            record(graph, self.side, answer.owner, answer.names, answer.served.first_rank)
+        return {"items": self._items(answer), "request": request, "next": answer.next_cursor()}
+
+    def _items(self, answer: Answer) -> list[Json]:
+        items = self._described(answer, answer.nodes, answer.names)
+        if self._use != "similar":
+            for item, score in zip(items, answer.scores, strict=True):
+                item["score"] = score
+        if self._because:
+            name = answer.served.source.pool.name
+            for item, reasons in zip(items, answer.because(), strict=True):
+                item["because"] = self._described(answer, reasons, list(map(name, reasons)))
+        return items
+
+    def _described(self, answer: Answer, nodes: list[int], names: list[str]) -> list[Json]:
+        items: list[Json] = [{"node": name} for name in names]
+        if self.fields:
+            for item, node in zip(items, nodes, strict=True):
+                item["properties"] = answer.served.source.pool.properties(node, self.fields)
+        return items

@@ -1,0 +1,35 @@
+"""What the routes for surfaces take and give."""
+
+from pydantic import BaseModel
+
+from evenlink.model.targets import TargetName, Targets
+from evenlink.serving.live_prices.pricing import Reached
+from evenlink.serving.surface_options import SurfaceOptions, SurfaceRules
+from evenlink_app.schemas import example
+
+_OPTIONS = {"k": 6, "filter": {"stock": {"gt": 0}}, "pins": [{"node": "eli", "rank": 2}]}
+_REACHED = {
+    "gender": {"exposure_ratio": {"asked": 0.9, "reached": 0.92, "met": True, "lists": 52_000}}
+}
+
+
+class SurfaceRequest(SurfaceOptions):
+    model_config = example(**_OPTIONS)
+
+
+class SurfaceSummary(SurfaceRules):
+    model_config = example(name="home", lists=52_000, targets=_REACHED, **_OPTIONS)
+    name: str
+    lists: int
+    """How many it has served."""
+    named_targets: Targets | None = None
+    """The `targets` that it was given. It needs `sensitive`."""
+    targets: dict[str, dict[TargetName, Reached]] | None = None
+    """By attribute, what its last few thousand lists reached. It needs `sensitive`."""
+
+
+class Surfaces(BaseModel):
+    model_config = example(items=[{"name": "home", "lists": 52_000, **_OPTIONS}], next=None)
+    items: list[SurfaceSummary]
+    """All of them by name, with the three that are built in."""
+    next: None = None

@@ -1,0 +1,100 @@
+"""Fit a surface's prices to everyone's lists, for an export with options of its own."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from evenlink.arrays import Ints
+from evenlink.compute import threads
+from evenlink.serving.adjustments import Adjuster
+from evenlink.serving.live_model import LiveModel
+from evenlink.serving.live_prices.account import Account
+from evenlink.serving.live_prices.ledger import LISTS_PER_STEP, Ledger, adjuster
+from evenlink.serving.live_prices.pricing import Pricing
+from evenlink.serving.model_sources import block_size, for_nodes
+from evenlink.serving.pipeline import Served, serve
+from evenlink.serving.request import ListRequest
+
+_MOST_LISTS = 8000
+"""As in training: with more lists than this, prices are fitted on a sample."""
+_LISTS_PER_ROUND = 3000
+"""The loop settles within half as many, and the prices of the second half are averaged."""
+_MOST_ROUNDS = 3
+
+
+def with_fitted_prices(
+    live: LiveModel, side: int, nodes: Ints, request: ListRequest, pricings: Sequence[Pricing]
+) -> ListRequest:
+    """The request, with prices under which these nodes' lists meet the targets or come nearest.
+
+    All lists get the same prices. If the trained ones will do, those are kept.
+    """
+    if not pricings or request.scoring.bias or not len(nodes):
+        return request
+    rng = np.random.default_rng(0)
+    sample = rng.permutation(nodes)[:_MOST_LISTS].astype(np.int32)
+    fit = _Fit(live, side, request, pricings)
+    best = [Account.empty(each.labels.listed) for each in pricings]
+    least = fit.shortfall(best, sample)
+    for _ in range(_MOST_ROUNDS):
+        if least <= 0:
+            break
+        accounts = fit.mean_prices(
+            np.resize(rng.permutation(sample), max(len(sample), _LISTS_PER_ROUND))
+        )
+        if (shortfall := fit.shortfall(accounts, sample)) < least:
+            best, least = accounts, shortfall
+    return fit.priced(adjuster(pricings, best))
+
+
+class _Fit:
+    def __init__(
+        self, live: LiveModel, side: int, request: ListRequest, pricings: Sequence[Pricing]
+    ) -> None:
+        self._live = live
+        self._side = side
+        self._request = request
+        self._pricings = pricings
+        self._ledger = Ledger()
+        self._block_size = min(block_size(live, side), LISTS_PER_STEP)
+
+    def priced(self, prices: Adjuster) -> ListRequest:
+        return self._request._replace(adjusters=[*self._request.adjusters, prices])
+
+    def shortfall(self, accounts: list[Account], nodes: Ints) -> float:
+        """By how much the worst target is missed, in these nodes' lists under fixed prices."""
+        prices = adjuster(self._pricings, accounts)
+        sums = [Account.empty(each.labels.listed) for each in self._pricings]
+        spans = threads.spans(len(nodes), self._block_size)
+        for block in threads.stream(
+            lambda span: [*self._serve(nodes[slice(*span)], prices)], spans
+        ):
+            for served in block:
+                for pricing, account in zip(self._pricings, sums, strict=True):
+                    pricing.count(account, served, pricing.due(served))
+        reached = (each.reached(own) for each, own in zip(self._pricings, sums, strict=True))
+        shortfalls = (each.shortfall(name) for found in reached for name, each in found.items())
+        return max(shortfalls, default=0)
+
+    def mean_prices(self, nodes: Ints) -> list[Account]:
+        """Go on with the loop over these nodes, and give its mean prices in the second half."""
+        ledger, pricings = self._ledger, self._pricings
+        seen = []
+        for start, stop in threads.spans(len(nodes), self._block_size):
+            seen.append(ledger.accounts("lists", pricings))
+            for served in self._serve(nodes[start:stop], adjuster(pricings, seen[-1])):
+                ledger.count("lists", pricings, served, moves=True)
+        return [
+            replace(
+                own[-1],
+                exposure=np.mean([each.exposure for each in own], axis=0),
+                segregation=np.mean([each.segregation for each in own], axis=0),
+            )
+            for own in zip(*seen[len(seen) // 2 :], strict=True)
+        ]
+
+    def _serve(self, nodes: Ints, prices: Adjuster) -> Iterator[Served]:
+        request = self.priced(prices)
+        for _, source in for_nodes(self._live, self._side, nodes, request):
+            yield serve(source, request)

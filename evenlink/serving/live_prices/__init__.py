@@ -1,0 +1,1 @@
+"""Prices that follow the lists that are really served, and so hold the targets on them."""

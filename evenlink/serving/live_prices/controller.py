@@ -1,0 +1,105 @@
+"""How prices move: each follows the debt that is owed to its target.
+
+A price rises while its group is under the band that the target allows, falls while the group is
+over it, and otherwise goes back to 0, so no price is kept that is not needed. That alone would
+leave unpaid the debt that it took to reach the right price. So the debt also pushes the price on,
+until it is repaid.
+
+The constants were chosen on Book-Crossing, the blogs and DBLP, under the traffic of
+`benchmarks/traffic.py`, and checked in the simulations of `tests/surfaces/test_controller.py`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evenlink.arrays import Floats
+
+MOST_PRICE = 12.0
+"""In log-odds, as in training. It keeps a target that cannot be met from building endless debt."""
+_EXPOSURE_GAIN = 0.02
+"""How far one list moves the price of a large group that it leaves out altogether."""
+_SEGREGATION_GAIN = 0.04
+"""How far one wholly segregated list moves the price on segregation."""
+_SMALL_SHARE = 0.04
+"""The gain falls for a group whose share is not well above this, since its counts are noisy."""
+_REPAID_IN = 320
+"""The lists in which a debt is repaid, but for 1/e of it."""
+_MARGIN = 0.1
+"""Prices aim inside a target, by this share of the distance to perfectly even."""
+_NOISE_MARGIN = 0.07
+"""This over the root of a group's share is added to it, as the noise in its exposure grows."""
+_PACE_STEP = 0.25
+"""A gain's logarithm falls by this when its price turns, and recovers while that goes one way."""
+_PACE_MEMORY = 0.9
+"""The share of that logarithm that outlasts a step, so that a gain keeps a twelfth at least."""
+_CENTRES = np.geomspace(1 / 4, 4, 129)
+
+
+class Priced(NamedTuple):
+    """Prices, and what their next steps go by. All have the same shape."""
+
+    prices: Floats
+    debts: Floats
+    """What each target is still owed, in whole lists."""
+    paces: Floats
+    """The logarithm of each gain over the full one. Where lists answer sharply to a price, as
+    identical fallbacks do, the full gain would swing."""
+    directions: Floats
+    """The sign of each price's last step."""
+
+
+def exposure_step(
+    before: Priced, given: Floats, due: Floats, shares: Floats, limit: float
+) -> Priced:
+    """Move the prices of some groups, after lists that gave them `given` places.
+
+    `given` and `due` are in whole lists, and `shares` are the groups' usual shares of what is due.
+    """
+    lists = due.sum()
+    # The groups are judged against each other, whatever went to those too small to have a price.
+    due = due * given.sum() / lists
+    gains = _EXPOSURE_GAIN * np.exp(before.paces) / (shares + _SMALL_SHARE)
+    margins = np.minimum(_MARGIN + _NOISE_MARGIN / np.sqrt(shares), 1)
+    half_band = np.sqrt(1 - (1 - limit) * (1 - margins))
+    pushed = _pushed(before, gains, lists)
+    # Only differences between prices matter, so their mean is held at 0.
+    pushed -= shares @ pushed
+
+    def moved(centre: Floats) -> Floats:
+        least, most = centre * half_band * due, centre / half_band * due
+        return _moved(pushed, gains * (least - given), gains * (most - given))
+
+    # A ratio says how wide the band is, and not where. It lies where it leaves that mean at 0.
+    centre = np.interp(0, moved(_CENTRES[:, None]) @ shares, _CENTRES)
+    return _after(before, gains, pushed, moved(np.asarray(centre)))
+
+
+def segregation_step(before: Priced, excess: float, lists: float, limit: float) -> Priced:
+    """Move the price on a list's owner's own group, after `lists` whole lists.
+
+    `excess` is their segregation times their number.
+    """
+    allowed = lists * limit * (1 - _MARGIN)
+    gain = _SEGREGATION_GAIN * np.exp(before.paces)
+    pushed = _pushed(before, gain, lists)
+    prices = _moved(pushed, gain * (-allowed - excess), gain * (allowed - excess))
+    return _after(before, gain, pushed, prices)
+
+
+def _pushed(before: Priced, gains: Floats, lists: float) -> Floats:
+    return np.asarray(before.prices - gains * before.debts * np.expm1(-lists / _REPAID_IN))
+
+
+def _moved(prices: Floats, under_least: Floats, under_most: Floats) -> Floats:
+    """A price above 0 answers to the band's lower edge, and one below 0 to its upper edge."""
+    moved = np.maximum(prices + under_least, 0) + np.minimum(prices + under_most, 0)
+    return np.asarray(moved.clip(-MOST_PRICE, MOST_PRICE))
+
+
+def _after(before: Priced, gains: Floats, pushed: Floats, prices: Floats) -> Priced:
+    directions = np.sign(prices - pushed)
+    paces = _PACE_MEMORY * before.paces + _PACE_STEP * directions * before.directions
+    return Priced(
+        prices, before.debts + (prices - pushed) / gains, np.minimum(paces, 0), directions
+    )
