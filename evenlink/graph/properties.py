@@ -12,8 +12,9 @@ import pyarrow as pa
 
 from evenlink.errors import InvalidInput
 from evenlink.readers.catalog import NO_VALUE
+from evenlink.readers.dates import is_date
 from evenlink.readers.numbers import TRUTHS
-from evenlink.readers.times import PLAIN_NUMBER, is_date, parse_time
+from evenlink.readers.times import PLAIN_NUMBER, parse_time
 
 PropertyType = Literal["text", "number", "boolean", "date", "list"]
 Value = str | int | float | bool | list[str] | None

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from evenlink.errors import InvalidInput
 from evenlink.readers.cells import SHEET_ERROR, is_blank, matches, normalise, trim
 from evenlink.readers.convert import LIST_MARK
+from evenlink.readers.dates import is_date
 from evenlink.readers.formats import MAX_BYTES, Source, open_table
 from evenlink.readers.lists import holds_lists, split_lists, with_entries
 from evenlink.readers.names import Side, words
@@ -18,7 +19,7 @@ from evenlink.readers.numbers import CURRENCY_CODES, TRUTHS, parse_numbers, pars
 from evenlink.readers.options import CatalogOptions, PropertyType
 from evenlink.readers.reading import Reading
 from evenlink.readers.table import SAMPLE_ROWS, Column
-from evenlink.readers.times import find_time_format, is_date, parse_times
+from evenlink.readers.times import YEAR, find_time_format, parse_times
 
 # Among numbers and dates these mean missing. Among text they may be a title or a code.
 NO_VALUE = rf"(?i)^(|\?|-|n/?a|nan|nat|null|none|unknown|<na>|\\n|{SHEET_ERROR})$"
@@ -75,13 +76,7 @@ def read_catalog(
         values, codes = replace(column, cells=cells).distinct()
         # A shop's rows for a product's variants leave the product's own cells blank.
         value_of_node = nodes.per_node(name, pa.array(codes), is_blank(cells))
-        missing = matches(values.cells, NO_VALUE)
-        sample = values.cells.filter(~missing)[:SAMPLE_ROWS].to_pylist()
-        is_list = name in separators or matches(values.cells, r"\x00").any()
-        if is_list or (name not in types and holds_lists(sample)):
-            values = (
-                values if is_list else replace(values, cells=pc.if_else(missing, "", values.cells))
-            )
+        if name in separators or matches(values.cells, r"\x00").any():
             typed = _lists(values, separators.get(name, LIST_MARK))
         else:
             typed = _typed(values, types.get(name), options, table.reading.separator)
@@ -108,29 +103,36 @@ def _typed(
     values = column.cells
     missing = matches(values, NO_VALUE)
     known = values.filter(~missing)
+    if not kind and holds_lists(known[:SAMPLE_ROWS].to_pylist()):
+        return _lists(replace(column, cells=pc.if_else(missing, "", values)), LIST_MARK)
     kind = kind or _kind(column.title, known)
     fault = f"is not a {kind}: correct it, or {REMEDY}"
     if kind == "number":
         numbers = parse_numbers(values, options.decimal, column.place, separator)
         column.refuse(np.isnan(numbers) & ~missing, fault, "types")
-        codes = pc.extract_regex(known, rf"\b(?P<code>{CURRENCY_CODES})\b").drop_null()
-        if len(currencies := pc.unique(codes.field("code"))) > 1:
-            raise InvalidInput(
-                f"column '{column.title}' has prices in {currencies[0]} and in {currencies[1]}: "
-                "give them in one currency, or make the column text with `types`",
-                field="types",
-            )
+        _require_one_currency(column)
         return pa.array(numbers, mask=missing)
     if kind == "boolean":
         column.refuse(~matches(values, TRUTH) & ~missing, fault, "types")
         return pa.array(matches(values, TRUE), mask=missing)
     if kind == "date":
-        format = options.time_format or find_time_format(known.to_pylist(), column.title)
+        format = options.time_format or find_time_format(known.to_pylist(), column.title, True)
         dated = replace(column, cells=known, lines=column.lines[~missing])
         milliseconds = np.zeros(len(values), np.int64)
         milliseconds[~missing] = np.round(parse_times(dated, format, REMEDY, "types") * 1000)
         return pa.array(milliseconds, pa.timestamp("ms", "UTC"), mask=missing)
     return pc.if_else(pc.equal(values, ""), None, values)
+
+
+def _require_one_currency(column: Column) -> None:
+    priced = column.cells.filter(matches(column.cells, CURRENCY_CODES))
+    codes = pc.unique(pc.extract_regex(priced, f"(?P<code>{CURRENCY_CODES})").field("code"))
+    if len(codes) > 1:
+        raise InvalidInput(
+            f"column '{column.title}' has prices in {codes[0]} and in {codes[1]}: give them in one "
+            "currency, or make the column text with `types`",
+            field="types",
+        )
 
 
 def _kind(name: str, values: pa.Array) -> PropertyType:
@@ -143,7 +145,7 @@ def _kind(name: str, values: pa.Array) -> PropertyType:
         return "boolean"
     sample = values[:SAMPLE_ROWS].to_pylist()
     dates = sum(map(is_date, sample))
-    years = sum(bool(re.fullmatch(r"(1[5-9]|20)\d\d(-\d\d)?", cell)) for cell in sample)
+    years = sum(bool(re.fullmatch(rf"{YEAR.pattern}(-\d\d)?", cell)) for cell in sample)
     if dates and dates + years >= MOST * len(sample):
         return "date"
     if np.mean(~np.isnan(parse_signs(values))) >= MOST and not matches(values, CODE).any():

@@ -10,13 +10,13 @@ from evenlink.arrays import Floats
 from evenlink.errors import InvalidInput
 from evenlink.readers.adjacency import is_matrix, matrix_edges
 from evenlink.readers.attributes import AttributeTable, attribute_table
-from evenlink.readers.columns import edge_columns
 from evenlink.readers.events import read_events
 from evenlink.readers.formats import MAX_BYTES, Source, open_table
 from evenlink.readers.names import side_of
 from evenlink.readers.nodes import NodeRows
 from evenlink.readers.options import EdgeOptions
 from evenlink.readers.reading import Reading
+from evenlink.readers.roles import edge_columns
 from evenlink.readers.table import Table
 
 

@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 
 from evenlink.errors import InvalidInput
 from evenlink.readers.cells import as_mask, matches, normalise, trim
-from evenlink.readers.columns import end_columns, find_column
+from evenlink.readers.columns import find_column
 from evenlink.readers.options import EdgeOptions, NodeOptions
 from evenlink.readers.records import Records
+from evenlink.readers.roles import end_columns
 from evenlink.readers.table import Table, joined
 from evenlink.readers.upload import Upload
 

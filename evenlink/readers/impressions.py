@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evenlink.arrays import Ints
-from evenlink.readers.columns import impression_columns
 from evenlink.readers.events import read_events
 from evenlink.readers.formats import MAX_BYTES, Source, open_table
 from evenlink.readers.options import ImpressionOptions
 from evenlink.readers.reading import Reading
+from evenlink.readers.roles import impression_columns
 
 
 @dataclass(frozen=True)

@@ -8,20 +8,19 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, date, datetime, time
-from functools import lru_cache
+from datetime import date, datetime
 from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
-from dateutil import parser
 from pydantic import PlainValidator
 
 from evenlink.arrays import Floats
 from evenlink.errors import InvalidInput
 from evenlink.limits import latest_time
+from evenlink.readers.dates import date_seconds, is_date, unix_seconds
 from evenlink.readers.numbers import cast_numbers, parse_numbers
-from evenlink.readers.table import Column
+from evenlink.readers.table import SAMPLE_ROWS, Column
 
 # In these formats the times are dates, so a number such as 1994 is a year.
 DATE_FORMATS = ("iso", "day_first", "month_first")
@@ -31,7 +30,6 @@ PER_SECOND = {"seconds": 1, "milliseconds": 1000}
 UNIT_LIMITS = (1e11, 1e14, 1e17)
 EXCEL_EPOCH = 25_569  # The number that a spreadsheet gives 1 January 1970.
 LAST_SECOND = 253_402_300_799  # Of the year 9999.
-MAX_CHARACTERS = 100  # JavaScript's form, the longest, has about 70.
 
 PLAIN_NUMBER = re.compile(r"[+-]?\d+(\.\d+)?([eE][+-]?\d+)?")
 SPACED_NUMBER = re.compile(r"[+-]?[\d ,']+(\.\d+)?([eE][+-]?\d+)?")
@@ -41,25 +39,10 @@ UNIX_TIME = re.compile(r"([89]\d{8}|1\d{9}|2[01]\d{8})(\d{3})*(\.\d+)?")
 COMPACT = re.compile(
     r"((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:T?(\d\d)(\d\d)?(\d\d)?Z?)?(?:\.0)?"
 )
-CLOCK = re.compile(
-    r"(?:(?<=\d)[t:]|[, ]+(?:at )?)(\d\d?)(?=:\d\d| ?[ap]m\b)(:[\d:.,]*\d)? ?([ap]m\b)?",
-    re.IGNORECASE,
-)
 # A sheet or a frame may hold a day as its midnight.
 MIDNIGHT = r"[T ]00:00(:00(\.0+)?)?Z?$"
-NUMERIC_DAY = re.compile(r"(\d{4}|\d\d?)[-/. ]+(\d\d?)[-/., ]+(\d{4}|\d\d?)(?![\d:])")
-# Three parts, which tell a date from a title or a code. 1.2.3 is more likely a version.
-WHOLE_DAY = re.compile(
-    r"(?i)(?!\d\d?\.\d\.\d\d?$)(\d+|[a-z]{3,9})(st|nd|rd|th)?[-/. ]+(\d\d?|[a-z]{3,9})\w{0,2}\W+\d"
-)
-# What stands round an offset. dateutil would read GMT+0100 as POSIX does, as an hour behind.
-AROUND_OFFSET = re.compile(
-    r"(?:GMT|UTC)(?=[+-]\d)|(?<=[+-]\d{4}) (\(.*\)|[A-Z]+)$|(?<=:\d\d)\[.*\]$"
-)
-# Hours ahead of UTC. Names that several zones share, such as CST, IST and BST, are left out.
-ZONES = {"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
-ZONES |= {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "JST": 9, "KST": 9}
-ZONES |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, "SGT": 8, "HKT": 8, "SAST": 2}
+YEAR = re.compile(r"(1[5-9]|20)\d\d")
+SHEET_DAY = re.compile(r"[2-5]\d{4}([.,]\d+)?")  # From 1954 to 2064.
 
 IN_THE_FUTURE = "lies over a day in the future: correct it, or the clock that gave it"
 
@@ -74,9 +57,12 @@ def parse_time(value: str | float | date) -> float:
     >>> parse_time(20240315) == parse_time("15 March 2024") == 1_710_460_800
     True
     """
-    # Most values are Unix seconds or milliseconds, of a size that no date in digits has.
-    if isinstance(value, int | float) and (1e8 < value < 1.9e9 or 1e12 < value < 1e13):
-        return value / (1 if value < 1e12 else 1000)
+    # Most values are counters, seconds or milliseconds, of a size that no date in digits has.
+    if type(value) is int or type(value) is float:
+        if 0 <= value < 1.9e7 or 1e8 < value < 1.9e9:
+            return float(value)
+        if 1e12 < value < 1e13:
+            return value / 1000
     seconds = _text_seconds(str(value).strip(), None)
     if not abs(seconds) <= LAST_SECOND:
         raise InvalidInput("a time must be Unix seconds or milliseconds, or ISO 8601", "time")
@@ -108,30 +94,29 @@ def parse_times(column: Column, format: str | None, remedy: str, field: str) -> 
     )
 
 
-def find_time_format(sample: Sequence[str], title: str) -> str | None:
-    """The format that a column's cells show together, where one cell alone may not."""
-    cells = list(filter(None, sample))
-    if cells and all(re.fullmatch(r"[2-5]\d{4}([.,]\d+)?", cell) for cell in cells):
+def find_time_format(sample: Sequence[str], title: str, is_dated: bool = False) -> str | None:
+    """The format that a column's cells show together, where one cell alone may not.
+
+    `is_dated` says that the column holds dates, whatever its title.
+    """
+    cells = list(filter(None, sample[:SAMPLE_ROWS]))
+    if cells and all(map(SHEET_DAY.fullmatch, cells)):
         raise InvalidInput(
             f"column '{title}' could count a spreadsheet's days or seconds: "
             "set `time_format` to excel or seconds",
             field="time_format",
         )
     numbers = [cell for cell in cells if SPACED_NUMBER.fullmatch(cell) and not _compact(cell)]
-    years = sum(len(cell) == 4 for cell in numbers)
-    if len(numbers) == len(cells) or 2 * (len(numbers) - years) >= len(cells):
+    # Years alone could be a counter.
+    if len(numbers) < len(cells) or is_dated or re.search("(?i)year|date", title):
+        numbers = [cell for cell in numbers if not YEAR.fullmatch(cell)]
+    if 2 * len(numbers) >= len(cells):
         are_unix = 2 * sum(bool(UNIX_TIME.fullmatch(cell)) for cell in numbers) >= len(numbers)
         return None if are_unix else "counter"
-    days = [found for cell in cells if (found := re.match(r"(\d\d?)\W(\d\d?)\W+\d{4}", cell))]
+    days = [found for cell in sample if (found := re.match(r"(\d\d?)\W(\d\d?)\W+\d{4}", cell))]
     if any(int(found[1]) > 12 for found in days):
         return "day_first"
     return "month_first" if any(int(found[2]) > 12 for found in days) else "iso"
-
-
-def is_date(cell: str) -> bool:
-    """Whether the text names a day, in either order of day and month."""
-    readings = (_text_seconds(cell, order) for order in ("day_first", "month_first"))
-    return bool(WHOLE_DAY.search(cell)) and not all(map(math.isnan, readings))
 
 
 def is_time(cell: str) -> bool:
@@ -193,18 +178,16 @@ def _number_seconds(numbers: Any, format: str | None) -> Any:
 
 def _text_seconds(text: str, format: str | None) -> float:
     """NaN if the text is no time, or could be two."""
-    if len(text) > MAX_CHARACTERS:
-        return math.nan
     with suppress(ValueError):
         if format and "%" in format:
-            return _in_utc(datetime.strptime(text, format))
+            return unix_seconds(datetime.strptime(text, format))
         if format not in NUMBER_FORMATS and (iso := _compact(text)):
-            return _in_utc(datetime.fromisoformat(iso))
+            return unix_seconds(datetime.fromisoformat(iso))
         if not PLAIN_NUMBER.fullmatch(text):
-            return _written_seconds(text, format)
+            return date_seconds(text, format)
         if format not in DATE_FORMATS or UNIX_TIME.fullmatch(text):
             return float(_number_seconds(float(text), format))
-        return _in_utc(datetime.strptime(text, "%Y"))
+        return unix_seconds(datetime.strptime(text, "%Y"))
     return math.nan
 
 
@@ -215,68 +198,3 @@ def _compact(text: str) -> str | None:
     if not found or (PLAIN_NUMBER.fullmatch(text) and 1e9 < float(text) <= latest_time()):
         return None
     return "{}-{}-{} {}:{}:{}".format(*found.groups("00"))
-
-
-def _written_seconds(text: str, format: str | None) -> float:
-    """The time of day is read apart, so that dateutil, which is slow, sees each day once."""
-    if text[4:5] == "-":
-        with suppress(ValueError):
-            return _in_utc(datetime.fromisoformat(text))
-    if not (found := CLOCK.search(text)):
-        return _day_seconds(text, format)
-    hour, rest, half = found.groups("")
-    hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
-    clock = time.fromisoformat(f"{hours:02}{rest}")
-    midnight = _day_seconds(f"{text[: found.start()]} 00:00 {text[found.end() :]}", format)
-    return midnight + hours * 3600 + clock.minute * 60 + clock.second + clock.microsecond / 1e6
-
-
-@lru_cache(1 << 14)  # Over forty years of days.
-def _day_seconds(text: str, format: str | None) -> float:
-    """The start of the one day that the text can mean. A month stands for its first day."""
-    readings = set()
-    for spelling in _spellings(AROUND_OFFSET.sub("", text), format):
-        with suppress(ValueError, ArithmeticError):
-            moment = parser.parse(spelling, default=datetime.min, tzinfos=_zone_offset)
-            if moment.year == datetime.min.year:
-                continue
-            if str(moment.year) not in spelling:
-                moment = moment.replace(year=_full_year(moment.year % 100))
-            readings.add(_in_utc(moment))
-    return readings.pop() if len(readings) == 1 else math.nan
-
-
-def _spellings(text: str, format: str | None) -> list[str]:
-    """Each day that the text may mean, written so that dateutil has no order to guess."""
-    if not (found := NUMERIC_DAY.match(text)):
-        has_month = re.search(r"(?i)[a-z]{3}", text) or re.fullmatch(
-            r"\d{4}\W\d\d?|\d\d?/\d{4}", text
-        )
-        return [text] if has_month else []
-    first, second, third = map(int, found.groups())
-    year = third if len(found[3]) == 4 else _full_year(third)
-    orders = {"day_first": (year, second, first), "month_first": (year, first, second)}
-    if len(found[1]) == 4:
-        days = [(first, second, third)]
-    elif format in orders:
-        days = [orders[format]]
-    else:
-        # In 24/03/15 the year could come first too.
-        days = list(orders.values()) if len(found[3]) == 4 else []
-    rest = text[found.end() :]
-    return [f"{year:04}-{month:02}-{day:02}{rest}" for year, month, day in days if 0 < month < 13]
-
-
-def _full_year(two_digits: int) -> int:
-    """As `strptime` has it, from 1969 to 2068."""
-    return two_digits + (1900 if two_digits >= 69 else 2000)
-
-
-def _zone_offset(name: str | None, offset: int | None) -> int:
-    if offset is None and name is not None and name not in ZONES:
-        raise ValueError("the zone is unknown")
-    return ZONES.get(name or "UTC", 0) * 3600 if offset is None else offset
-
-
-def _in_utc(moment: datetime) -> float:
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

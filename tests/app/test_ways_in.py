@@ -211,10 +211,10 @@ WAYS = {
 }
 
 
-# The service opens each of the client's frames in a new process, so that way has fewer seeds.
+@pytest.mark.parametrize("seed", range(len(TIMES)))
+# The service opens each of the client's frames in a new process.
 @pytest.mark.parametrize(
-    ("way", "seed"),
-    [(way, seed) for way in WAYS for seed in range(0, len(TIMES), 4 if way == "client" else 1)],
+    "way", [pytest.param(way, marks=[pytest.mark.slow] * (way == "client")) for way in WAYS]
 )
 def test_every_way_in_gives_the_graph_that_was_meant(idle, tmp_path, way, seed):
     data = shop(seed)

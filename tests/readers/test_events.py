@@ -3,6 +3,7 @@
 import datetime
 import io
 import json
+from contextlib import suppress
 
 import networkx as nx
 import openpyxl
@@ -12,6 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evenlink.errors import InvalidInput
 from evenlink.readers import ImpressionOptions, parse_time, read_impressions
 
 NOON = 1_710_504_000  # On 15 March 2024, in UTC.
@@ -85,6 +87,16 @@ def test_one_value_agrees_with_python(moment, hours):
     seconds = moment.timestamp()
     for value in moment, moment.isoformat(), seconds, seconds * 1000:
         assert parse_time(value) == pytest.approx(seconds, abs=1e-3, rel=0)
+
+
+PARTS = ["2024", "15", "03", "99", "0", "Mar", "Fri", "pm", "T", "Z", "UTC", "+0100", "1e999", "٣"]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=400)
+@given(st.lists(st.sampled_from([*PARTS, *" :-/.,(+"]), max_size=12).map("".join))
+def test_any_text_is_a_time_or_is_refused(text):
+    with suppress(InvalidInput):
+        assert abs(parse_time(text)) < 3e11
 
 
 def test_day_and_month_are_never_guessed(times, refusal):

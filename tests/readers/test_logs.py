@@ -77,11 +77,26 @@ def test_a_column_of_times_is_found_whatever_its_name(edge_file, head, cells, op
     [
         ("paid_at,shipped_at", f"{NOON},{NOON + 5}", {}, "time"),
         ("order_date", "3/4/24", {}, "time_format"),
+        ("order_date", 45366.5, {}, "time_format"),
+        ("event_time", "15 mars 2024", {}, "time"),
         ("note", "x", {"time_format": "iso"}, "time"),
     ],
 )
 def test_a_time_in_doubt_is_asked_about(edge_file, refusal, head, cells, options, field):
     assert refusal(edge_file, f"source,target,{head}\na,b,{cells}\n", **options).field == field
+
+
+def test_years_are_dates_where_their_column_says_so(edge_file, properties):
+    start_of_2024 = 1_704_067_200
+    assert edge_file("source,target,date\na,b,2024\n").all_rows.times.tolist() == [start_of_2024]
+    (out,) = properties("id,out\n1,2024\n", types={"out": "date"})["out"]
+    assert out.timestamp() == start_of_2024
+
+
+@pytest.mark.parametrize("code", ["1.2.3", "2.10.12", "2-4-6", "10.11.12.13"])
+def test_a_version_or_an_address_is_no_date(edge_file, properties, code):
+    assert properties(f"id,code\n1,{code}\n") == {"code": [code]}
+    assert edge_file(f"source,target,client\na,b,{code}\n").all_rows.times is None
 
 
 def test_a_log_is_not_dated_by_its_arrival_while_it_holds_a_time(shown, refusal):
