@@ -4,13 +4,17 @@ import random
 import time
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 
 import psutil
 
 from evenlink_app.jobs.states import add_job
 from evenlink_app.records.graphs import find_graph
+from tests.support.impressions import place
 from tests.support.service import Command, Service, answer, until
 
+SERVED_PLACES = 5
+"""Sent impressions have higher ranks, which tells them from recorded ones."""
 _NODES = 60
 _MOST_PRODUCTS = 4
 
@@ -81,11 +85,15 @@ class Client:
         self.edges = self._pairs(5 * _NODES)
         self.labels = self._labels(self.nodes)
         self.remote = api.upload(sorted(self.edges), self.labels)
+        self.properties = {}
+        self.shown = []
+        """The places that were sent as impressions: (node, target, rank, time)."""
         self.jobs = set()
         self.erasures = {}
         """The node of each erasure's job."""
         self.deleted = set()
         self.steps = Counter()
+        answer(self.remote.put("monitor", every_seconds=3, record=1))
 
     def step(self):
         weights = {
@@ -93,6 +101,11 @@ class Client:
             self.change_labels: 2,
             self.upload_edges: 1,
             self.upload_labels: 1,
+            self.change_catalog: 3,
+            self.upload_catalog: 1,
+            self.send_impressions: 3,
+            self.ask_for_lists: 2,
+            self.set_monitor: 1,
             self.train: 4,
             self.export: 2,
             self.delete_products: 2,
@@ -129,8 +142,57 @@ class Client:
         self._send(lambda: self.remote.upload("attributes", rows, confirm=True), 200)
         self.labels = labels
 
+    def change_catalog(self):
+        nodes = {node: self._properties(node) for node in self.rng.sample(self.nodes, 3)}
+        body = {"nodes": nodes | {node: self._properties(node) for node in self.erased[-3:]}}
+        self._send(lambda: self.remote.call("PATCH", "catalog", json=body), 200)
+        self.properties |= nodes
+
+    def upload_catalog(self):
+        nodes = {node: self._properties(node) for node in self.nodes}
+        sent = nodes | {node: self._properties(node) for node in self.erased[-3:]}
+        rows = [("id", "title", "stock"), *((n, *values.values()) for n, values in sent.items())]
+        self._send(lambda: self.remote.upload("catalog", rows, confirm=True), 200)
+        self.properties = nodes
+
+    def send_impressions(self):
+        """Some are late for a window that has been audited."""
+        rows = []
+        for _ in range(10):
+            request = self._new_node().replace("node", "request")
+            node, *targets = self.rng.sample(self.nodes + self.erased[-3:], 4)
+            moment = round(time.time() - 10 * self.rng.random())
+            ranked = enumerate(targets, SERVED_PLACES + 1)
+            rows += [place(request, node, target, rank, moment) for rank, target in ranked]
+        self._send(lambda: self.remote.post("impressions", rows=rows), 200)
+        self.shown += [(row["node"], row["target"], row["rank"], row["time"]) for row in rows]
+
+    def ask_for_lists(self):
+        """A monitor records them. 409 is for a graph with no live model."""
+        body = {"nodes": self.rng.sample(self.nodes, 5), "k": SERVED_PLACES}
+        if self.properties:
+            body |= {"filter": {"stock": {"gt": 0}}, "fields": ["title", "stock"]}
+        response = self._send(lambda: self.remote.post("recommendations", **body), 200, 409)
+        for result in response.json().get("results", []):
+            for item in result["items"]:
+                assert item["node"] in self.nodes
+                if self.properties:
+                    assert item["properties"] == self.properties[item["node"]]
+                    assert item["properties"]["stock"] > 0
+
+    def set_monitor(self):
+        if self.rng.random() < 0.2:
+            self.stop_monitor()
+        else:
+            settings = {"every_seconds": self.rng.choice([3, 5]), "record": 1}
+            self._send(lambda: self.remote.put("monitor", **settings), 200)
+
+    def stop_monitor(self):
+        self._send(lambda: self.remote.delete("monitor"), 204)
+
     def train(self):
-        self._start("models", method="debayes", dimensions=2, promote=self.rng.random() < 0.3)
+        method = self.rng.choice(["debayes"] * 3 + ["hybrid"])
+        self._start("models", method=method, dimensions=2, promote=self.rng.random() < 0.3)
 
     def export(self):
         self._start("exports", k=5, exclude=self.rng.sample(self.nodes, 5))
@@ -156,12 +218,21 @@ class Client:
         self.erased.append(node)
         self.edges = {edge for edge in self.edges if node not in edge}
         self.labels.pop(node, None)
+        self.properties.pop(node, None)
 
     def check_graph(self):
         assert {tuple(sorted(edge)) for edge in until(self.remote.edges, 300)} == self.edges
         (attribute,) = self._send(self.remote.get, 200).json()["attributes"]
         linked = {node for edge in self.edges for node in edge}
         assert attribute["groups"] == Counter(self.labels[n] for n in linked if n in self.labels)
+        self.check_properties(self.rng.sample(self.nodes, 5))
+
+    def check_properties(self, nodes):
+        for node in nodes:
+            found = self._send(partial(self.remote.get, "neighbours", node=node), 200, 404).json()
+            values = found.get("properties", {}).items()
+            known = {name: value for name, value in values if value is not None}
+            assert known == self.properties.get(node, {})
 
     def listed(self, route):
         return [item["id"] for item in self.items(route)]
@@ -199,6 +270,10 @@ class Client:
 
     def _erased_pairs(self):
         return [(node, self.nodes[0]) for node in self.erased[-3:]]
+
+    def _properties(self, node):
+        """The title names the node, so that the search for erased ids finds it too."""
+        return {"title": f"About {node}", "stock": self.rng.randrange(3)}
 
     def _labels(self, nodes):
         return {node: self.rng.choice("ab") for node in nodes}

@@ -13,11 +13,13 @@ from threading import Event
 
 import pytest
 
+from evenlink_app.impressions.files import IMPRESSIONS
 from evenlink_app.jobs.states import ACTIVE
 from evenlink_app.jobs.sweep_upkeep import sweep
 from evenlink_app.records.bundles import stored_bundles
 from evenlink_app.records.graphs import find_graph
-from tests.support.chaos import Client, Cluster
+from evenlink_app.records.paths import read_latest
+from tests.support.chaos import SERVED_PLACES, Client, Cluster
 from tests.support.erasure import everything_stored
 from tests.support.service import backends_of, until
 
@@ -33,6 +35,30 @@ def check_erasures(client, cluster):
         assert not gone.intersection(re.findall(rb"node-\d+-\d{5}", content)), place
 
 
+def check_impressions(client):
+    """Each place that was sent is stored once, unless it names an erased node."""
+
+    def read():
+        with client.backends.db.read() as session:
+            bundles = IMPRESSIONS.stored(session, find_graph(session, client.remote.name))
+        tables = (IMPRESSIONS.read(client.backends.storage, bundle) for bundle in bundles)
+        return [row for table in tables for row in table.drop_columns("request").to_pylist()]
+
+    stored = [tuple(row.values()) for row in read_latest(read) if row["rank"] > SERVED_PLACES]
+    expected = [each for each in client.shown if not {*each[:2]} & {*client.erased}]
+    assert sorted(stored) == sorted(expected)
+
+
+def check_windows(client):
+    """Each has a verdict with its audit, or says why not. No audit is left without its window."""
+    windows = client.items("monitor/windows")
+    for window in windows:
+        assert window["verdict"] != "failed" or FAIR_CAUSES.search(window["error"]), window
+    audits = {window["audit"] for window in windows} - {None}
+    assert audits == set(client.listed("audits"))
+    assert all(client.remote.get(f"audits/{audit}").is_success for audit in audits)
+
+
 def work(client, cluster, stop):
     while not stop.is_set():
         for _ in range(50):
@@ -43,6 +69,7 @@ def work(client, cluster, stop):
 
 def check_the_end(client, cluster):
     """Gives the number of jobs of each kind and status."""
+    client.stop_monitor()
     until(lambda: not any(job["status"] in ACTIVE for job in client.items("jobs")), 600)
     jobs = client.items("jobs")
     assert client.jobs <= {job["id"] for job in jobs}
@@ -50,8 +77,11 @@ def check_the_end(client, cluster):
         if job["status"] != "succeeded":
             assert job["kind"] != "erase" and FAIR_CAUSES.search(job["error"]), job
     client.check_graph()
+    client.check_properties(client.nodes)
     check_erasures(client, cluster)
-    made = {job["result"] for job in jobs if job["result"]}
+    check_impressions(client)
+    check_windows(client)
+    made = {job["result"] for job in jobs if job["result"] and job["kind"] != "monitor"}
     models = client.listed("models")
     exports = client.listed("exports")
     assert {*models, *exports} == made - client.deleted
@@ -84,6 +114,6 @@ def test_nothing_is_lost_and_every_erasure_finishes(request, tmp_path, installat
         for each in running:
             each.result()
         jobs = sum((check_the_end(client, cluster) for client in clients), Counter())
-    assert jobs["erase succeeded"] and jobs["train succeeded"]
+    assert jobs["erase succeeded"] and jobs["train succeeded"] and jobs["monitor succeeded"]
     steps = sum((client.steps for client in clients), Counter())
     print(f"\nKills: {dict(cluster.kills)}\nSteps: {dict(steps)}\nJobs: {dict(jobs)}")
