@@ -18,6 +18,7 @@ from pydantic import (
     model_validator,
 )
 
+# These bound the work of reading and applying one filter.
 MAX_CONDITIONS = 20
 MAX_VALUES = 1000
 MAX_FILTER_CHARACTERS = 32_000

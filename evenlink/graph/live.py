@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import filterfalse, groupby
 from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
@@ -27,7 +27,7 @@ _NOBODY = np.empty(0, np.int32)
 
 
 class Change(NamedTuple):
-    """Sets one fact, which all but `value` identify. So a repeat is harmless and the last wins."""
+    """Sets one fact to a value. So a repeat is harmless, and the last change to a fact wins."""
 
     kind: ChangeKind
     side: int
@@ -48,6 +48,16 @@ class Change(NamedTuple):
         """A change to a fact that has no value: it is there or it is not."""
         return cls(kind, side, node, other, PRESENT if present else None)
 
+    @property
+    def fact(self) -> tuple[object, ...]:
+        """What it sets: all of it but the value."""
+        return self[:-1]
+
+    @property
+    def is_pair(self) -> bool:
+        """Whether `other` is a node too."""
+        return self.kind in ("edge", "block")
+
     def edge_values(self) -> Values | None:
         """What a change to an edge gives it, or None if it removes it."""
         if self.value is None:
@@ -61,7 +71,10 @@ class Change(NamedTuple):
 
 
 class LiveGraph:
-    """A node belongs to the graph for as long as it has an edge."""
+    """A graph that takes changes from one thread while others read it.
+
+    A node belongs to the graph for as long as it has an edge.
+    """
 
     def __init__(
         self,
@@ -172,7 +185,7 @@ class LiveGraph:
         side = self.sides[s]
         match kind:
             case "edge":
-                edge, seen = self._sorted_by_weight(change)
+                edge, seen = self._as_edge_or_seen(change)
                 return self.edge_values(change) == (seen if edge is None else edge)
             case "label":
                 return side.labels(node).get(other, value) == value
@@ -226,6 +239,7 @@ class LiveGraph:
         if first.edges.is_changed:
             graph = Graph.from_table(*linked_by_id(nodes, first.edges.table(first.count)))
         else:
+            # The base's edges are shared and not copied, since only groups can differ.
             sides = zip(self.base.sides, nodes, strict=True)
             graph = Graph(
                 tuple(replace(old, attributes=now.at(np.arange(len(old)))) for old, now in sides)
@@ -242,6 +256,7 @@ class LiveGraph:
         return live
 
     def _seen(self) -> Graph | None:
+        """The seen pairs as they are now, as a graph of their own."""
         first = self.sides[0]
         if not self.seen_count:
             return None
@@ -253,7 +268,7 @@ class LiveGraph:
     def _catalogs(self) -> tuple[Catalog | None, ...]:
         return tuple(map(_catalog_of, self.sides))
 
-    def _sorted_by_weight(self, change: Change) -> tuple[Values | None, Values | None]:
+    def _as_edge_or_seen(self, change: Change) -> tuple[Values | None, Values | None]:
         """The values that a change gives to its pair as an edge, and as a seen pair."""
         values = change.edge_values()
         rules = self.base.rules
@@ -270,18 +285,16 @@ class LiveGraph:
         for (kind, s), run in groupby(changes, lambda change: (change.kind, change.side)):
             if kind == "property":
                 touched[s] |= self._describe(self.sides[s], run)
-                continue
-            for change in run:
-                if not self.holds(change):
+            else:
+                for change in filterfalse(self.holds, run):
                     self._apply(change, touched)
 
     def _describe(self, side: LiveSide, changes: Iterable[Change]) -> set[int]:
         """Set properties all at once, so that no list shows half of a request."""
         latest = {(change.node, change.other): change for change in changes}
         values: defaultdict[str, dict[int, Value]] = defaultdict(dict)
-        for change in latest.values():
-            if not self.holds(change):
-                values[change.other][side.admit(change.node)] = self._property_value(change)
+        for change in filterfalse(self.holds, latest.values()):
+            values[change.other][side.admit(change.node)] = self._property_value(change)
         return side.describe(values)
 
     def _apply(self, change: Change, touched: list[set[int]]) -> None:
@@ -292,30 +305,34 @@ class LiveGraph:
             case "edge":
                 u = side.admit(node)
                 v = opposite.admit(other)
-                edge, seen = self._sorted_by_weight(change)
-                # Seen first, so that a pair which stops being an edge is never free to be listed.
-                if seen is not None:
-                    self._see(s, u, v, seen)
-                self.edge_count += side.link(u, v, edge)
-                opposite.link(v, u, edge)
-                if seen is None and self.seen_count and side.seen.get(u, v) is not None:
-                    self._see(s, u, v, None)
+                self._set_pair(s, u, v, *self._as_edge_or_seen(change))
                 touched[s].add(u)
                 touched[self.other_side(s)].add(v)
             case "label":
-                side.relabel(u := side.admit(node), other, value)
+                u = side.admit(node)
+                side.relabel(u, other, value)
                 touched[s].add(u)
             case "property_type":
                 side.catalog = side.catalog.with_property(other, cast(PropertyType, value))
             case "hidden":
                 side.hide(node, value is not None)
             case "block":
-                for blocked, one in (side.blocked[node], other), (opposite.blocked[other], node):
-                    (blocked.discard if value is None else blocked.add)(one)
+                side.block(node, other, value is not None)
+                opposite.block(other, node, value is not None)
             case "erase":
-                # Its being hidden goes last, so that it is not listed on the way.
+                # A hidden node stays hidden until the rest is gone, so that no list shows it.
                 facts = sorted(self.facts(s, node), key=lambda fact: fact.kind == "hidden")
                 self._apply_all((fact._replace(value=None) for fact in facts), touched)
+
+    def _set_pair(self, s: int, u: int, v: int, edge: Values | None, seen: Values | None) -> None:
+        """The pair is seen before it stops being an edge, so it is never free to be listed."""
+        side = self.sides[s]
+        if seen is not None:
+            self._see(s, u, v, seen)
+        self.edge_count += side.link(u, v, edge)
+        self.sides[self.other_side(s)].link(v, u, edge)
+        if seen is None and self.seen_count and side.seen.get(u, v) is not None:
+            self._see(s, u, v, None)
 
     def _see(self, s: int, u: int, v: int, values: Values | None) -> None:
         self.seen_count += (values is not None) - self.sides[s].seen.set(u, v, values)

@@ -97,6 +97,7 @@ class LiveEdges:
         """Apply to rows of the base the changes of these (row, node) pairs, in order of row."""
         if not changed:
             return rows
+        # A changed pair leaves its place in the old rows, and any that remains takes a new one.
         gone: list[int] = []
         places: list[int] = []
         others: list[int] = []

@@ -55,8 +55,9 @@ class LiveSide:
         self.listable = self.degrees > 0
         """The nodes that have an edge and are not hidden."""
         self.listable_with_new = self.listable | self.catalog.catalogued()
-        """Those, and the ones that have properties alone and are not hidden."""
+        """The nodes that have an edge or properties, and are not hidden."""
         self.with_edges = int(self.listable.sum())
+        """The number of nodes that have an edge."""
         self.tie_order = np.arange(self.count)
         """Of two nodes with equal scores, the lower here comes first."""
         self.hidden: set[str] = set()
@@ -73,10 +74,11 @@ class LiveSide:
             sizes = np.bincount(codes[self.listable] - MISSING)
             self._sizes[name] = Counter(dict(enumerate(sizes.tolist(), MISSING)))
             self._publish(name, attribute.labels)
+        # The nodes that the table lacks, as -1, fall on a spare place at the end.
         placed = np.zeros(len(node_table.ids) + 1, bool)
         placed[rows] = True
         self._waiting = node_table.take(np.flatnonzero(~placed[:-1]))
-        """Those with attributes but no index yet."""
+        """The nodes that have attributes but no index yet."""
 
     def index(self, node: str) -> int:
         """The node's index, whether or not it has an edge now, or -1."""
@@ -118,7 +120,7 @@ class LiveSide:
     def node_table(self) -> NodeTable:
         """All that have an index, in its order."""
         ids = self.ids()
-        # Cut to the ids, since another thread may be admitting a node.
+        # The codes are cut to the ids, since another thread may be admitting a node.
         attributes = self.attributes.items()
         return NodeTable(ids, {n: Attribute(a.labels, a.codes[: len(ids)]) for n, a in attributes})
 
@@ -142,7 +144,7 @@ class LiveSide:
         self.listable = with_room(self.listable, index + 1)
         self.listable_with_new = with_room(self.listable_with_new, index + 1)
         self.tie_order = with_room(self.tie_order, index + 1)
-        # By id, since replicas may meet new nodes in different orders.
+        # New nodes follow the old by a hash of their id, since replicas meet them in any order.
         self.tie_order[index] = 2**31 + zlib.crc32(node.encode())
         self.catalog = self.catalog.with_count(index + 1)
         for name, label in self.labels(node).items():
@@ -155,7 +157,9 @@ class LiveSide:
         """Set or with None remove one end of an edge. Gives the change in the node's degree."""
         step = (values is not None) - self.edges.set(index, other, values)
         self.degrees[index] += step
-        if step and self.degrees[index] == (step > 0):
+        is_first = step > 0 and self.degrees[index] == 1
+        was_last = step < 0 and self.degrees[index] == 0
+        if is_first or was_last:
             self.with_edges += step
             self._update_listable(index)
             for name, codes in self._codes.items():
@@ -179,9 +183,19 @@ class LiveSide:
 
     def hide(self, node: str, hidden: bool) -> None:
         """Keep a node out of all lists, or let it back in."""
-        (self.hidden.add if hidden else self.hidden.discard)(node)
+        if hidden:
+            self.hidden.add(node)
+        else:
+            self.hidden.discard(node)
         if (index := self.index(node)) >= 0:
             self._update_listable(index)
+
+    def block(self, node: str, other: str, blocked: bool) -> None:
+        """Keep `other` out of this node's lists, or let it back in."""
+        if blocked:
+            self.blocked[node].add(other)
+        else:
+            self.blocked[node].discard(other)
 
     def _update_listable(self, index: int) -> None:
         shown = self.name(index) not in self.hidden
@@ -193,7 +207,7 @@ class LiveSide:
         labels = self.attributes[name].labels
         if label is not None and label not in labels:
             labels += (label,)
-            # Before the code, so that no reader meets a code without its label.
+            # The label is published first, so that no reader meets a code without one.
             self._publish(name, labels)
         self._codes[name][index] = MISSING if label is None else labels.index(label)
         self._publish(name, labels, max(index + 1, self.count))

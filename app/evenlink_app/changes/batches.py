@@ -1,20 +1,19 @@
 """Commit the changes of several requests in one transaction."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain
 from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
 from evenlink.errors import EvenlinkError, InvalidInput
-from evenlink.graph.live import Change, LiveGraph
+from evenlink.graph.live import Change
 from evenlink_app.changes import log
+from evenlink_app.changes.outcomes import erased_nodes, is_loop, outcome_of
 from evenlink_app.graphs.summary import count, summarise
 from evenlink_app.records.contents import Contents
-from evenlink_app.records.erased import are_erased
 from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import require_revision
 from evenlink_app.records.keys import Key
@@ -25,6 +24,7 @@ from evenlink_app.tables.graphs import GraphRecord
 
 Build = Callable[[Contents], list[Change]]
 _ENOUGH_CHANGES = 20_000
+"""A batch takes no further write past this many changes, which keeps its transaction short."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +50,9 @@ def commit(
     with replica.locked(name):
         with log.changing(replica, name) as (session, record, contents):
             asked, refused = _build(writes, record, contents)
-            erased = _erased_nodes(session, record, [c for each in asked.values() for c in each])
+            erased = erased_nodes(session, record, chain.from_iterable(asked.values()))
             outcomes = {
-                write: [_outcome(contents.graph, write.key, each, erased) for each in changes]
+                write: [outcome_of(contents.graph, write.key, each, erased) for each in changes]
                 for write, changes in asked.items()
             }
             tallies = {write: Counter(filter(None, each)) for write, each in outcomes.items()}
@@ -64,7 +64,7 @@ def commit(
                 change
                 for write, changes in asked.items()
                 for change, outcome in zip(changes, outcomes[write], strict=True)
-                if outcome not in skipped and not _is_loop(contents.graph, change)
+                if outcome not in skipped and not is_loop(contents.graph, change)
             ]
             is_news = _record_events(session, record, tallies)
             if logged:
@@ -88,7 +88,7 @@ def _build(
     refused: dict[Write, EvenlinkError] = {}
     claimed: set[object] = set()
     for write in writes:
-        # One with `If-Match` goes alone, so that the revision in its answer is its own.
+        # A write with `If-Match` goes alone, so that the revision in its answer is its own.
         if asked and (write.if_match or len(claimed) > _ENOUGH_CHANGES):
             break
         try:
@@ -98,7 +98,7 @@ def _build(
             refused[write] = error
             continue
         # Labels and new properties count against a limit for the whole side.
-        facts = {c.kind if c.kind in ("label", "property_type") else c[:-1] for c in changes}
+        facts = {c.kind if c.kind in ("label", "property_type") else c.fact for c in changes}
         if claimed.isdisjoint(facts):
             claimed |= facts
             asked[write] = changes
@@ -108,9 +108,10 @@ def _build(
 
 
 def _distinct(changes: list[Change]) -> list[Change]:
+    """The changes without repeats. Refuses two that give one fact different values."""
     by_fact: dict[object, Change] = {}
     for change in changes:
-        if by_fact.setdefault(change[:-1], change) != change:
+        if by_fact.setdefault(change.fact, change) != change:
             raise InvalidInput(
                 "the request says two things of one node or pair, such as both `add` and "
                 "`remove`: say only the one that should hold"
@@ -118,65 +119,10 @@ def _distinct(changes: list[Change]) -> list[Change]:
     return list(by_fact.values())
 
 
-def _erased_nodes(
-    session: Session, record: GraphRecord, changes: list[Change]
-) -> set[tuple[int, str]]:
-    """Those of the nodes that the changes name, as (side, id)."""
-    erased: set[tuple[int, str]] = set()
-    if record.erasure_count:
-        sides = len(record.node_tables)
-        named = {node for change in changes for node in _nodes(change, sides)}
-        for side in range(sides):
-            ids = [id for of_side, id in named if of_side == side]
-            erased.update(
-                (side, id) for id in compress(ids, are_erased(session, record, side, ids))
-            )
-    return erased
-
-
-def _nodes(change: Change, sides: int) -> list[tuple[int, str]]:
-    first = change.side, change.node
-    return [first, (sides - 1, change.other)] if change.kind in ("edge", "block") else [first]
-
-
-def _is_loop(graph: LiveGraph, change: Change) -> bool:
-    is_pair = change.kind in ("edge", "block")
-    return is_pair and graph.kind == "unipartite" and change.node == change.other
-
-
-def _outcome(
-    graph: LiveGraph, key: Key, change: Change, erased: set[tuple[int, str]]
-) -> str | None:
-    """The field of a tally that counts this change, if one does."""
-    if change.kind == "property_type":
-        return None
-    if erased and not erased.isdisjoint(_nodes(change, len(graph.sides))):
-        return "erased"
-    if change.kind == "label" and not key.has("sensitive"):
-        # Anything more would tell the key a node's group, or that a label exists.
-        return "added"
-    if change.kind == "property" and change.other not in graph.sides[change.side].catalog.types:
-        # The same request brings the property.
-        return "unchanged" if change.value is None else "added"
-    if _is_loop(graph, change) or graph.holds(change):
-        return "unchanged"
-    if change.value is None:
-        return "removed"
-    if change.kind != "edge":
-        return "added"
-    rules = graph.base.rules
-    weight = (change.edge_values() or {}).get("weight", math.nan)
-    if not rules.is_edge(weight):
-        return "seen" if rules.is_seen(weight) else "removed"
-    before = graph.edge_values(change)
-    was_edge = before is not None and rules.is_edge(before.get("weight", math.nan))
-    return "updated" if was_edge else "added"
-
-
 def _record_events(
     session: Session, record: GraphRecord, tallies: dict[Write, Counter[str]]
 ) -> bool:
-    """One for each key and action, with its tallies summed. Says whether there was any."""
+    """Records an event for each key and action that changed anything, and says whether any did."""
     sums: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for write, tally in tallies.items():
         for outcome in tally.keys() - {"unchanged", "erased"}:

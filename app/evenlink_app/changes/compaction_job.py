@@ -19,11 +19,12 @@ from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.jobs import JobRecord
 
 LONGEST_LOG = 100_000
+"""It bounds what each process replays when it loads a graph. A long value counts as several."""
 
 
 @job_kind("compact")
 def compact(attempt: Attempt, _: None) -> None:
-    # Otherwise an erasure could replace the edges first, and the work would be for nothing.
+    # Erasures must wait, or one could replace the files first and waste this work.
     attempt.hold_erasures()
     contents = attempt.contents()
     seen = contents.record
@@ -61,6 +62,6 @@ def start_compactions(backends: Backends) -> None:
 
 
 def _start(session: Session, graph: GraphRecord) -> JobRecord:
-    # Moved now, so that a compaction that fails is not tried again every second.
+    # The base moves now, so that a compaction that fails is not tried again every second.
     graph.log_base = graph.log_head
     return add_job(session, graph, "worker", compact.name, {})

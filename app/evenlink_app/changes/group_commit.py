@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from evenlink_app.changes.batches import Committed, Write, commit
 from evenlink_app.replica import Replica
 
+# Together these bound how long a write waits for others to share its transaction: 24 ms.
 _PAUSE_SECONDS = 0.004
 _MOST_PAUSES = 6
 _committers = ThreadPoolExecutor(8, "commit")
@@ -23,12 +24,12 @@ async def submit(replica: Replica, name: str, write: Write) -> Committed:
     if queue is None:
         queue = _queues[replica, name] = _Queue(replica, name)
     queue.waiting[write] = asyncio.get_running_loop().create_future()
-    # Shielded, so that a request which is cancelled leaves a future that can still be settled.
+    # It is shielded, so that a request that is cancelled leaves a future that can be settled.
     return await asyncio.shield(queue.waiting[write])
 
 
 class _Queue:
-    """It lives for as long as writes to its graph keep coming."""
+    """The writes that wait for one graph. It lives for as long as they keep coming."""
 
     def __init__(self, replica: Replica, name: str) -> None:
         self._replica = replica
@@ -40,7 +41,7 @@ class _Queue:
         try:
             while self.waiting:
                 settled, left_over = await self._commit(list(self.waiting))
-                # A lone writer never waits for company.
+                # It waits for more writes only if several clients are writing.
                 if not left_over and settled + len(self.waiting) > 1:
                     await self._gather()
         finally:

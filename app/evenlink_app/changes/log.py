@@ -32,7 +32,7 @@ def changing(replica: Replica, name: str) -> Iterator[tuple[Session, GraphRecord
         with ExitStack() as transaction:
             session, record = _begin(transaction, replica, name)
             if not cached.is_at(record):
-                # Let go meanwhile, since catching up may mean loading files or a model.
+                # The lock is let go meanwhile, since catching up may load files or a model.
                 transaction.close()
                 replica.refresh(name)
                 session, record = _begin(transaction, replica, name)
@@ -50,7 +50,10 @@ def append(
     changes: list[Change],
     is_news: bool = True,
 ) -> None:
-    """Inside `changing`: log changes to distinct facts. Only news raises the revision."""
+    """Inside `changing`: log changes to distinct facts.
+
+    The revision stays if they only repeat what holds, which `is_news` being false says.
+    """
     rows = []
     sequence = record.log_head
     for change in changes:

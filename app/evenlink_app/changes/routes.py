@@ -33,7 +33,7 @@ from evenlink_app.tables.graphs import GraphRecord
 routes = router("Changes", GRAPH)
 
 
-# Read by hand, since FastAPI takes longer over a header than a change takes.
+# These are read by hand, since FastAPI takes longer over a parameter than a change takes.
 _IF_MATCH = {
     "name": "If-Match",
     "in": "header",

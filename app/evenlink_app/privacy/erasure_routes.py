@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from evenlink.errors import Conflict, NotFound
 from evenlink.graph.graph import side_number
-from evenlink.graph.live import Change
+from evenlink.graph.live import Change, ChangeKind, LiveGraph
 from evenlink_app.changes import log
 from evenlink_app.http.access import Call, GraphName
 from evenlink_app.http.routing import GRAPH, needs, router
@@ -27,6 +27,12 @@ from evenlink_app.tables.jobs import JobRecord
 from evenlink_app.tables.privacy import ErasedRecord
 
 routes = router("Privacy", GRAPH)
+_HEADINGS: dict[ChangeKind, str] = {
+    "edge": "edges",
+    "label": "attributes",
+    "block": "blocks",
+    "property": "properties",
+}
 
 
 @routes.post("/erasures", status_code=202, openapi_extra=needs("admin"))
@@ -39,27 +45,26 @@ def erase_node(call: Call, name: GraphName, body: ErasureRequest) -> Job:
         session.merge(row)
         graph.erasure_count += 1
         log.append(call.backends, session, graph, [Change.of("erase", body.node, side=side)])
+        # Routes list these rows straight from the log, so they cannot wait for the job.
         listed = ChangeRecord.kind.in_(("hidden", "block"))
         drop_from_log(session, graph, naming(graph, side, body.node), listed)
         nodes = [{body.node} if each == side else set() for each in range(len(graph.node_tables))]
         erase_from_rows(session, graph, erasing(contents.graph, nodes))
-        facts = Counter(fact.kind for fact in contents.graph.facts(side, body.node))
-        removed = {
-            "edges": facts["edge"],
-            "attributes": facts["label"],
-            "blocks": facts["block"],
-            "properties": facts["property"],
-        }
         params = {
             "digest": row.digest,
             "number": graph.erasure_count,
             "reference": body.reference,
-            "removed": removed,
+            "removed": _count_facts(contents.graph, side, body.node),
         }
         job = add_job(session, graph, call.key.id, ERASE, params)
         record_event(session, graph, call.key.id, "asked_for_erasure", job=job.id)
     call.backends.queue.wake(job.id)
     return Job.of(job, name)
+
+
+def _count_facts(graph: LiveGraph, side: int, node: str) -> dict[str, int]:
+    facts = Counter(fact.kind for fact in graph.facts(side, node))
+    return {heading: facts[kind] for kind, heading in _HEADINGS.items()}
 
 
 class ReceiptQuery(PageQuery):

@@ -68,8 +68,10 @@ class KeyRing:
     def look_up(self, token: str) -> Key | None:
         """Ask the database, since another process may have just made the key."""
         hashed = digest(token)
+        # A wrong token never takes the lock, so a flood of them holds up no one.
         if not self._valid([hashed]):
             return None
+        # It is read again under the lock, so that a revocation in between is not undone.
         with self._lock:
             self._stored = self._stored | self._valid([hashed])
         return self._stored.get(hashed)
