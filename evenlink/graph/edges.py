@@ -108,7 +108,7 @@ class EdgeTable:
 
         If most of the table's own times do, they are counters and not dates, so none is stray.
         """
-        return times > (np.inf if self._counts_events else latest_time())
+        return times > (np.inf if self._is_ahead else latest_time())
 
     def filled(self, name: str, columns: Columns) -> Floats | None:
         """`columns[name]`, with this table's stand-in for each unknown value.
@@ -143,7 +143,13 @@ class EdgeTable:
         return EdgeTable(indptr, indices, taken(self.edge_columns, order))
 
     @cached_property
-    def _counts_events(self) -> bool:
+    def counts_events(self) -> bool:
+        """Whether the times are a counter: most would be dates before 1973, or in the future."""
+        times = self.edge_columns.get("time", np.zeros(0))
+        return self._is_ahead or 2 * int(np.count_nonzero(times < 1e8)) > len(times)
+
+    @cached_property
+    def _is_ahead(self) -> bool:
         times = self.edge_columns.get("time", np.zeros(0))
         return 2 * int(np.count_nonzero(times > latest_time())) > len(times)
 

@@ -47,29 +47,32 @@ SHEET_DAY = re.compile(r"[2-5]\d{4}([.,]\d+)?")  # From 1954 to 2064.
 IN_THE_FUTURE = "lies over a day in the future: correct it, or the clock that gave it"
 
 
-def parse_time(value: str | float | date) -> float:
+def parse_time(value: str | float | date, format: str | None = None) -> float:
     """The Unix seconds of one value, such as a field of JSON.
 
     Args:
         value: A Unix time in any unit, a date or datetime, or text in a form of `docs/files.md`.
+        format: As an upload's `time_format`.
 
     >>> from evenlink.readers import parse_time
     >>> parse_time(20240315) == parse_time("15 March 2024") == 1_710_460_800
     True
     """
     # Most values are counters, seconds or milliseconds, of a size that no date in digits has.
-    if type(value) is int or type(value) is float:
+    if format in (None, "counter") and (type(value) is int or type(value) is float):
         if 0 <= value < 1.9e7 or 1e8 < value < 1.9e9:
             return float(value)
         if 1e12 < value < 1e13:
             return value / 1000
-    seconds = _text_seconds(str(value).strip(), None)
+    seconds = _text_seconds(str(value).strip(), format)
     if not abs(seconds) <= LAST_SECOND:
         raise InvalidInput("a time must be Unix seconds or milliseconds, or ISO 8601", "time")
     return float(seconds)
 
 
-Time = Annotated[float, PlainValidator(parse_time, json_schema_input_type=str | float)]
+Time = Annotated[
+    float, PlainValidator(lambda value: parse_time(value), json_schema_input_type=str | float)
+]
 """A time in a pydantic model."""
 
 
@@ -84,7 +87,7 @@ def parse_times(column: Column, format: str | None, remedy: str, field: str) -> 
     if format in (None, "iso") and is_date(text):
         raise InvalidInput(
             f"{column.place(row)} is '{text}', whose day and month could be either way round: "
-            "set `time_format` to day_first, month_first or a pattern such as %y/%m/%d",
+            "set `time_format` to day_first or month_first, or to a pattern such as %y/%m/%d",
             field="time_format",
         )
     raise InvalidInput(

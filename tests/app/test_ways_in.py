@@ -246,7 +246,8 @@ def test_no_way_in_takes_a_time_far_in_the_future(idle, spelling):
 
 
 @pytest.mark.parametrize(
-    ("first", "options"), [(0, {}), (10**6, {}), (5 * 10**9, {"time_format": "counter"})]
+    ("first", "options"),
+    [(0, {}), (10**6, {}), (20_240_099, {}), (5 * 10**9, {"time_format": "counter"})],
 )
 def test_a_counter_serves_as_the_time(idle, first, options):
     edges = {"source": ["a", "a"], "target": ["b", "c"], "time": [first + 1, first]}

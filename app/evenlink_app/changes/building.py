@@ -5,13 +5,13 @@ from typing import Any
 
 from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import require_attributes
-from evenlink.graph.edges import EdgeRules, Values
-from evenlink.graph.graph import catalog_side, side_number
+from evenlink.graph.edges import Values
+from evenlink.graph.graph import Graph, catalog_side, side_number
 from evenlink.graph.ids import clean_id
 from evenlink.graph.live import Change
 from evenlink.graph.properties import as_in_a_file
 from evenlink.limits import MAX_GROUPS
-from evenlink.readers import Labelling, clean_name
+from evenlink.readers import Labelling, clean_name, parse_time
 from evenlink.readers.names import fold
 from evenlink.readers.times import IN_THE_FUTURE
 from evenlink_app.changes.schemas import (
@@ -28,17 +28,15 @@ from evenlink_app.records.keys import Key
 
 def edges(body: EdgeChanges, contents: Contents) -> list[Change]:
     graph = contents.graph
-    first = graph.base.sides[0]
     # One timed edge among many without would only mislead a split by time.
-    defaults = {"time": round(time.time(), 3)} if first.has("time") else {}
+    defaults = {"time": round(time.time(), 3)} if graph.base.sides[0].has("time") else {}
     events: list[tuple[str, str, Values]] = []
     for number, entry in enumerate(body.add, 1):
-        if not isinstance(entry, EdgeEvent):
-            events.append((*entry, defaults))
-        elif entry.time is not None and first.is_stray(entry.time):
-            raise InvalidInput(f"the time of event {number:,} {IN_THE_FUTURE}", "add")
+        if isinstance(entry, EdgeEvent):
+            values = defaults | _values(entry, number, graph.base)
+            events.append((entry.source, entry.target, values))
         else:
-            events.append((entry.source, entry.target, defaults | _values(entry, graph.base.rules)))
+            events.append((*entry, defaults))
     removed = [graph.pair("edge", source, target, False) for source, target in body.remove]
     return graph.added(events) + removed
 
@@ -96,7 +94,13 @@ def labels(body: LabelChanges, key: Key, contents: Contents) -> list[Change]:
     return [c._replace(value=None) if (c.other, c.value) in no_room else c for c in changes]
 
 
-def _values(event: EdgeEvent, rules: EdgeRules) -> dict[str, float]:
+def _values(event: EdgeEvent, number: int, graph: Graph) -> dict[str, float]:
+    rules, edges = graph.rules, graph.sides[0]
+    seconds = event.time
+    if isinstance(seconds, int):
+        seconds = parse_time(seconds, "counter" if edges.counts_events else None)
+    if seconds is not None and edges.is_stray(seconds):
+        raise InvalidInput(f"the time of event {number:,} {IN_THE_FUTURE}", "add")
     weight = event.weight
     if event.type is not None:
         weights = {fold(name): each for name, each in (rules.type_weights or {}).items()}
@@ -112,5 +116,5 @@ def _values(event: EdgeEvent, rules: EdgeRules) -> dict[str, float]:
         weight = weights[fold(event.type)]
     if weight is not None:
         rules.require_meant(weight)
-    given = {"time": event.time, "weight": weight}
+    given = {"time": seconds, "weight": weight}
     return {name: value for name, value in given.items() if value is not None}

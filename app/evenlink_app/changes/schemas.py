@@ -2,12 +2,12 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Discriminator, Field, Tag
+from pydantic import BaseModel, Discriminator, Field, PlainValidator, Tag
 
 from evenlink.graph.graph import SideName
 from evenlink.graph.ids import NodeId
 from evenlink.options import Options
-from evenlink.readers.times import Time
+from evenlink.readers import parse_time
 from evenlink_app.graphs.schemas import GRAPH_EXAMPLE, GraphSummary
 from evenlink_app.http.schemas import PageQuery
 from evenlink_app.schemas import MAX_PAIRS, Nodes, OnSide, Pairs, example
@@ -18,10 +18,19 @@ Text = Annotated[str, Field(max_length=20_000)]
 Scalar = Text | bool | int | float
 
 
+def _event_time(value: Any) -> float:
+    """An integer is kept as it is, since only the graph can tell a counter from 20240315."""
+    seconds = parse_time(value, "counter" if type(value) is int else None)
+    return value if type(value) is int else seconds
+
+
+EventTime = Annotated[float, PlainValidator(_event_time, json_schema_input_type=str | float)]
+
+
 class EdgeEvent(Options):
     source: NodeId
     target: NodeId
-    time: Time | None = None
+    time: EventTime | None = None
     """Unix seconds or milliseconds, or ISO 8601. In a graph with times, by default now."""
     weight: float | None = Field(None, ge=-1e30, le=1e30)
     type: Text | None = None
