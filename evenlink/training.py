@@ -6,7 +6,8 @@ from evenlink import priors
 from evenlink.calibration import calibrated
 from evenlink.compute import threads as compute
 from evenlink.errors import InvalidInput
-from evenlink.graph.graph import Graph, require_attributes
+from evenlink.graph.attributes import require_attributes
+from evenlink.graph.graph import Graph
 from evenlink.graph.holdout import TooFewEdges, split
 from evenlink.methods.hybrid.method import Hybrid
 from evenlink.metrics import require_groups

@@ -23,8 +23,8 @@ from evenlink.graph.attributes import (
     NodeTable,
     first_columns,
     group_columns,
+    require_attributes,
 )
-from evenlink.graph.attributes import require_attributes as require_attributes
 from evenlink.graph.catalog import Catalog, require_apart
 from evenlink.graph.edges import Columns, EdgeRules, EdgeTable, narrow, taken
 from evenlink.graph.ids import Ids, text_array

@@ -80,11 +80,11 @@ def place_in_prior(
     counts = _counts(indptr, indices, theirs)
     prior = Prior(_first_guess(degrees, len(theirs.indices) + 1), np.zeros_like(counts))
     nodes = np.arange(len(degrees), dtype=np.int32)
-    goal = tables.Goal(
+    problem = tables.PriorProblem(
         degrees, counts, cell_of, 0, expected, theirs.cells.columns, float(smoothing), False
     )
     for _ in range(_PLACING_ROUNDS):
-        _improve(prior, nodes, goal)
+        _improve(prior, nodes, problem)
     return prior
 
 
@@ -135,7 +135,7 @@ def _improve_side(
     their_cells = graph.sides[other].cells
     misfit = 0.0
     for first, last in threads.spans(len(cells), max(_TABLES_AT_ONCE // len(their_cells), 1)):
-        goal = tables.Goal(
+        problem = tables.PriorProblem(
             degrees=side.degrees,
             counts=counts,
             cell_of=cells.of_node,
@@ -146,13 +146,13 @@ def _improve_side(
             one_sided=other == number,
         )
         nodes = cells.order[cells.starts[first] : cells.starts[last]]
-        misfit = max(misfit, _improve(priors[number], nodes, goal))
+        misfit = max(misfit, _improve(priors[number], nodes, problem))
     return misfit
 
 
-def _improve(prior: Prior, nodes: Ints, goal: tables.Goal) -> float:
-    pieces = threads.spans(len(nodes), _LOOKUPS_PER_PIECE // (len(goal.their_cells) + 4) + 1)
-    return max(threads.each(lambda a, b: tables.improve(prior, nodes[a:b], goal), pieces))
+def _improve(prior: Prior, nodes: Ints, problem: tables.PriorProblem) -> float:
+    pieces = threads.spans(len(nodes), _LOOKUPS_PER_PIECE // (len(problem.their_cells) + 4) + 1)
+    return max(threads.each(lambda a, b: tables.improve(prior, nodes[a:b], problem), pieces))
 
 
 def _centre(mine: Prior, theirs: Prior, their_side: Side) -> None:

@@ -31,7 +31,7 @@ _chance = expit(2 * _LOWEST + _SPACING * np.arange(2 * POINTS))
 SIGMOID = (_chance - _SPACING**2 / 6 * _chance * (1 - _chance) * (1 - 2 * _chance)).astype("f4")
 
 
-class Goal(NamedTuple):
+class PriorProblem(NamedTuple):
     """What some nodes' terms are fitted to."""
 
     degrees: Ints
@@ -123,12 +123,12 @@ def count_by_group(indptr: Ints, indices: Ints, their_columns: Ints, counts: Flo
 
 
 @kernel
-def improve(prior: Prior, nodes: Ints, goal: Goal) -> float:
+def improve(prior: Prior, nodes: Ints, problem: PriorProblem) -> float:
     """Take a Newton step on each node's a, then on each attribute's b. Gives the worst misfit."""
-    cells, attributes = goal.their_cells.shape
-    groups = goal.counts.shape[1]
+    cells, attributes = problem.their_cells.shape
+    groups = problem.counts.shape[1]
     work = _NodeFigures(
-        goal.their_cells.T.copy().astype(np.uint32),
+        problem.their_cells.T.copy().astype(np.uint32),
         np.empty(cells, np.uint32),
         np.empty(cells, np.float32),
         np.empty(cells),
@@ -138,37 +138,39 @@ def improve(prior: Prior, nodes: Ints, goal: Goal) -> float:
         np.empty(groups),
     )
     # An attribute's columns run from its first that is in use to the next attribute's.
-    bounds = np.array([goal.their_cells[:, i].min() for i in range(attributes)] + [groups])
-    damping = _ONE_SIDED_DAMPING if goal.one_sided else 1.0
+    bounds = np.array([problem.their_cells[:, i].min() for i in range(attributes)] + [groups])
+    damping = _ONE_SIDED_DAMPING if problem.one_sided else 1.0
     misfit = 0.0
     for u in nodes:
-        _interpolate(prior, u, goal, work)
-        misfit = max(misfit, _fit_degree(prior, u, goal, work, damping))
+        _interpolate(prior, u, problem, work)
+        misfit = max(misfit, _fit_degree(prior, u, problem, work, damping))
         for i in range(attributes):
-            found = _fit_leanings(prior, u, goal, work, damping, i, bounds[i], bounds[i + 1])
+            found = _fit_leanings(prior, u, problem, work, damping, i, bounds[i], bounds[i + 1])
             misfit = max(misfit, found)
     return misfit
 
 
 @inline
-def _interpolate(prior: Prior, u: Any, goal: Goal, work: _NodeFigures) -> None:
+def _interpolate(prior: Prior, u: Any, problem: PriorProblem, work: _NodeFigures) -> None:
     """Fill `expected` and `slope`."""
-    own_cell = goal.cell_of[u]
-    table = goal.tables[own_cell - goal.first_cell]
+    own_cell = problem.cell_of[u]
+    table = problem.tables[own_cell - problem.first_cell]
     _locate(prior, u, work.groups, work.points, work.fractions)
     for cell in range(len(work.points)):
         low = table[cell, work.points[cell]]
         high = table[cell, work.points[cell] + np.uint32(1)]
         work.expected[cell] = low + work.fractions[cell] * (high - low)
         work.slope[cell] = (high - low) / _SPACING
-    if goal.one_sided:
-        self_loop = 1 / (1 + np.exp(-2 * theta(prior, u, goal.their_cells, own_cell)))
+    if problem.one_sided:
+        self_loop = 1 / (1 + np.exp(-2 * theta(prior, u, problem.their_cells, own_cell)))
         work.expected[own_cell] -= self_loop
         work.slope[own_cell] -= self_loop * (1 - self_loop)
 
 
 @inline
-def _fit_degree(prior: Prior, u: Any, goal: Goal, work: _NodeFigures, damping: float) -> Any:
+def _fit_degree(
+    prior: Prior, u: Any, problem: PriorProblem, work: _NodeFigures, damping: float
+) -> Any:
     """Move a so that the node expects its degree. Gives the misfit before the move."""
     total = 0.0
     total_slope = 0.0
@@ -178,7 +180,7 @@ def _fit_degree(prior: Prior, u: Any, goal: Goal, work: _NodeFigures, damping: f
         total += work.expected[cell]
         total_slope += work.slope[cell]
 
-    degree = max(goal.degrees[u], 0.5)
+    degree = max(problem.degrees[u], 0.5)
     # This step is exact where edges are rare, and is Newton's step close to the answer.
     shift = _bounded(np.log(degree / total) * total / total_slope, 2 * _STEP_LIMIT)
     prior.a[u] = _bounded(prior.a[u] + damping * shift, _TERM_LIMIT)
@@ -192,7 +194,7 @@ def _fit_degree(prior: Prior, u: Any, goal: Goal, work: _NodeFigures, damping: f
 def _fit_leanings(
     prior: Prior,
     u: Any,
-    goal: Goal,
+    problem: PriorProblem,
     work: _NodeFigures,
     damping: float,
     attribute: int,
@@ -201,7 +203,7 @@ def _fit_leanings(
 ) -> Any:
     """Move b for an attribute's groups, `first` up to `last`. Gives the misfit before the move."""
     group_of = work.groups[attribute]
-    smoothing = goal.smoothing
+    smoothing = problem.smoothing
     curvature = work.curvature
     for group in range(first, last):
         work.group_expected[group] = 0
@@ -215,7 +217,7 @@ def _fit_leanings(
     pull = 0.0
     weight = 0.0
     for group in range(first, last):
-        count = goal.counts[u, group]
+        count = problem.counts[u, group]
         gradient = count - work.group_expected[group] - smoothing * prior.b[u, group]
         misfit = max(misfit, abs(gradient) / (count + 1 + smoothing))
         work.step[group] = gradient / (curvature[group] + smoothing)

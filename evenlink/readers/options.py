@@ -203,7 +203,18 @@ class NodeOptions(FileOptions):
 
 
 class EdgeOptions(EventOptions, GroupOptions):
-    """How to read a file of edges. Columns that are not given are found by their names."""
+    """How to read a file of edges. Columns that are not given are found by their names.
+
+    Args:
+        **options: An upload's, which each field and docs/files.md describe.
+
+    Example:
+        >>> import pyarrow as pa
+        >>> from evenlink.readers import EdgeOptions, read_edges
+        >>> table = pa.table({"from": ["ana"], "to": ["bo"]})
+        >>> read_edges(table, EdgeOptions(source="to", target="from")).all_rows.sources.to_pylist()
+        ['bo']
+    """
 
     source: str | None = Field(None, description="The column of sources, or users.")
     weight: str | None = Field(None, description="The column of weights, or `none`.")
@@ -232,7 +243,18 @@ class EdgeOptions(EventOptions, GroupOptions):
 
 
 class AttributeOptions(NodeOptions, GroupOptions):
-    """How to read a file of sensitive attributes."""
+    """How to read a file of sensitive attributes.
+
+    Args:
+        **options: An upload's, which each field and docs/files.md describe.
+
+    Example:
+        >>> from evenlink.readers import AttributeOptions, read_attributes
+        >>> table = {"age": {"ana": 17, "bo": 40}}
+        >>> found = read_attributes(table, AttributeOptions(bins={"age": [18]}))
+        >>> found.attributes.labels["age"].to_pylist()
+        ['under 18', '18 and over']
+    """
 
     takes_lists: ClassVar[bool] = False
 

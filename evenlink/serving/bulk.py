@@ -16,7 +16,7 @@ from evenlink.model.query import Events
 from evenlink.options import Scoring
 from evenlink.serving.live_model import LiveModel
 from evenlink.serving.model_sources import block_size, for_nodes, model_scores
-from evenlink.serving.pipeline import Block, Plan, serve
+from evenlink.serving.pipeline import ListBlock, Plan, serve
 from evenlink.serving.request import ListRequest
 from evenlink.serving.rules import NOBODY
 from evenlink.serving.scores import ModelScores
@@ -32,7 +32,7 @@ _ENTRIES_PER_BATCH = 250_000
 class _Step(NamedTuple):
     """A block of a model's lists, less what all blocks share. It holds no id."""
 
-    block: Block
+    block: ListBlock
     rows: Ints
     events: Events
 
@@ -79,7 +79,9 @@ def stream_lists(
 
     def steps_of(sources: list[tuple[Ints, Source]]) -> list[_Step]:
         return [
-            _Step(Block.of(source, request), source.scores.query.nodes, source.scores.query.events)
+            _Step(
+                ListBlock.of(source, request), source.scores.query.nodes, source.scores.query.events
+            )
             for _, source in sources
             if isinstance(source.scores, ModelScores)
         ]

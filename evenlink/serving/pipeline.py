@@ -49,7 +49,7 @@ class Served(NamedTuple):
         return len(self.request.shown) + self.request.offset + 1
 
 
-class Block(NamedTuple):
+class ListBlock(NamedTuple):
     """What sets the lists of one source apart, but for their scores. It holds no id."""
 
     barred: tuple[Ints, Ints]
@@ -59,7 +59,7 @@ class Block(NamedTuple):
     """Whether an earlier page held a node."""
 
     @classmethod
-    def of(cls, source: Source, request: ListRequest) -> "Block":
+    def of(cls, source: Source, request: ListRequest) -> "ListBlock":
         """Read it from the live graph."""
         seeds = NOBODY if request.scoring.balance is None else source.owners.seeds()
         adjustments = [each for adjuster in request.adjusters for each in adjuster(source)]
@@ -106,7 +106,7 @@ class Plan(NamedTuple):
         depth = min(places + len(request.shown) + len(ranks or ()), len(allowed))
         return cls(allowed, pool.tie_order, places, depth, pins, rotation, variety)
 
-    def lists(self, block: Block, scores: Scores) -> Lists:
+    def lists(self, block: ListBlock, scores: Scores) -> Lists:
         """Make the lists of one block, with the places that the offset skips."""
         rules = rules_for(self.allowed, block.barred, self.tie_order, self.depth)
         if not self.places:
@@ -118,7 +118,7 @@ class Plan(NamedTuple):
 def serve(source: Source, request: ListRequest) -> Served:
     """Make the lists of a source."""
     plan = Plan.of(source.pool, request)
-    lists = plan.lists(Block.of(source, request), source.scores)
+    lists = plan.lists(ListBlock.of(source, request), source.scores)
     skipped = lists.nodes[:, : request.offset]
     return Served(source, request, plan.allowed, lists.between(request.offset, None), skipped)
 
@@ -128,7 +128,7 @@ class _Ranking:
     """The ways to find one block's lists. Each gives them with their exact log-odds."""
 
     plan: Plan
-    block: Block
+    block: ListBlock
     scores: Scores
 
     def lists(self, rules: Rules) -> Lists:

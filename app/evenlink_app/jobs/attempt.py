@@ -64,7 +64,10 @@ class Attempt(Writer):
     def store(self, kind: BundleKind[Content], content: Content, facts: Json | None = None) -> str:
         """Writes a bundle, less whatever was erased while the job ran, and gives its path.
 
-        `facts` are those that its row will have, if the kind needs them.
+        Args:
+            kind: What `register_bundles` gave.
+            content: What to write.
+            facts: Those that its row will have, if the kind needs them.
         """
         if erased := self.hold_erasures():
             content = kind.without(Bundle("", facts=facts or {}), content, erased)

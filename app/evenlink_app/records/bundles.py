@@ -116,7 +116,13 @@ _KINDS: dict[str, BundleKind[Any]] = {}
 
 
 def register_bundles(kind: Kind) -> Kind:
-    """Call it in a module whose name ends in `files`. Gives the kind back."""
+    """Makes a kind of bundle known to erasure and the sweep, and gives it back.
+
+    Call it in a module whose name ends in `files`. `exports/files.py` is an example.
+
+    Args:
+        kind: How such a bundle is read, written and erased from.
+    """
     _KINDS[kind.name] = kind
     return kind
 
