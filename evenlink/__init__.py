@@ -9,7 +9,7 @@ from evenlink.model.model import Model
 from evenlink.model.targets import Targets
 from evenlink.options import Scoring
 from evenlink.saving import load, save
-from evenlink.serving import Ledger, Recommender, Surface, SurfaceOptions
+from evenlink.serving import Ledger, Recommender, Showings, Surface, SurfaceOptions
 from evenlink.training import fit
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "Model",
     "Recommender",
     "Scoring",
+    "Showings",
     "Spectral",
     "Surface",
     "SurfaceOptions",

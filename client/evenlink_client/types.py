@@ -118,6 +118,16 @@ class Bound(TypedDict):
     passed: bool
 
 
+class Cap(TypedDict):
+    seconds: float
+    times: int
+
+
+class CapInput(TypedDict, total=False):
+    seconds: float
+    times: int
+
+
 class CatalogSummary(TypedDict):
     nodes: int
     properties: list[PropertyValues]
@@ -706,8 +716,10 @@ class NodeInModel(TypedDict):
 
 
 class NodeOnSurface(TypedDict):
-    pinned_at: int
+    lists: list[RememberedList]
+    pinned_at: int | None
     surface: str
+    times_listed: int
 
 
 class Outcome(TypedDict):
@@ -858,6 +870,11 @@ class Remedy(TypedDict):
     measure: str
     setting: dict[str, str | float]
     text: str
+
+
+class RememberedList(TypedDict):
+    nodes: list[str]
+    time: str
 
 
 class ReplaceAttributesOptions(TypedDict, total=False):
@@ -1086,6 +1103,7 @@ class SetScheduleOptions(TypedDict, total=False):
 
 class SetSurfaceOptions(TypedDict, total=False):
     boosts: Iterable[BoostInput]
+    cap: CapInput | None
     diversify: str | None
     fallback: Literal["popularity", "trending"] | None
     fields: Iterable[str] | str
@@ -1227,6 +1245,7 @@ class StoredImpressions(TypedDict):
 
 class SurfaceSummary(TypedDict):
     boosts: list[Boost]
+    cap: Cap | None
     diversify: str | None
     fallback: Literal["popularity", "trending"] | None
     fields: list[str] | str

@@ -1,5 +1,6 @@
 """Lists and scores from a model, over the graph as it is now."""
 
+from evenlink.serving.caps import Showings
 from evenlink.serving.live_prices.ledger import Ledger
 from evenlink.serving.pool import can_balance
 from evenlink.serving.recommender import Recommender
@@ -13,6 +14,7 @@ __all__ = [
     "ListRequest",
     "Lists",
     "Recommender",
+    "Showings",
     "Surface",
     "SurfaceOptions",
     "can_balance",

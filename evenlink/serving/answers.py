@@ -69,13 +69,21 @@ def answer_nodes(
     """The list of each of these ids. An unknown one gets the request's fallback, or None."""
     answers: list[Answer | None] = [None] * len(names)
     size = min(block_size(live, side), LISTS_PER_STEP)
-    for start in range(0, len(names), size):
-        own = names[start : start + size]
+    start = 0
+    while own := names[start : start + size]:
+        if request.is_capped:
+            own = _before_a_repeat(own)
         nodes = np.array([live.find(side, name) for name in own], np.int32)
         for places, source in for_nodes(live, side, nodes, request, own):
             for place, answer in zip(places, answers_of(server(source, request)), strict=True):
                 answers[start + place] = answer
+        start += len(own)
     return answers
+
+
+def _before_a_repeat(names: Sequence[str]) -> Sequence[str]:
+    repeats = (place for place, name in enumerate(names) if name in names[:place])
+    return names[: next(repeats, len(names))]
 
 
 def answer_history(

@@ -19,6 +19,8 @@ def is_quick(surface: Surface, side: int, name: str, request: ListRequest) -> bo
     places = len(request.shown) + request.offset + request.k
     if not live or request.at_most or places > _QUICK_PLACES:
         return False
+    if request.is_capped and surface.showings.is_busy_with((side, name)):
+        return False
     listed = live.graph.sides[live.graph.other_side(side)]
     filters = [*request.filters, *(boost.filter for boost in surface.options.boosts)]
     if filters and sum(len(each.root) for each in filters) > _QUICK_CONDITIONS:

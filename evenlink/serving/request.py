@@ -34,3 +34,5 @@ class ListRequest(NamedTuple):
     """What `shown_before` gives for a cursor. Those entries are skipped, wherever they now rank."""
     fallback: Fallback | None = None
     """What an unknown owner gets. By default it gets no list."""
+    is_capped: bool = False
+    """Whether an owner's list depends on its earlier ones, so that two are never made together."""

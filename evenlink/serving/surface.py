@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from evenlink.model.targets import TargetName
 from evenlink.options import Scoring
 from evenlink.serving import pipeline
 from evenlink.serving.answers import Answer, Server, answer_history, answer_nodes, answers_of
+from evenlink.serving.caps import Showings
 from evenlink.serving.cursors import shown_before
 from evenlink.serving.live_model import LiveModel
 from evenlink.serving.live_prices.goals import Use, goals_for
@@ -36,6 +38,7 @@ class Surface:
         served: A `Recommender`, or for `rerank` alone a graph with attributes.
         options: Its defaults and rules. By default it keeps to the model's targets.
         ledger: The counts and prices to go on from, as `Ledger(surface.ledger.state())`.
+        showings: What its cap has seen so far, as `Showings(list(surface.showings))`.
 
     Example:
         >>> from evenlink import Recommender, Surface, SurfaceOptions, fit
@@ -53,12 +56,14 @@ class Surface:
         served: LiveModel | LiveGraph | Graph,
         options: SurfaceOptions | None = None,
         ledger: Ledger | None = None,
+        showings: Showings | None = None,
     ) -> None:
         self.live = served if isinstance(served, LiveModel) else None
         graph = served.graph if isinstance(served, LiveModel) else served
         self.graph = LiveGraph(graph) if isinstance(graph, Graph) else graph
         self.options = options or SurfaceOptions()
         self.ledger = ledger or Ledger()
+        self.showings = showings or Showings()
         self._pricings: dict[tuple[Use, int], list[Pricing]] = {}
         self._pins: list[dict[str, int]] = [{} for _ in self.graph.sides]
         for pin in self.options.pins:
@@ -158,22 +163,27 @@ class Surface:
             pins=self._pins,
             shown=shown_before(cursor) if cursor else (),
             fallback=self.options.fallback,
+            is_capped=self.options.cap is not None,
         )
         return side_number(self.graph.kind, shape.side), request
 
     def server(self, *, counts: bool, live_prices: bool = True) -> Server:
         """What makes a source's lists here. Without `live_prices`, they get those of training."""
 
+        make: Server = pipeline.serve
+        if self.options.cap:
+            make = partial(self.showings.serve, cap=self.options.cap, counts=counts)
+
         def serve(source: Source, request: ListRequest) -> Served:
             is_priced = live_prices and self.options.live_prices and not request.scoring.bias
             if not (counts or is_priced):
-                return pipeline.serve(source, request)
+                return make(source, request)
             use: Use = source.name if source.name in ("similar", "rerank") else "lists"
             pricings = self.pricings(use, source.owners.side)
             if pricings and is_priced:
                 prices = adjuster(pricings, self.ledger.accounts(use, pricings))
                 request = request._replace(adjusters=[*request.adjusters, prices])
-            served = pipeline.serve(source, request)
+            served = make(source, request)
             if counts:
                 self.ledger.count(use, pricings, served, moves=is_priced)
             return served

@@ -70,6 +70,13 @@ class Boost(Options):
         yield Adjustment(source.pool.passing(self.filter).astype(np.int32), amounts)
 
 
+class Cap(Options):
+    """A node rests once it was shown so many times to one owner in this time, and ignored."""
+
+    times: int = Field(ge=1, le=100)
+    seconds: float = Field(gt=0, le=366 * 86_400)
+
+
 class SurfaceRules(ListShape):
     """A surface's options, but for its targets."""
 
@@ -79,6 +86,7 @@ class SurfaceRules(ListShape):
     """False keeps the prices of the training, so that lists are repeatable."""
     pins: list[Pin] = Field(default_factory=list, max_length=100)
     boosts: list[Boost] = Field(default_factory=list, max_length=20)
+    cap: Cap | None = None
 
 
 class SurfaceOptions(SurfaceRules):

@@ -211,7 +211,7 @@ def test_access_and_erasure_reach_pins_and_the_labels_in_prices(service):
 
     until(lambda: "onlyone" in stored())
     assert answer(remote.get("node", node=loner))["surfaces"] == [
-        {"surface": "home", "pinned_at": 1}
+        {"surface": "home", "pinned_at": 1, "lists": [], "times_listed": 0}
     ]
     remote.run("erasures", node=loner)
     traffic(remote, 100, surface="home", fallback="popularity")

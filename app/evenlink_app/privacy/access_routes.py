@@ -36,6 +36,10 @@ NodeData = create_model(
 def access_request(call: Call, name: GraphName, query: Annotated[NodeQuery, Query()]) -> BaseModel:
     """It reads every model and export of the graph, so it is slow on a large one."""
     backends = call.backends
+    if cached := call.replica.cached(name):
+        for surface in cached.surfaces.values():
+            if surface.showings:
+                surface.showings.store(backends.db, cached.contents.record)
     with call.replica.current(name) as cached, backends.db.read() as session:
         graph = cached.contents.record
         side = side_number(cached.contents.graph.kind, query.side)
@@ -43,7 +47,7 @@ def access_request(call: Call, name: GraphName, query: Annotated[NodeQuery, Quer
             raise NotFound("this node was erased: only a keyed hash of its id remains", "node")
         logged = read_log(session, graph, naming(graph, side, query.node))
         in_graph, is_in_graph = node_in_graph(cached.contents, logged, side, query.node)
-        surfaces = node_on_surfaces(session, graph, side, query.node)
+        surfaces = list(node_on_surfaces(session, graph, side, query.node))
     sections: dict[str, Any] = {"surfaces": surfaces} | {
         heading: _entries(backends, graph, kind, side, query.node)
         for heading, kind in _SHOWN.items()

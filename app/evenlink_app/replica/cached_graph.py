@@ -125,12 +125,17 @@ class CachedGraph:
     def _follow_surfaces(self, rows: list[SurfaceRecord], before: dict[str, CachedSurface]) -> None:
         loaded = self.loaded.get(self.live.model or "")
         served = loaded.recommender if loaded else self.contents.graph
-        self.surfaces = {
+        surfaces = {
             row.name: before[row.name].following(row, served)
             if row.name in before
             else CachedSurface(row)
             for row in rows
         }
+        for name, surface in surfaces.items():
+            # So that even the first list after a restart keeps to its cap.
+            if surface.showings and name not in before:
+                surface.showings.follow(self._backends.db)
+        self.surfaces = surfaces
 
     def _take_over(self, former: "CachedGraph", model: str, path: str | None) -> None:
         """After a reload of the graph, uses a model that is in memory rather than read it again."""

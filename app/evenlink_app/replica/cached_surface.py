@@ -2,18 +2,22 @@
 
 from evenlink.graph.live import LiveGraph
 from evenlink.serving import Ledger, Recommender, Surface, SurfaceOptions
+from evenlink_app.replica.cached_showings import CachedShowings
 from evenlink_app.tables.surfaces import SurfaceRecord
 
 
 class CachedSurface:
-    """Its ledger outlasts changes to its options, promotions and reloads of the graph."""
+    """Its ledger and showings outlast new options, promotions and reloads of the graph."""
 
-    def __init__(self, record: SurfaceRecord, ledger: Ledger | None = None) -> None:
+    def __init__(self, record: SurfaceRecord, before: "CachedSurface | None" = None) -> None:
         self.name = record.name
         self.id = record.id
         self.stored_options = record.options
         self.options = SurfaceOptions.model_validate(record.options)
-        self.ledger = ledger or Ledger(record.book)
+        self.ledger: Ledger = before.ledger if before else Ledger(record.book)
+        self.showings: CachedShowings | None = None
+        if self.options.cap:
+            self.showings = (before and before.showings) or CachedShowings(record)
         self._surface: Surface | None = None
 
     def following(self, record: SurfaceRecord, served: Recommender | LiveGraph) -> "CachedSurface":
@@ -21,7 +25,7 @@ class CachedSurface:
         if record.id != self.id:
             return CachedSurface(record)
         if record.options != self.stored_options:
-            return CachedSurface(record, self.ledger)
+            return CachedSurface(record, self)
         if self._surface and not self._surface.is_over(served):
             self._surface = None
         return self
@@ -30,7 +34,7 @@ class CachedSurface:
         """For the live model, or for the graph if it has none."""
         surface = self._surface
         if not (surface and surface.is_over(served)):
-            surface = self._surface = Surface(served, self.options, self.ledger)
+            surface = self._surface = Surface(served, self.options, self.ledger, self.showings)
         return surface
 
     @property

@@ -56,7 +56,10 @@ def chosen_from(cached: CachedGraph | None, model: str, surface: str) -> Chosen 
     if id and not loaded:
         return None
     served = loaded.recommender if loaded else cached.contents.graph
-    over = kept.over(served) if id == live.model else Surface(served, kept.options)
+    if id == live.model:
+        over = kept.over(served)
+    else:
+        over = Surface(served, kept.options, showings=kept.showings)
     return Chosen(id, over, surface, cached.has_live_prices(kept), live, cached.contents.record)
 
 

@@ -1,4 +1,7 @@
-"""What surfaces hold about a node: its pins, and the label of a group that it alone was in."""
+"""What surfaces hold about a node: pins, showings, and the label of a group that was its own."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
 
 from pydantic import BaseModel
 from sqlalchemy.orm import Session
@@ -8,31 +11,52 @@ from evenlink.serving.surface_options import Pin
 from evenlink_app.records.erased import Erased
 from evenlink_app.records.graphs import kind_of
 from evenlink_app.records.rows import erases_rows
+from evenlink_app.records.showings import edit_pages, pages_of, read_showings
 from evenlink_app.records.surfaces import surfaces_of
 from evenlink_app.tables.graphs import GraphRecord
-from evenlink_app.tables.surfaces import SurfaceRecord
+from evenlink_app.tables.surfaces import ShowingsRecord, SurfaceRecord
+
+
+class RememberedList(BaseModel):
+    time: datetime
+    nodes: list[str]
 
 
 class NodeOnSurface(BaseModel):
     surface: str
-    pinned_at: int
+    pinned_at: int | None = None
     """Its rank in every list."""
+    lists: list[RememberedList] = []
+    """Those that it was shown, and that the cap remembers."""
+    times_listed: int = 0
+    """How many of the lists that the cap remembers held it."""
 
 
 def node_on_surfaces(
     session: Session, graph: GraphRecord, side: int, node: str
-) -> list[NodeOnSurface]:
+) -> Iterator[NodeOnSurface]:
     """For an access request."""
-    return [
-        NodeOnSurface(surface=surface.name, pinned_at=pin.rank)
-        for surface in surfaces_of(session, graph)
-        for pin in _pins(surface)
-        if (pin.side_number(kind_of(graph)), pin.node) == (side, node)
-    ]
+    other_side = len(graph.node_tables) - 1 - side
+    for surface in surfaces_of(session, graph):
+        found = NodeOnSurface(surface=surface.name)
+        for pin in _pins(surface):
+            if (pin.side_number(kind_of(graph)), pin.node) == (side, node):
+                found.pinned_at = pin.rank
+        # A list is stored twice if the answer to its commit was lost.
+        for shown in dict.fromkeys(read_showings(session, pages_of(surface))):
+            if (shown.side, shown.owner) == (side, node):
+                time = datetime.fromtimestamp(shown.time, UTC)
+                found.lists.append(RememberedList(time=time, nodes=shown.nodes))
+            found.times_listed += shown.side == other_side and node in shown.nodes
+        if found.pinned_at or found.lists or found.times_listed:
+            yield found
 
 
 @erases_rows
 def erase_from_surfaces(session: Session, graph: GraphRecord, erased: Erased) -> None:
+    if any(erased.nodes):
+        of_graph = ShowingsRecord.graph_id == graph.id
+        edit_pages(session, lambda shown: shown.without(erased.nodes), of_graph)
     for surface in surfaces_of(session, graph):
         pins = _pins(surface)
         kept = [pin for pin in pins if erased.spares(pin.side_number(kind_of(graph)), pin.node)]

@@ -25,6 +25,7 @@ from evenlink_app.records.graphs import find_graph
 from evenlink_app.records.keys import Key
 from evenlink_app.records.surfaces import BUILT_IN, blank_surface, find_surface, no_such_surface
 from evenlink_app.replica import Replica
+from evenlink_app.surfaces.cap_upkeep import expire
 from evenlink_app.surfaces.schemas import SurfaceRequest, Surfaces, SurfaceSummary
 from evenlink_app.surfaces.sharing import sharing
 from evenlink_app.tables.base import new_id
@@ -66,6 +67,7 @@ def set_surface(
             record = blank_surface(graph, surface, "" if surface in _USES else new_id())
             session.add(record)
         record.options = body.model_dump(mode="json", exclude_unset=True)
+        expire(session, record)
         graph.version += 1
         record_event(session, graph, call.key.id, "set_surface", surface=surface)
     return _summaries(call, name, surface)[0]
@@ -87,9 +89,9 @@ def delete_surface(call: Call, name: GraphName, surface: SurfaceName) -> None:
     with call.backends.db.write() as session:
         graph = find_graph(session, name, lock=True)
         record = find_surface(session, graph, surface)
-        if surface in _USES:
-            record.options = {}
-        else:
+        record.options = {}
+        expire(session, record)
+        if surface not in _USES:
             session.delete(record)
         graph.version += 1
         record_event(session, graph, call.key.id, "deleted_surface", surface=surface)

@@ -1,4 +1,4 @@
-"""Share each surface's counts and prices between processes, through its row.
+"""Share each surface's counts, prices and showings between processes, through its rows.
 
 No request waits for this. While the database is away, a process goes on by its own lists alone.
 """
@@ -30,10 +30,30 @@ _SHARE_SECONDS = 0.5
 @contextmanager
 def sharing(backends: Backends, replica: Replica) -> Iterator[None]:
     """Shares during the block, and once more at its end."""
-    with repeating("sharing prices", partial(share_all, backends, replica), _SHARE_SECONDS):
+    with (
+        repeating("sharing prices", partial(share_all, backends, replica), _SHARE_SECONDS),
+        repeating("sharing caps", partial(_share_caps, backends, replica), _SHARE_SECONDS),
+    ):
         yield
     with suppress(Unavailable):
         share_all(backends, replica)
+        _share_caps(backends, replica)
+
+
+def _share_caps(backends: Backends, replica: Replica) -> None:
+    capped = [
+        (cached.contents.record, surface.showings, surface.options.cap)
+        for cached in replica.graphs()
+        for surface in cached.surfaces.values()
+        if surface.showings and surface.options.cap
+    ]
+    # This comes first, since it must happen while the database is away too.
+    for _, showings, cap in capped:
+        showings.expire(cap)
+    for graph, showings, _ in capped:
+        with suppress(NotFound):
+            showings.store(backends.db, graph)
+        showings.follow(backends.db)
 
 
 def share_all(backends: Backends, replica: Replica) -> None:

@@ -1,4 +1,4 @@
-"""Surfaces."""
+"""Surfaces, and what their caps remember."""
 
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -21,3 +21,21 @@ class SurfaceRecord(Record):
     """Its counts and prices. It names groups, and no node."""
     unmet: Mapped[list[Json]] = mapped_column(default=list)
     """The `attribute` and `measure` of each target that an open alert is about."""
+    shown_bytes: Mapped[int] = mapped_column(server_default="0", default=0)
+    """The size of all lists that were ever stored for its cap. It only grows."""
+
+
+class ShowingsRecord(Record):
+    """A page of the lists that a cap remembers. Change it only with its graph's row locked."""
+
+    __tablename__ = "showings"
+    graph_id: Mapped[GraphKey]
+    surface: Mapped[Key]
+    position: Mapped[int] = mapped_column(primary_key=True)
+    """Its surface's `shown_bytes` when it last grew."""
+    count: Mapped[int]
+    oldest: Mapped[float]
+    newest: Mapped[float]
+    """The times of its lists."""
+    lists: Mapped[bytes]
+    """Each `Showing` as JSON, compressed. They name nodes."""
