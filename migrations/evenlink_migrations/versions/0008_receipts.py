@@ -30,7 +30,7 @@ def upgrade() -> None:
         outcome["receipt"] |= {"reference": id, "finished_at": moment}
         connection.execute(_JOBS.update().filter_by(id=id).values(outcome=outcome))
 
-    deleted_at = dict(connection.execute(_DELETIONS).all())
+    deleted_at: dict[str, float] = dict(connection.execute(_DELETIONS).all())
     for id, created_at, graphs in connection.execute(_LIMITED_KEYS).all():
         kept = [name for name in graphs if deleted_at.get(name, 0) < created_at]
         connection.execute(_KEYS.update().filter_by(id=id).values(graphs=kept))
