@@ -10,9 +10,11 @@ from evenlink.compute.kernels import kernel
 from evenlink.graph.attributes import MISSING, translation
 from evenlink.serving.live_prices.controller import Priced
 
-RECENT_LISTS = 2000
+LISTS_PER_STEP = 50
+"""Prices move after this many lists."""
+RECENT_LISTS = 4000
 """After this many more lists, a list counts for 1/e among the recent ones."""
-_SETTLING_LISTS = 50
+_SETTLING_LISTS = 70
 """About how many lists it takes a process to correct a wrong price by itself."""
 _NO_LABEL = ""
 _PRICE_ROWS = len(Priced._fields)
@@ -46,6 +48,8 @@ class Account:
     """The `Sums` of the lists since. It is the one array that is written to."""
     settled: float = 0.0
     """How many lists prices have answered to."""
+    overtaken: float = 0.0
+    """How many of those were answered to elsewhere, since the pending lists began."""
 
     @classmethod
     def empty(cls, labels: tuple[str, ...] = ()) -> "Account":
@@ -63,13 +67,17 @@ class Account:
             each.copy() for each in np.split(table, [_PRICE_ROWS, -len(Sums._fields)])
         )
         segregation = np.array(stored["segregation"])
-        return cls(labels, exposure, segregation, recent, pending, stored["settled"])
+        return cls(labels, exposure, segregation, recent, pending, *stored["counts"])
 
     def to_json(self) -> dict[str, Any]:
         """It holds the groups' labels, as the keys of `groups`, and no node."""
         columns = np.vstack((self.exposure, self.recent, self.pending)).T.tolist()
         groups = dict(zip((*self.labels, _NO_LABEL), columns, strict=True))
-        return {"groups": groups, "segregation": self.segregation.tolist(), "settled": self.settled}
+        return {
+            "groups": groups,
+            "segregation": self.segregation.tolist(),
+            "counts": [self.settled, self.overtaken],
+        }
 
     @property
     def pending_lists(self) -> float:
@@ -119,11 +127,15 @@ class Account:
             recent.clip(0),
             mine.pending + theirs.pending,
             theirs.settled + lists,
+            max(
+                mine.overtaken + theirs.settled - base.settled if mine.pending_lists else 0,
+                theirs.overtaken + lists if theirs.pending_lists else 0,
+            ),
         )
 
     def without_pending(self) -> "Account":
         """Once another account has taken those lists over."""
-        return replace(self, pending=np.zeros_like(self.pending))
+        return replace(self, pending=np.zeros_like(self.pending), overtaken=0)
 
 
 @kernel

@@ -25,14 +25,19 @@ _SMALL_SHARE = 0.04
 """The gain falls for a group whose share is not well above this, since its counts are noisy."""
 _REPAID_IN = 320
 """The lists in which a debt is repaid, but for 1/e of it."""
-_MARGIN = 0.1
+_MARGIN = 0.08
 """Prices aim inside a target, by this share of the distance to perfectly even."""
-_NOISE_MARGIN = 0.07
+_NOISE_MARGIN = 0.09
 """This over the root of a group's share is added to it, as the noise in its exposure grows."""
-_PACE_STEP = 0.25
-"""A gain's logarithm falls by this when its price turns, and recovers while that goes one way."""
-_PACE_MEMORY = 0.9
-"""The share of that logarithm that outlasts a step, so that a gain keeps a twelfth at least."""
+_SEGREGATION_AIM = 0.9
+"""The share of its target that segregation is held to, as in training."""
+_SLOWING = 2.0
+_MOST_SLOWING = 0.7
+"""When a price turns, its pace falls by twice the square of its run, but by this at most."""
+_PACE_MEMORY = 0.985
+"""The share of a pace that outlasts a step."""
+_LEAST_PACE = -3.0
+"""A gain keeps a twentieth at least, so that a price can always follow a change."""
 _CENTRES = np.geomspace(1 / 4, 4, 129)
 
 
@@ -45,24 +50,25 @@ class Priced(NamedTuple):
     paces: Floats
     """The logarithm of each gain over the full one. Where lists answer sharply to a price, as
     identical fallbacks do, the full gain would swing."""
-    directions: Floats
-    """The sign of each price's last step."""
+    runs: Floats
+    """How far each price has gone since it last turned."""
 
 
 def exposure_step(
-    before: Priced, given: Floats, due: Floats, shares: Floats, limit: float
+    before: Priced, given: Floats, due: Floats, shares: Floats, limit: float, trust: float
 ) -> Priced:
     """Move the prices of some groups, after lists that gave them `given` places.
 
     `given` and `due` are in whole lists, and `shares` are the groups' usual shares of what is due.
+    `trust`, up to 1, scales the step.
     """
     lists = due.sum()
     # The groups are judged against each other, whatever went to those too small to have a price.
     due = due * given.sum() / lists
-    gains = _EXPOSURE_GAIN * np.exp(before.paces) / (shares + _SMALL_SHARE)
+    gains = trust * _EXPOSURE_GAIN * np.exp(before.paces) / (shares + _SMALL_SHARE)
     margins = np.minimum(_MARGIN + _NOISE_MARGIN / np.sqrt(shares), 1)
     half_band = np.sqrt(1 - (1 - limit) * (1 - margins))
-    pushed = _pushed(before, gains, lists)
+    pushed = _pushed(before, gains, lists * trust)
     # Only differences between prices matter, so their mean is held at 0.
     pushed -= shares @ pushed
 
@@ -75,14 +81,16 @@ def exposure_step(
     return _after(before, gains, pushed, moved(np.asarray(centre)))
 
 
-def segregation_step(before: Priced, excess: float, lists: float, limit: float) -> Priced:
+def segregation_step(
+    before: Priced, excess: float, lists: float, limit: float, trust: float
+) -> Priced:
     """Move the price on a list's owner's own group, after `lists` whole lists.
 
     `excess` is their segregation times their number.
     """
-    allowed = lists * limit * (1 - _MARGIN)
-    gain = _SEGREGATION_GAIN * np.exp(before.paces)
-    pushed = _pushed(before, gain, lists)
+    allowed = lists * limit * _SEGREGATION_AIM
+    gain = trust * _SEGREGATION_GAIN * np.exp(before.paces)
+    pushed = _pushed(before, gain, lists * trust)
     prices = _moved(pushed, gain * (-allowed - excess), gain * (allowed - excess))
     return _after(before, gain, pushed, prices)
 
@@ -98,8 +106,9 @@ def _moved(prices: Floats, under_least: Floats, under_most: Floats) -> Floats:
 
 
 def _after(before: Priced, gains: Floats, pushed: Floats, prices: Floats) -> Priced:
-    directions = np.sign(prices - pushed)
-    paces = _PACE_MEMORY * before.paces + _PACE_STEP * directions * before.directions
-    return Priced(
-        prices, before.debts + (prices - pushed) / gains, np.minimum(paces, 0), directions
-    )
+    steps = prices - pushed
+    has_turned = steps * before.runs < 0
+    slowing = has_turned * np.minimum(_SLOWING * before.runs**2, _MOST_SLOWING)
+    paces = np.maximum(_PACE_MEMORY * before.paces - slowing, _LEAST_PACE)
+    runs = np.where(has_turned, 0, before.runs) + steps
+    return Priced(prices, before.debts + steps / gains, paces, runs)

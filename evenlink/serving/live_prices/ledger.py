@@ -10,15 +10,13 @@ import numpy as np
 
 from evenlink.arrays import Floats
 from evenlink.serving.adjustments import Adjuster, Adjustment
-from evenlink.serving.live_prices.account import Account
+from evenlink.serving.live_prices.account import LISTS_PER_STEP, Account
 from evenlink.serving.live_prices.goals import Use
 from evenlink.serving.live_prices.pricing import Pricing
 from evenlink.serving.pipeline import Served
 from evenlink.serving.pool import SentPool
 from evenlink.serving.source import Source
 
-LISTS_PER_STEP = 50
-"""Prices move after this many lists."""
 _NODES_COUNTED_PER_LIST = 2000
 """Groups' sizes are kept for as many lists as make their counting cost this much for each."""
 _LEAST_LISTS_KEPT = 20
@@ -72,12 +70,9 @@ class Book:
         }
         return Book(self.lists, {key: each for key, each in accounts.items() if each.labels})
 
-    def with_pending(self, keeps: Callable[[Account], bool] = lambda _: False) -> "Book":
-        """With the pending lists of only these accounts, by default of none."""
-        accounts = self.accounts.items()
-        return Book(
-            self.lists, {key: a if keeps(a) else a.without_pending() for key, a in accounts}
-        )
+    def without_pending(self) -> "Book":
+        """Once another book has taken the pending lists over."""
+        return Book(self.lists, {key: a.without_pending() for key, a in self.accounts.items()})
 
 
 class Ledger:
@@ -90,8 +85,10 @@ class Ledger:
     def __init__(self, state: State | None = None) -> None:
         self._base = Book.from_state(state)
         """The stored book, as this ledger last saw it."""
-        self._book = self._base.with_pending()
+        self._book = self._base.without_pending()
         self._lock = threading.Lock()
+        self._steps: dict[AccountKey, Callable[[Account], Account]] = {}
+        """How to move the prices of each account that has counted since the last share."""
         self._kept_sizes: dict[Hashable, tuple[int, Any]] = {}
 
     @property
@@ -116,7 +113,7 @@ class Ledger:
     def follow(self, stored: Book) -> None:
         """Take in what other processes have stored."""
         with self._lock:
-            self._book = self._book.merged(self._base, stored.with_pending())
+            self._book = self._book.merged(self._base, stored.without_pending())
             self._base = stored
 
     def share(self, update: Callable[[Callable[[Book], Book]], Book]) -> None:
@@ -125,25 +122,23 @@ class Ledger:
         `update` must store what its argument makes of the stored book, and give what it stored.
         """
         with self._lock:
-            sent = self._book
-            self._book = sent.with_pending()
-        kept = sent
+            sent, self._book = self._book, self._book.without_pending()
+            steps, self._steps = self._steps, {}
 
         def merge(stored: Book) -> Book:
-            nonlocal kept
-            # Where all processes together have enough lists for a step, this one will take it.
-            merged = sent.merged(self._base, stored)
-            kept = merged.with_pending(_is_ready)
-            return merged.with_pending(lambda account: not _is_ready(account))
+            book = sent.merged(self._base, stored)
+            # All processes together may have enough lists for a step, though none has alone.
+            for key, step in steps.items():
+                book.accounts[key] = step(book.accounts[key])
+            return book
 
+        taken_in = sent
         try:
             self._base = update(merge)
-        except BaseException:
-            kept = sent
-            raise
+            taken_in = self._base.without_pending()
         finally:
             with self._lock:
-                self._book = self._book.merged(sent, kept)
+                self._book = self._book.merged(sent, taken_in)
 
     def accounts(self, use: Use, pricings: Sequence[Pricing]) -> list[Account]:
         """The present account for each of these."""
@@ -157,10 +152,16 @@ class Ledger:
             for pricing, due in zip(pricings, dues, strict=True):
                 account = self._account(use, pricing)
                 pricing.count(account, served, due)
-                if _is_ready(account):
-                    large = self._kept(pricing, served, pricing.large_groups)
-                    account = pricing.stepped(account, large if moves else np.zeros_like(large))
-                self._book.accounts[_key(use, pricing)] = account
+                step = partial(self._stepped, pricing, len(served.allowed), moves)
+                self._book.accounts[_key(use, pricing)] = step(account)
+                self._steps[_key(use, pricing)] = step
+
+    def _stepped(self, pricing: Pricing, nodes: int, moves: bool, account: Account) -> Account:
+        if account.pending_lists < LISTS_PER_STEP:
+            return account
+        large = self._kept(pricing, nodes, pricing.large_groups)
+        account = account.with_labels(pricing.labels.listed)
+        return pricing.stepped(account, large if moves else np.zeros_like(large))
 
     def _account(self, use: Use, pricing: Pricing) -> Account:
         account = self._book.accounts.get(_key(use, pricing)) or Account.empty()
@@ -172,15 +173,15 @@ class Ledger:
         if request.allowed is not None or isinstance(served.source.pool, SentPool):
             return due()
         conditions = ((name, of.key) for each in request.filters for name, of in each.root.items())
-        return self._kept((pricing, tuple(conditions)), served, due)
+        return self._kept((pricing, tuple(conditions)), len(served.allowed), due)
 
-    def _kept(self, key: Hashable, served: Served, count: Callable[[], Kept]) -> Kept:
+    def _kept(self, key: Hashable, nodes: int, count: Callable[[], Kept]) -> Kept:
         """Counting a large side's groups takes longer than a list from an index."""
         until, kept = self._kept_sizes.get(key, (0, None))
         if kept is None or self.lists >= until:
             if len(self._kept_sizes) > _MOST_FILTERS_KEPT:
                 self._kept_sizes = {}
-            lists = max(len(served.allowed) // _NODES_COUNTED_PER_LIST, _LEAST_LISTS_KEPT)
+            lists = max(nodes // _NODES_COUNTED_PER_LIST, _LEAST_LISTS_KEPT)
             kept = count()
             self._kept_sizes[key] = self.lists + lists, kept
         return cast(Kept, kept)
@@ -195,10 +196,6 @@ def adjuster(pricings: Sequence[Pricing], accounts: Sequence[Account]) -> Adjust
                 yield adjustment
 
     return adjust
-
-
-def _is_ready(account: Account) -> bool:
-    return account.pending_lists >= LISTS_PER_STEP
 
 
 def _key(use: Use, pricing: Pricing) -> AccountKey:

@@ -15,7 +15,7 @@ from evenlink.graph.live import LiveGraph
 from evenlink.metrics.sums import quotient
 from evenlink.model.targets import MEASURES, TargetName
 from evenlink.serving.adjustments import Adjustment
-from evenlink.serving.live_prices.account import RECENT_LISTS, Account, Sums
+from evenlink.serving.live_prices.account import LISTS_PER_STEP, RECENT_LISTS, Account, Sums
 from evenlink.serving.live_prices.controller import Priced, exposure_step, segregation_step
 from evenlink.serving.live_prices.goals import Goal
 from evenlink.serving.pipeline import Served
@@ -114,10 +114,12 @@ class Pricing:
         per_place = usual.lists.sum() / usual.given.sum()
         per_place = min(per_place, _MOST_LISTS_PER_STEP / Sums(*account.pending).given.sum())
         new = Sums(*account.pending * per_place)
+        # While many lists are under way, each tells of an error that others are mending too.
+        trust = min(LISTS_PER_STEP / (lists + account.overtaken), 1)
         return replace(
             account.without_pending(),
-            exposure=self._exposure_step(account.exposure, new, usual, large),
-            segregation=self._segregation_step(account.segregation, new, usual, large),
+            exposure=self._exposure_step(account.exposure, new, usual, large, trust),
+            segregation=self._segregation_step(account.segregation, new, usual, large, trust),
             recent=recent,
             settled=account.settled + lists,
         )
@@ -142,7 +144,9 @@ class Pricing:
             outcomes[name] = outcome
         return outcomes
 
-    def _exposure_step(self, before: Floats, new: Sums, usual: Sums, large: Mask) -> Floats:
+    def _exposure_step(
+        self, before: Floats, new: Sums, usual: Sums, large: Mask, trust: float
+    ) -> Floats:
         limit = self.goal.limits.get("exposure_ratio")
         compared = large & (usual.due > 0)
         if limit is None or compared.sum() < 2 or not new.due[compared].any():
@@ -150,12 +154,14 @@ class Pricing:
         trained = self._trained[compared]
         shares = usual.due[compared] / usual.due[compared].sum()
         sums = new.given[compared], new.due[compared]
-        priced = exposure_step(_priced(before[:, compared], trained), *sums, shares, limit)
+        priced = exposure_step(_priced(before[:, compared], trained), *sums, shares, limit, trust)
         after = np.zeros_like(before)
         after[:, compared] = _less_trained(priced, trained)
         return after
 
-    def _segregation_step(self, before: Floats, new: Sums, usual: Sums, large: Mask) -> Floats:
+    def _segregation_step(
+        self, before: Floats, new: Sums, usual: Sums, large: Mask, trust: float
+    ) -> Floats:
         limit = self.goal.limits.get("segregation")
         lists = new.by_owner.sum()
         if limit is None or large[:-1].sum() < 2 or not lists:
@@ -168,7 +174,7 @@ class Pricing:
         chance = new.by_owner @ listed + new.by_listed @ owners - lists * usual_chance
         excess = (new.same.sum() - chance) / (1 - usual_chance)
         trained = self._trained_on_pairs
-        priced = segregation_step(_priced(before, trained), excess, lists, limit)
+        priced = segregation_step(_priced(before, trained), excess, lists, limit, trust)
         return _less_trained(priced, trained)
 
     @cached_property
