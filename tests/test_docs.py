@@ -38,22 +38,31 @@ def follow(page, service, folder):
     done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr
     assert '"failed"' not in done.stdout
-    assert "<svg" in (folder / "report.html").read_text()
 
 
 @pytest.mark.servers
 def test_the_guide(service, tmp_path):
     follow("guide.md", service, tmp_path)
+    assert "<svg" in (tmp_path / "report.html").read_text()
     assert len((tmp_path / "lists.csv").read_text().splitlines()) == 1 + 300 * 10
 
 
 @pytest.mark.servers
 def test_from_logs_to_a_report(service, tmp_path):
     follow("monitoring.md", service, tmp_path)
+    assert "<svg" in (tmp_path / "report.html").read_text()
     metrics = service.http.get("/metrics").text
     (rules,) = blocks(ROOT / "docs/monitoring.md", "yaml")
     assert all(f"# TYPE {name} gauge" in metrics for name in re.findall(r"evenlink_\w+", rules))
     answer(service.http.delete("/v1/graphs/library"), 204)
+
+
+@pytest.mark.servers
+def test_the_surfaces(service, tmp_path):
+    follow("surfaces.md", service, tmp_path)
+    answer(service.http.delete("/v1/graphs/books"), 204)
+    exec(blocks(ROOT / "docs/surfaces.md", "python")[0], names := {})
+    assert names["after_a_restart"].targets() == names["home"].targets()
 
 
 @pytest.mark.servers

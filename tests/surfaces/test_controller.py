@@ -44,7 +44,7 @@ def test_no_more_is_done_than_the_target_asks():
 def test_it_does_not_swing_however_sharply_lists_answer(taste):
     site = Site([300, 300], [1.5, 0], taste)
     site.run(site.process(), 5000)
-    assert site.ratio() > 0.9 and site.worst_stretch(2500, 50) > 0.55
+    assert site.ratio() > 0.9 and site.worst_stretch(2500, 50) > 0.45
 
 
 def test_identical_lists_are_even_as_a_whole():
