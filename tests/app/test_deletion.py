@@ -2,8 +2,11 @@
 
 from sqlalchemy import select
 
+from evenlink_app.privacy.deletion_upkeep import scrub_after_deletions
 from evenlink_app.records.alerts import raise_alert
+from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import find_graph
+from evenlink_app.records.rows import delete_rows
 from evenlink_app.tables.base import Record
 from tests.support.erasure import RARE, SECRET, holding, with_secret
 from tests.support.service import Remote, answer, as_csv, refusal
@@ -27,6 +30,18 @@ def test_nothing_is_left_in_any_table_or_page(idle, stepper, people, person):
         tables = Record.metadata.sorted_tables
         rows = {table.name: str(session.execute(select(table)).all()) for table in tables}
     assert [name for name, text in rows.items() if graph.id in text] == ["events"]
+
+
+def test_a_worker_scrubs_after_a_deletion_that_was_cut_short(idle, stepper):
+    remote = idle.upload([("a", "b")])
+    answer(remote.post("edges", add=[[SECRET, "a"]]))
+    with stepper.backends.db.write() as session:
+        graph = find_graph(session, remote.name, lock=True)
+        delete_rows(session, graph)
+        record_event(session, graph, "admin", "deleted_graph")
+    assert holding(idle.settings, idle.folder) or not stepper.backends.db.is_sqlite
+    scrub_after_deletions(stepper.backends)
+    assert holding(idle.settings, idle.folder) == []
 
 
 def test_a_key_for_a_deleted_graph_opens_no_later_one(idle):
