@@ -16,7 +16,7 @@ MEDIA_TYPES: dict[Format, str] = {
     "parquet": "application/vnd.apache.parquet",
 }
 
-PIECE_VALUES = 1 << 18
+PIECE_VALUES = 1 << 18  # It bounds the memory of a download, and was not tuned.
 # A spreadsheet runs a cell that starts so, quoted or not, unless it is a plain number.
 FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"  # noqa: RUF001
 PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"

@@ -17,7 +17,7 @@ from evenlink.errors import InvalidInput, TooLarge
 from evenlink.readers.upload import Upload
 from evenlink.unnamed_files import scratch_file
 
-MAX_LAYERS = 3
+MAX_LAYERS = 3  # Enough for a tar.gz inside a zip.
 SIGNATURES = {
     "gzip": rb"\x1f\x8b",
     "bzip2": rb"BZh\d(1AY&SY|\x17rE8P)",

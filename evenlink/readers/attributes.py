@@ -17,7 +17,7 @@ from evenlink.readers.options import AttributeOptions, GroupOptions
 from evenlink.readers.reading import Reading
 from evenlink.readers.table import Column
 
-MAX_UNBINNED_NUMBERS = 32
+MAX_UNBINNED_NUMBERS = 32  # More than codes usually have, and fewer than ages.
 
 
 @dataclass(frozen=True)

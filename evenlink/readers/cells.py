@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -41,6 +42,9 @@ def trim(cells: pa.Array) -> pa.Array:
 
 def is_blank(cells: pa.Array) -> Mask:
     """Among text a null is not blank, since it stands for a value that cannot be a cell."""
+    if pa.types.is_dictionary(cells.type):
+        is_empty = pa.array(is_blank(cells.dictionary.cast(pa.string())), pa.bool_())
+        return as_mask(is_empty.take(cells.indices).fill_null(True))
     if cells.type != pa.string():
         return as_mask(cells.is_null(nan_is_null=True))
     blank: Mask = np.diff(_offsets(trim(cells))) == 0
@@ -71,6 +75,16 @@ def clean_ids(cells: pa.Array, place: Place, may_be_empty: bool = False) -> pa.A
         refuse(sizes == 0, place, empty, "skip_incomplete")
     refuse(sizes > MAX_ID_BYTES, place, f"has an id of over {MAX_ID_BYTES:,} bytes: shorten it")
     return cells
+
+
+def are_clean_ids(cells: pa.Array) -> bool:
+    """Whether a frame's integers or categories are ids as they stand, told without their text."""
+    if cells.null_count or not pa.types.is_dictionary(cells.type):
+        return not cells.null_count and pa.types.is_integer(cells.type)
+    labels = cells.dictionary.cast(pa.string())
+    with suppress(InvalidInput):
+        return bool(clean_ids(labels, str).equals(labels))
+    return False
 
 
 def normalise(cells: pa.Array) -> pa.Array:

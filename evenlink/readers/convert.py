@@ -22,7 +22,7 @@ import pyarrow.compute as pc
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 LIMITS = {resource.RLIMIT_CORE: 0, resource.RLIMIT_DATA: 2 << 30, resource.RLIMIT_CPU: 600}
-BATCH_CELLS = 1 << 18
+BATCH_CELLS = 1 << 18  # It keeps a batch far under the cap on memory, and was not tuned.
 LIST_MARK = "\0"  # It follows each entry of a cell that was a list.
 
 

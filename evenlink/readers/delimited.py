@@ -19,9 +19,9 @@ from evenlink.readers.table import Batch, Table
 from evenlink.readers.upload import MAX_LINE_CHARACTERS, Upload
 
 THREADS = 4  # More would wait for the one thread that decodes the text and checks the cells.
-MAX_COLUMNS = 16_384
-MAX_BLOCK_CELLS = 1 << 26
-FIRST_BLOCK_CHARACTERS = 1 << 12
+MAX_COLUMNS = 16_384  # As many as Excel has.
+MAX_BLOCK_CELLS = 1 << 26  # Padding short rows to one wide row must not fill the memory.
+FIRST_BLOCK_CHARACTERS = 1 << 12  # Small, since it is parsed before the width is known.
 # Arrow takes one character, so this one stands in for "::".
 DELIMITERS = {"::": "\x1f"}
 QUOTED = r'"(?:[^"]++|"")*+"'

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from evenlink.arrays import Floats
 from evenlink.errors import InvalidInput
 from evenlink.limits import latest_time
+from evenlink.readers.cells import are_clean_ids
 from evenlink.readers.labelling import MISSING
 from evenlink.readers.lists import holds_lists, split_lists
 from evenlink.readers.names import fold
@@ -56,7 +57,9 @@ def read_events(
             columns = _as_rows(columns, lists)
         for role, column in columns.items():
             if role in ids:
-                ids[role].append(column.ids(may_be_empty=role not in NEEDED))
+                # An audit numbers a log's ids, so it needs no text for each row.
+                as_given = isinstance(options, ImpressionOptions) and are_clean_ids(column.cells)
+                ids[role].append(column.cells if as_given else column.ids(role not in NEEDED))
                 continue
             if role == "time":
                 values = _times(column, time_format, options)
@@ -65,8 +68,14 @@ def read_events(
             else:
                 values = _ranks(column, options.first_rank)
             numbers[role] += values.astype(NUMBERS[role], copy=False).data
-    found = {role: pa.chunked_array(chunks, pa.string()) for role, chunks in ids.items()}
+    found = {role: _chunked(chunks) for role, chunks in ids.items()}
     return found | {role: np.frombuffer(data, NUMBERS[role]) for role, data in numbers.items()}
+
+
+def _chunked(chunks: list[pa.Array]) -> pa.ChunkedArray:
+    if len({chunk.type for chunk in chunks}) == 1:
+        return pa.chunked_array(chunks)
+    return pa.chunked_array([chunk.cast(pa.string()) for chunk in chunks], pa.string())
 
 
 def _size_as_rows(columns: dict[str, Column], lists: pa.ListArray) -> int:

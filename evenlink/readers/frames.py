@@ -31,8 +31,9 @@ def frame_table(data: Any, options: Options) -> Table:
     nested = options.nested_fields()
 
     def cells(column: pa.Array) -> pa.Array:
-        # Times and weights would only be read back from their text, which is slow.
-        kinds = pa.types.is_integer, pa.types.is_float64, pa.types.is_timestamp
+        # These become text only if a role needs that, since it is slow.
+        types = pa.types
+        kinds = types.is_integer, types.is_float64, types.is_timestamp, _is_category
         is_typed = any(is_kind(column.type) for is_kind in kinds)
         return column if is_typed else column_text(column, has_lists)
 
@@ -47,6 +48,10 @@ def frame_table(data: Any, options: Options) -> Table:
 
     names = with_nested(pa.RecordBatch.from_pylist([], arrow.schema), nested).schema.names
     return Table(names, batches(), Reading(), "row", may_be_empty=True)
+
+
+def _is_category(kind: pa.DataType) -> bool:
+    return pa.types.is_dictionary(kind) and kind.value_type in (pa.string(), pa.large_string())
 
 
 def python_ids(values: Iterable[Any]) -> pa.Array:

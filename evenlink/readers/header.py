@@ -22,7 +22,7 @@ from evenlink.readers.options import EdgeOptions, NodeOptions, Options
 from evenlink.readers.reading import Reading
 
 MAX_TITLES = 20
-MATRIX_EVIDENCE_ROWS = 5
+MATRIX_EVIDENCE_ROWS = 5  # Fewer rows of edges could match the header by chance.
 COMMENT_MARKS = ("#", "%", "//")
 ROLES = SOURCES | TARGETS | IDS
 # The line that SQL shells and Markdown draw under a header.

@@ -20,7 +20,7 @@ class ImpressionLog:
 
     table: pa.Table
     """`request`, `node` and `target`, a `rank` from 1 and a `time` in Unix seconds or null. A
-    guest's `node` is empty."""
+    guest's `node` is empty. Ids are text, or a frame's own integers or categories."""
     reading: Reading = field(default_factory=Reading)
 
 
@@ -43,9 +43,9 @@ def read_impressions(
 
     >>> import pyarrow as pa
     >>> from evenlink.readers import read_impressions
-    >>> log = pa.table({"request_id": [1], "user_id": [7], "item_id": [9], "position": [1]})
+    >>> log = pa.table({"request": ["r"], "user": ["ana"], "item": ["mug"], "position": [1]})
     >>> read_impressions(log).table.to_pylist()
-    [{'request': '1', 'node': '7', 'target': '9', 'rank': 1, 'time': None}]
+    [{'request': 'r', 'node': 'ana', 'target': 'mug', 'rank': 1, 'time': None}]
     """
     options = options or ImpressionOptions()
     with open_table(source, options, filename, max_bytes) as table:
@@ -53,7 +53,8 @@ def read_impressions(
     requests, *further = (ids for role, ids in found.items() if role.startswith("request"))
     if further:
         # No id holds a NUL, so different parts never join into one request.
-        requests = pc.binary_join_element_wise(requests, *further, "\0")
+        parts = (part.cast(pa.string()) for part in (requests, *further))
+        requests = pc.binary_join_element_wise(*parts, "\0")
     columns = {"request": requests, "node": found["node"], "target": found["target"]}
     columns["rank"] = found["rank"] if "rank" in found else _ranks_by_order(requests)
     columns["time"] = found.get("time", pa.nulls(len(requests), pa.float64()))

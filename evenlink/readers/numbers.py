@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from evenlink.arrays import Floats
 from evenlink.errors import InvalidInput
 from evenlink.readers.cells import Place, matches, trim
+from evenlink.readers.convert import column_text
 
 SPACERS = " '’"
 CURRENCY_CODES = "USD|EUR|GBP|JPY|CNY|INR|CAD|AUD|NZD|CHF|SEK|NOK|DKK|PLN|CZK|HUF|RON|TRY|BRL|MXN"
@@ -34,6 +35,8 @@ def parse_numbers(
     `1.234` is refused too beside a currency, and among semicolons, which are usual where a point
     marks thousands.
     """
+    if pa.types.is_dictionary(cells.type):
+        cells = column_text(cells)
     if cells.type != pa.string() or decimal == "." or not (decimal or separator == ";"):
         with suppress(pa.ArrowInvalid):
             return cast_numbers(cells)

@@ -16,6 +16,7 @@ from evenlink.readers.convert import column_text
 from evenlink.readers.names import MAX_NAME_LENGTH, TYPES, stem
 from evenlink.readers.reading import Reading
 
+# A layout is told from the first rows, and from fewer if they are wide. Neither was tuned.
 SAMPLE_ROWS = 1000
 SAMPLE_CELLS = 200_000
 MAX_NOTED_COLUMNS = 500  # A reading is stored with its graph, so it must stay small.
@@ -24,7 +25,7 @@ MAX_NOTED_COLUMNS = 500  # A reading is stored with its graph, so it must stay s
 class Batch(NamedTuple):
     """Some rows as columns of text, with null for a value that cannot be a cell.
 
-    A frame's numbers and timestamps keep their Arrow types, and among them null is missing.
+    A frame's numbers, timestamps and categories keep their types, and among them null is missing.
     """
 
     columns: list[pa.Array]

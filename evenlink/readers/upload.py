@@ -13,7 +13,7 @@ from evenlink.readers.options import Options
 from evenlink.readers.reading import Reading
 from evenlink.readers.table import require_within
 
-BLOCK_CHARACTERS = 1 << 20
+BLOCK_CHARACTERS = 1 << 20  # Text is read a block at a time, which bounds the memory.
 MAX_LINE_CHARACTERS = 1 << 22
 BOMS = {
     "utf-8-sig": (codecs.BOM_UTF8,),

@@ -17,7 +17,7 @@ from evenlink.readers.options import is_text_encoding
 from evenlink.readers.table import Table
 from evenlink.readers.upload import MAX_LINE_CHARACTERS, Upload
 
-MAX_DEPTH = 200
+MAX_DEPTH = 200  # Far deeper than any graph file nests.
 GEXF_FIELDS = ("label", "weight", "kind", "timestamp", "start")
 DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding=["']([\w.-]+)["']""")
 

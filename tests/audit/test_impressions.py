@@ -99,6 +99,17 @@ def test_the_order_and_encoding_of_the_rows_change_nothing(graph):
         assert dict(ratio) == pytest.approx(dict(expected.exposure_ratio))
 
 
+def test_a_frames_categories_are_cleaned_as_its_text_would_be(graph):
+    rows = log(500)
+    frame = rows.to_pandas().rename(columns={"node": "user_id", "rank": "position"})
+    frame["request"] = np.repeat(np.arange(500), K)
+    frame["target"] = " " + frame["target"]
+    frame["time"] = "2023-11-14 22:13:20"
+    frame["position"] = frame["position"].astype(str)
+    frame = frame.astype(dict.fromkeys(["user_id", "target", "time", "position"], "category"))
+    assert judged(graph, frame).judged == judged(graph, rows).judged
+
+
 def test_one_persons_many_requests_prove_no_more_than_one(graph):
     once = log(200, lean=1.3)
     renamed = (
