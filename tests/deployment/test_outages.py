@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.service import Remote, Service, answer, as_csv, refusal, until
 from tests.support.stack import Stack, bucket_of, server_programs, stored_objects
+from tests.surfaces.test_service import GRAPH, PEOPLE, TILTED, traffic, with_shelves
 
 pytestmark = pytest.mark.servers
 
@@ -68,6 +69,37 @@ def test_a_frozen_database_stalls_no_list_and_no_probe(stack, api, remote, perso
         assert "evenlink_database_up 0" in api.http.get("/metrics").text
     until(lambda: api.http.get("/readyz").is_success)
     answer(remote.post("edges", add=[[person, "x"]]))
+
+
+def test_surfaces_go_on_while_the_database_is_frozen_and_lose_nothing(stack, api, tmp_path):
+    remote = with_shelves(api.load(GRAPH))
+    answer(remote.put("surfaces/row", filter=TILTED))
+    answer(remote.put("surfaces/feed", cap={"times": 1, "seconds": 3600}, live_prices=False))
+
+    def preview(at, surface):
+        return at.top(PEOPLE[0], surface=surface, preview=True)
+
+    trained = preview(remote, "row")
+    traffic(remote, 500, surface="row")
+    moved = preview(remote, "row")
+    assert moved != trained
+    with Service(tmp_path, "--no-worker", **api.settings) as second:
+        other = Remote(second, remote.name)
+        until(lambda: preview(other, "row") == moved)
+        with stack.frozen("postgres"):
+            assert preview(remote, "row") == preview(other, "row") == moved
+            traffic(remote, 300, surface="row")
+            fed = remote.top(PEOPLE[0], surface="feed")
+            # By the time that this fails, so have the writes of those counts.
+            assert "database" in refusal(remote.post("edges", add=[["a", "b"]]), 503)
+            traffic(other, 70, surface="row")
+            fed += remote.top(PEOPLE[0], surface="feed")
+        assert len(set(fed)) == 20
+        until(lambda: api.http.get("/readyz").is_success and second.http.get("/readyz").is_success)
+        for each in remote, other:
+            until(lambda each=each: answer(each.get("surfaces/row"))["lists"] == 870)
+        until(lambda: preview(other, "feed") == preview(remote, "feed"))
+        assert not {*preview(other, "feed")} & {*fed}
 
 
 def test_without_the_store_lists_go_on_and_a_job_waits(stack, api, remote, person):
