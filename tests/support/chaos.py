@@ -16,6 +16,7 @@ from tests.support.service import Command, Service, answer, until
 SERVED_PLACES = 5
 """Sent impressions have higher ranks, which tells them from recorded ones."""
 _NODES = 60
+_CAP = {"times": 2, "seconds": 86_400}
 _MOST_PRODUCTS = 4
 
 
@@ -75,7 +76,7 @@ def _deadline(rng):
 class Client:
     """Works on one graph. Whatever gets no answer it sends again, so its model is exact."""
 
-    def __init__(self, api, backends, seed):
+    def __init__(self, cluster, backends, seed):
         self.rng = random.Random(seed)
         self.backends = backends
         self.prefix = f"node-{seed}"
@@ -84,16 +85,22 @@ class Client:
         self.erased = []
         self.edges = self._pairs(5 * _NODES)
         self.labels = self._labels(self.nodes)
-        self.remote = api.upload(sorted(self.edges), self.labels)
+        self.remote = cluster.api.upload(sorted(self.edges), self.labels)
         self.properties = {}
         self.shown = []
         """The places that were sent as impressions: (node, target, rank, time)."""
+        self.pinned = None
+        self.capped = Counter()
+        """How often each (owner, node) was shown under the cap, by the API that runs now."""
+        self._capped_by = None
+        self._cluster = cluster
         self.jobs = set()
         self.erasures = {}
         """The node of each erasure's job."""
         self.deleted = set()
         self.steps = Counter()
         answer(self.remote.put("monitor", every_seconds=3, record=1))
+        self.set_surface()
 
     def step(self):
         weights = {
@@ -105,6 +112,8 @@ class Client:
             self.upload_catalog: 1,
             self.send_impressions: 3,
             self.ask_for_lists: 2,
+            self.set_surface: 1,
+            self.ask_on_surface: 4,
             self.set_monitor: 1,
             self.train: 4,
             self.export: 2,
@@ -180,6 +189,34 @@ class Client:
                     assert item["properties"] == self.properties[item["node"]]
                     assert item["properties"]["stock"] > 0
 
+    def set_surface(self):
+        """Now and then it is deleted first, and its cap starts afresh."""
+        if self.rng.random() < 0.2:
+            self._send(lambda: self.remote.delete("surfaces/feed"), 204, 404)
+            self.capped.clear()
+        self.pinned = self.rng.choice(self.nodes)
+        options = {"k": SERVED_PLACES, "fallback": "popularity", "cap": _CAP}
+        pins = [{"node": self.pinned, "rank": 1}]
+        self._send(lambda: self.remote.put("surfaces/feed", pins=pins, **options), 200)
+
+    def ask_on_surface(self):
+        """Some owners come twice, and some are erased. A kill may lose the latest showings."""
+        body = {"nodes": self.rng.choices(self.nodes[:8], k=5) + self.erased[-1:]}
+        api = self._cluster.api.process
+        was_running = api.is_running() and api is self._capped_by
+        response = self._send(
+            lambda: self.remote.post("recommendations", surface="feed", **body), 200, 409
+        )
+        if not (was_running and api.is_running()):
+            self.capped.clear()
+        self._capped_by = api
+        for result in response.json().get("results", [])[:5]:
+            listed = [item["node"] for item in result["items"]]
+            assert {*listed} <= {*self.nodes} and self.pinned not in listed[1:]
+            for node in listed:
+                assert node == self.pinned or self.capped[result["node"], node] < _CAP["times"]
+                self.capped[result["node"], node] += 1
+
     def set_monitor(self):
         if self.rng.random() < 0.2:
             self.stop_monitor()
@@ -226,6 +263,8 @@ class Client:
         linked = {node for edge in self.edges for node in edge}
         assert attribute["groups"] == Counter(self.labels[n] for n in linked if n in self.labels)
         self.check_properties(self.rng.sample(self.nodes, 5))
+        pins = self._send(lambda: self.remote.get("surfaces/feed"), 200).json()["pins"]
+        assert {pin["node"] for pin in pins} == {self.pinned} - {*self.erased}
 
     def check_properties(self, nodes):
         for node in nodes:

@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from sqlalchemy import select
 
+from evenlink_app.records.showings import read_showings
 from evenlink_app.tables.base import Record
 from tests.support.graphs import named_edges
 from tests.support.service import backends_of
@@ -28,6 +29,7 @@ def everything_stored(settings, *folders):
     with backends_of(settings) as backends, backends.db.read() as session:
         for table in Record.metadata.sorted_tables:
             yield table.name, str(session.execute(select(table)).all()).encode()
+        yield "showings, unpacked", str(list(read_showings(session))).encode()
     for path, content in stored_objects(settings).items():
         if content.startswith(b"PAR1"):
             content = str(pq.read_table(io.BytesIO(content)).to_pydict()).encode()

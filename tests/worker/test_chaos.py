@@ -103,7 +103,7 @@ def test_nothing_is_lost_and_every_erasure_finishes(request, tmp_path, installat
     settings = installation | LIMITS
     stop = Event()
     with closing(Cluster(tmp_path, settings)) as cluster, backends_of(settings) as backends:
-        clients = [Client(cluster.api, backends, 2 * seed + number) for number in range(2)]
+        clients = [Client(cluster, backends, 2 * seed + number) for number in range(2)]
         with ThreadPoolExecutor(len(clients)) as pool:
             running = [pool.submit(work, client, cluster, stop) for client in clients]
             try:
