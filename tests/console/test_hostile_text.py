@@ -48,7 +48,7 @@ def test_ids_and_labels_stay_text_on_every_page_of_a_phone(visit, expect, servic
     served = answer(remote.get("recommendations", node=node, fields="title", because=True))
     titles = [each["properties"]["title"] for each in served["items"]]
     expect(visitor.listed("Served now")).to_have_text(titles)
-    assert run(card.locator("pre").text_content()) == served
+    assert run(card.locator("pre").text_content())["items"] == served["items"]
 
     page.goto(f"{service.url}/{page_of(remote, 'audits', audit)}")
     report = page.frame_locator("iframe")

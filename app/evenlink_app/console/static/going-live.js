@@ -34,6 +34,7 @@ async function ask(view, settings, yes, request) {
       warning("This scoring puts back what people’s groups explain, which undoes the model’s fairness."),
     (settings.balance || settings.prior === "parity" || model.params.groups_at_serving) &&
       warning("This looks up groups at every request, which some laws forbid."),
+    !settings.live_prices && warning("The built-in surfaces will not adjust to traffic, so their lists may be uneven."),
     isUneven && warning("A quick check of its lists found a disparity."),
     missedTargets(model),
   ];

@@ -17,7 +17,9 @@ const PARTS = {
 };
 const CANDIDATES = 200;
 
-export const listRequest = (graph, query) => ({ path: graphPath(graph, "recommendations"), query });
+/** Nobody is shown these lists, so they must move no price and use up no cap. */
+export const listRequest = (graph, query) =>
+  ({ path: graphPath(graph, "recommendations"), query: { preview: true, ...query } });
 
 /** The entry's title, where the catalogue has one, and otherwise its id. */
 export const nameOf = ({ node, properties }, title) => given(String(properties?.[title] ?? node));
@@ -52,8 +54,8 @@ export function listView(graph, query, answer, { explains, title, against = answ
 }
 
 // A part of a score means nothing alone, so each is set against its mean over other candidates.
-async function explanation(graph, { node, side, model, prior, blend }, answer, listed) {
-  const { items } = await call(listRequest(graph, { node, side, model, prior, blend, k: CANDIDATES }));
+async function explanation(graph, { node, side, surface, model, prior, blend }, answer, listed) {
+  const { items } = await call(listRequest(graph, { node, side, surface, model, prior, blend, k: CANDIDATES }));
   // The API takes a pair as a user and an item, whoever's list it is from.
   const pair = (other) => (side === "item" ? [other, node] : [node, other]);
   const json = { pairs: [listed, ...items.map((item) => item.node)].map(pair), explain: true, model, prior, blend };

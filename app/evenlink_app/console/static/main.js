@@ -16,6 +16,7 @@ import { privacyPage } from "./pages/privacy.js";
 import { reportPage } from "./pages/report.js";
 import { schedulePage } from "./pages/schedule.js";
 import { signInPage } from "./pages/sign-in.js";
+import { surfacesPage } from "./pages/surfaces.js";
 import { button, empty, heading, link, loading, pageOf, row } from "./parts.js";
 import { failure } from "./problems.js";
 
@@ -25,6 +26,7 @@ const TABS = [
   { name: "data", title: "Data", page: dataPage },
   { name: "models", title: "Models", page: modelsPage, inner: modelPage },
   { name: "schedule", title: "Schedule", page: schedulePage },
+  { name: "surfaces", title: "Surfaces", page: surfacesPage },
   { name: "explore", title: "Explore", page: explorePage },
   { name: "audits", title: "Audits", page: auditsPage, inner: reportPage, scope: "sensitive" },
   { name: "monitor", title: "Monitor", page: monitorPage, scope: "sensitive" },

@@ -102,31 +102,34 @@ export function trainFields({ graph, can }, stored, unasked) {
 }
 
 function targetFields(stored, seesGroups) {
-  function target(name) {
-    const { boundTitle, defaultTarget, meaning } = MEASURES[name];
-    const attributes = { min: 0, max: 1, placeholder: defaultTarget, value: stored.targets?.[name] };
-    return field(boundTitle, numberInput(`target_${name}`, attributes), meaning);
-  }
   const element = group("Targets", "targets",
     note("Leave them empty for the defaults. A model that misses a target which you type does not go live by itself."),
-    fields(TARGETS.map(target)),
+    fields(TARGETS.map((name) => targetField(name, stored.targets, MEASURES[name].defaultTarget))),
     seesGroups && checkbox("groups_at_serving",
       "Look up groups at every request. It meets hard targets at less cost, but some laws forbid it.",
       { checked: stored.groups_at_serving }));
 
-  function read(data) {
-    const targets = { ...stored.targets };
-    for (const name of TARGETS) {
-      if (data.get(`target_${name}`)) targets[name] = Number(data.get(`target_${name}`));
-      else if (targets[name] !== null) delete targets[name];
-    }
-    // No targets at all are `{}`, and the defaults are no `targets`.
-    const wasEmpty = stored.targets && !Object.keys(stored.targets).length;
-    return {
-      targets: Object.keys(targets).length || wasEmpty ? targets : undefined,
-      ...(seesGroups && { groups_at_serving: data.has("groups_at_serving") }),
-    };
-  }
+  const read = (data) => ({
+    targets: targetsIn(data, stored.targets),
+    ...(seesGroups && { groups_at_serving: data.has("groups_at_serving") }),
+  });
 
   return { element, read };
+}
+
+export function targetField(name, stored, placeholder) {
+  const { boundTitle, meaning } = MEASURES[name];
+  return field(boundTitle, numberInput(`target_${name}`, { min: 0, max: 1, placeholder, value: stored?.[name] }), meaning);
+}
+
+/** The `stored` targets with those that were typed. One that was dropped stays so until then. */
+export function targetsIn(data, stored) {
+  const targets = { ...stored };
+  for (const name of TARGETS) {
+    if (data.get(`target_${name}`)) targets[name] = Number(data.get(`target_${name}`));
+    else if (targets[name] !== null) delete targets[name];
+  }
+  // No targets at all are `{}`, and the defaults are no `targets`.
+  const wasEmpty = stored && !Object.keys(stored).length;
+  return Object.keys(targets).length || wasEmpty ? targets : undefined;
 }

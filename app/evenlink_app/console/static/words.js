@@ -36,6 +36,13 @@ export const whoseLists = (graph, side) =>
 /** The measures that can decide a verdict, by name. */
 export const MEASURES = Object.fromEntries(Object.entries(DEFINITIONS).filter(([, { decides }]) => decides));
 
+/** What goes to each surface that every graph has. */
+export const BUILT_IN_SURFACES = {
+  default: "Lists that name no surface",
+  "default-similar": "Similar entries that name no surface",
+  "default-rerank": "Another system’s lists that name no surface",
+};
+
 export const SCOPES = {
   read: "Get lists, and see summaries",
   write: "Upload data, train, and put models live",

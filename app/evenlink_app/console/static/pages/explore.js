@@ -6,7 +6,7 @@ import { cataloguedSides, listedAttributes } from "../graph-facts.js";
 import { listRequest, listView, nameOf } from "../list-view.js";
 import { button, card, columns, empty, given, heading, link, loaderFor, note, pageOf } from "../parts.js";
 import { balanceChoices } from "../scoring-form.js";
-import { counted, day, noun, otherSide, scoringName } from "../words.js";
+import { BUILT_IN_SURFACES, counted, day, noun, otherSide, scoringName } from "../words.js";
 
 const HISTORY_SHOWN = 12;
 
@@ -26,6 +26,9 @@ export async function explorePage(view) {
   const edge = can("write") && (await firstRow(graphPath(graph, "edges")).catch(() => null));
   const catalogs = await Promise.all(cataloguedSides(graph).map((side) =>
     call({ path: graphPath(graph, "catalog"), query: { side } })));
+  const { items: surfaces } = await call({ path: graphPath(graph, "surfaces") });
+  const named = surfaces.filter(({ name }) => !Object.hasOwn(BUILT_IN_SURFACES, name));
+  const surfaceChoices = [["", "default"], ...named.map(({ name }) => [name, name])];
   const node = input("node", { required: true, value: edge?.source });
   const results = h("div", empty("Give an id, as it is in the links, to see its list."));
   const filters = h("div");
@@ -38,7 +41,7 @@ export async function explorePage(view) {
   async function lookUp(data) {
     const editsAtStart = edits;
     const asker = { node: data.get("node"), side: side(), model: data.get("model") };
-    const options = { title: titleProperty(listedCatalog()), filter: filter.read() };
+    const options = { title: titleProperty(listedCatalog()), filter: filter.read(), surface: data.get("surface") || null };
     fill(results);
     const shown = await lists(view, asker, options).catch((problem) => {
       throw problem.field === "node" && problem.status === 404 ? unknown(problem) : problem;
@@ -67,6 +70,7 @@ export async function explorePage(view) {
     fields(
       field("Id", node),
       graph.kind === "bipartite" && sideField("Among"),
+      named.length > 0 && field("Surface", select("surface", surfaceChoices)),
       compares && modelField(models),
       h("div", { class: "beside" }, submit("Look up"))),
     filters);
@@ -88,9 +92,9 @@ export async function explorePage(view) {
   return [title, card(null, search), results];
 }
 
-async function lists({ graph, can }, asker, { title, filter }) {
+async function lists({ graph, can }, asker, { title, filter, surface }) {
   const isLive = !asker.model || asker.model === graph.live_model;
-  const query = { ...asker, model: isLive ? undefined : asker.model, because: true, fields: title, filter };
+  const query = { ...asker, model: isLive ? undefined : asker.model, because: true, fields: title, filter, surface };
   const served = await call(listRequest(graph, query));
   const options = { explains: can("sensitive"), title, against: served };
   const intro = (...content) => h("div", { class: "intro" }, note(content));

@@ -1,0 +1,78 @@
+// A surface's options. Those that the form has no field for stay as they are.
+
+import { Problem, call, graphPath, without } from "./api.js";
+import { filterFields } from "./filter-fields.js";
+import { checkbox, field, fields, form, group, input, numberInput, periodField, select, submit } from "./forms.js";
+import { pairsField } from "./pairs-field.js";
+import { button, note, row } from "./parts.js";
+import { targetField, targetsIn } from "./train-fields.js";
+import { BUILT_IN_SURFACES, listed } from "./words.js";
+
+const BLANK = { k: 10, pins: [], live_prices: true };
+const TARGETS = ["exposure_ratio", "segregation"];
+const FALLBACKS = [["", "No list"], ["popularity", "The most popular"], ["trending", "What is trending"]];
+const WHOLE = { min: 1, step: 1 };
+
+/** `surface` is null for a new one. */
+export function surfaceForm(view, surface, { surfaces, live, catalog }) {
+  const stored = surface ?? BLANK;
+  const pins = pinsField(stored.pins);
+  // The catalogue on offer is of items, which items' own lists do not hold.
+  const filter = filterFields(stored.side === "item" ? null : catalog);
+  // The live settings can switch off a built-in surface's prices, which is no option of its own.
+  const isOverruled = live?.live_prices === false && Object.hasOwn(BUILT_IN_SURFACES, stored.name);
+  const offersPrices = view.can("sensitive") && !isOverruled;
+
+  async function save(data) {
+    const name = surface?.name ?? data.get("surface");
+    if (!surface && surfaces.some((each) => each.name === name)) {
+      throw new Problem({ detail: "a surface has this name already: choose another", field: "surface" });
+    }
+    const conditions = { ...(data.has("keeps_filter") && stored.filter), ...JSON.parse(filter.read()) };
+    const json = {
+      ...without(stored, "name", "lists", "named_targets"),
+      k: Number(data.get("k")),
+      fallback: data.get("fallback") || null,
+      cap: data.get("times") ? { times: Number(data.get("times")), seconds: Number(data.get("seconds")) } : null,
+      pins: pins.read(data),
+      filter: Object.keys(conditions).length ? conditions : null,
+      targets: targetsIn(data, stored.named_targets),
+      live_prices: !offersPrices || data.has("live_prices"),
+    };
+    await call({ method: "PUT", path: graphPath(view.graph, "surfaces", name), json });
+    view.refresh("The surface is saved.");
+  }
+
+  const target = (name) => targetField(name, stored.named_targets);
+  return form(save,
+    fields(
+      !surface && field("Name", input("surface", { required: true, pattern: "\\w[\\w.\\-]*", maxlength: 64 }),
+        "Requests name it. Use letters, digits and dashes."),
+      field("Entries in a list", numberInput("k", { ...WHOLE, max: 1000, required: true, value: stored.k })),
+      field("Someone unknown gets", select("fallback", FALLBACKS, stored.fallback ?? ""))),
+    group("Rest what is ignored", "cap", fields(
+      field("After this many showings", numberInput("times", { ...WHOLE, max: 100, value: stored.cap?.times }),
+        "To one person. Leave it empty for no limit."),
+      periodField("In the last", "seconds", stored.cap?.seconds ?? 86_400))),
+    pins.element,
+    group("Targets", "targets", note("Leave them empty for those of the live model."), fields(TARGETS.map(target)),
+      offersPrices && checkbox("live_prices", "Adjust to traffic, to meet the targets", { checked: stored.live_prices })),
+    stored.filter && checkbox("keeps_filter", `Keep its filter on ${listed(Object.keys(stored.filter))}`, { checked: true }),
+    filter.element,
+    row(submit(surface ? "Save the surface" : "Make the surface"), surface && button("Cancel", () => view.refresh())));
+}
+
+function pinsField(stored) {
+  const ofUsers = stored.filter(({ side }) => side === "user");
+  const element = pairsField({
+    title: "Pins",
+    name: "pins",
+    titles: ["Pinned id", "Its place"],
+    examples: ["Id", "1"],
+    hint: "Each has its place, counted from 1, in everyone’s list.",
+    parse: (text) => (/^[1-9]\d*$/.test(text.trim()) ? Number(text) : undefined),
+  });
+  for (const { node, rank, side } of stored) if (side !== "user") element.put(node, rank);
+  const typed = (data) => Object.entries(JSON.parse(data.get("pins") || "{}")).map(([node, rank]) => ({ node, rank }));
+  return { element, read: (data) => [...typed(data), ...ofUsers] };
+}

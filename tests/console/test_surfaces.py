@@ -1,0 +1,138 @@
+import pytest
+
+from tests.console.cinema import VIEWERS, open_cinema
+from tests.console.visitor import new_key, page_of
+from tests.support.service import answer, refusal, until
+
+pytestmark = pytest.mark.browser
+
+
+@pytest.fixture(scope="module")
+def site(service):
+    remote = open_cinema(service)
+    remote.train("hybrid")
+    return remote
+
+
+def row_of(visitor, name):
+    header = visitor.page.get_by_role("rowheader").filter(has_text=name)
+    return visitor.page.get_by_role("row").filter(has=header)
+
+
+def press(visitor, surface, button):
+    row_of(visitor, surface).get_by_role("button", name=button).click()
+
+
+def test_a_surface_is_made_and_deleted(visit, expect, site):
+    visitor = visit(page_of(site, "surfaces"))
+    visitor.field("Name").fill("default")
+    visitor.button("Make the surface").click()
+    assert "already" in visitor.refusal()
+    typed = {
+        "Name": "home-row",
+        "Entries in a list": "4",
+        "After this many showings": "2",
+        "Pinned id": "7",
+        "Its place": "1",
+        "Least exposure ratio": "0.95",
+        "year at least": "1990",
+    }
+    visitor.unfold("Filter the lists")
+    for label, text in typed.items():
+        visitor.field(label).fill(text)
+    visitor.button("Make the surface").click()
+    expect(row_of(visitor, "home-row")).to_contain_text("Rests after 2 showings in the last day")
+    expected = {
+        "k": 4,
+        "cap": {"times": 2, "seconds": 86_400},
+        "pins": [{"node": "7", "rank": 1, "side": None}],
+        "named_targets": {"exposure_ratio": 0.95},
+        "filter": {"year": {"gte": 1990}},
+        "live_prices": True,
+    }
+    assert answer(site.get("surfaces/home-row")).items() >= expected.items()
+
+    press(visitor, "home-row", "Delete")
+    assert "refused" in visitor.agree("Delete it")
+    expect(visitor.page.locator(".notice")).to_contain_text("deleted")
+    refusal(site.get("surfaces/home-row"), 404)
+
+
+def test_a_change_keeps_every_other_option(visit, expect, site):
+    options = {
+        "filter": {"year": {"gte": 1990}},
+        "fields": ["title"],
+        "diversify": "year",
+        "fallback": "trending",
+        "boosts": [{"filter": {"genres": ["Drama"]}, "times": 2}],
+        "pins": [{"node": "7", "rank": 2}, {"node": "7", "rank": 1, "side": "user"}],
+        "cap": {"times": 3, "seconds": 90},
+        "targets": {"segregation": None, "exposure_ratio": 0.8, "shares": "edges"},
+        "live_prices": False,
+    }
+    before = answer(site.put("surfaces/sale", **options))
+    visitor = visit(page_of(site, "surfaces"), width=360)
+    press(visitor, "sale", "Change")
+    visitor.field("Entries in a list").fill("6")
+    assert not visitor.overflows()
+    visitor.button("Save the surface").click()
+    expect(row_of(visitor, "sale")).to_contain_text("Top 6")
+    assert answer(site.get("surfaces/sale")) == before | {"k": 6}
+
+
+def test_figures_and_changes_need_their_permissions(visit, expect, service, site):
+    for scopes, makes in (["read"], 0), (["read", "write"], 1):
+        visitor = visit(page_of(site, "surfaces"), new_key(service, *scopes)["key"])
+        expect(row_of(visitor, "default-similar")).to_contain_text("Similar")
+        assert "Targets, on recent" not in visitor.page.get_by_role("table").inner_text()
+        assert visitor.button("Change").count() == 0
+        assert visitor.button("Make the surface").count() == makes
+
+
+def test_an_unmet_target_is_shown(visit, expect, service):
+    remote = open_cinema(service)
+    kinds = [(film, "old" if film % 2 else "new") for film in range(1, 121)]
+    answer(remote.upload("attributes", [("id", "era"), *kinds], side="item"))
+    remote.train("hybrid")
+    pins = [{"node": str(2 * rank), "rank": rank} for rank in (1, 2, 3)]
+    answer(remote.put("surfaces/pinned", k=3, pins=pins))
+    for _ in range(15):
+        answer(remote.post("recommendations", nodes=[*VIEWERS], surface="pinned"))
+    until(lambda: answer(remote.get("alerts"))["items"])
+    reached = answer(remote.get("surfaces/pinned"))["targets"]["era"]["exposure_ratio"]["reached"]
+
+    visitor = visit(page_of(remote, "surfaces"))
+    expect(row_of(visitor, "pinned")).to_contain_text("2,400")
+    expect(row_of(visitor, "pinned")).to_contain_text(f"{reached:.2f} (target 0.9) ✕ Not met")
+
+
+def test_explore_shows_a_surface_and_counts_nowhere(visit, expect, service):
+    remote = open_cinema(service)
+    remote.train("hybrid")
+    answer(remote.put("surfaces/feed", k=3, cap={"times": 1, "seconds": 3600}))
+    visitor = visit(page_of(remote, "explore"))
+    expect(visitor.listed("Served now")).to_have_count(10)
+    node = visitor.field("Id").input_value()
+    remote.top(node, surface="feed")
+    visitor.field("Surface").select_option("feed")
+    following = remote.top(node, surface="feed", preview=True)
+    expect(visitor.listed("Served now")).to_have_text([f"Film {film}" for film in following])
+    visitor.card("Served now").locator("summary.entry").first.click()
+    expect(visitor.card("Served now").locator(".why").first).to_contain_text("Its odds")
+    counts = {each["name"]: each["lists"] for each in answer(remote.get("surfaces"))["items"]}
+    assert counts == {"default": 0, "default-rerank": 0, "default-similar": 0, "feed": 1}
+
+
+def test_live_prices_stay_off_through_a_promotion_and_new_settings(visit, expect, trained):
+    second = trained.train(seed=1)
+    answer(trained.put("live", live_prices=False))
+    visitor = visit(page_of(trained, "models"))
+    visitor.button("Promote").click()
+    assert "will not adjust to traffic" in visitor.agree("Put this live")
+    expect(visitor.page.locator(".notice")).to_contain_text("is live")
+    visitor.page.get_by_label("Scoring", exact=True).select_option("biased")
+    visitor.button("Serve these settings").click()
+    visitor.agree("Put this live")
+    expect(visitor.page.locator(".notice")).to_contain_text("biased prior")
+    live = answer(trained.get("live"))
+    assert (live["model"], live["prior"], live["live_prices"]) == (second, "biased", False)
