@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from evenlink.arrays import Floats, Ints, ragged
+from evenlink.errors import InvalidInput
 from evenlink.graph.live import LiveGraph
 from evenlink.graph.live_side import Histories
 from evenlink.serving.pool import Pool, SentPool
@@ -77,6 +78,8 @@ def reranking(
     graph: LiveGraph, side: int, owner: str, items: Sequence[str], scores: Floats
 ) -> Source:
     """Another system's items for one owner. Of two with equal `scores`, the earlier is better."""
+    if not np.isfinite(scores).all():
+        raise InvalidInput("every score must be a finite number", "scores")
     best_first = np.argsort(-scores, kind="stable")
     pool = SentPool(graph, graph.other_side(side), items, best_first)
     # The scale of the scores is unknown, so an item's odds are taken as one over its rank.

@@ -57,7 +57,7 @@ class Site:
         self.stored = Book()
 
     def process(self):
-        return Surface(self.graph, self.options, Ledger(self.stored.state()))
+        return Surface(self.graph, self.options, Ledger.following(self.stored))
 
     def serve(self, process, lists):
         tastes = self._tastes[self._rng.integers(len(self._tastes), size=lists)]

@@ -2,6 +2,7 @@
 
 from evenlink.graph.live import LiveGraph
 from evenlink.serving import Ledger, Recommender, Surface, SurfaceOptions
+from evenlink.serving.live_prices.ledger import Book
 from evenlink_app.replica.cached_showings import CachedShowings
 from evenlink_app.tables.surfaces import SurfaceRecord
 
@@ -14,7 +15,9 @@ class CachedSurface:
         self.id = record.id
         self.stored_options = record.options
         self.options = SurfaceOptions.model_validate(record.options)
-        self.ledger: Ledger = before.ledger if before else Ledger(record.book)
+        self.ledger: Ledger = (
+            before.ledger if before else Ledger.following(Book.from_state(record.book))
+        )
         self.showings: CachedShowings | None = None
         if self.options.cap:
             self.showings = (before and before.showings) or CachedShowings(record)

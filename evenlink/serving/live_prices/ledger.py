@@ -83,13 +83,20 @@ class Ledger:
     """
 
     def __init__(self, state: State | None = None) -> None:
-        self._base = Book.from_state(state)
+        self._base = Book()
         """The stored book, as this ledger last saw it."""
-        self._book = self._base.without_pending()
+        self._book = Book.from_state(state)
         self._lock = threading.Lock()
         self._steps: dict[AccountKey, Callable[[Account], Account]] = {}
         """How to move the prices of each account that has counted since the last share."""
         self._kept_sizes: dict[Hashable, tuple[int, Any]] = {}
+
+    @classmethod
+    def following(cls, stored: Book) -> "Ledger":
+        """For one of several processes that share this book."""
+        ledger = cls()
+        ledger.follow(stored)
+        return ledger
 
     @property
     def lists(self) -> int:
