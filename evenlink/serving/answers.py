@@ -8,7 +8,7 @@ import numpy as np
 from evenlink.arrays import Ints
 from evenlink.serving.cursors import MOST_ENTRIES, cursor_after
 from evenlink.serving.live_model import LiveModel
-from evenlink.serving.live_prices.ledger import LISTS_PER_STEP
+from evenlink.serving.live_prices.account import LISTS_PER_STEP
 from evenlink.serving.model_sources import block_size, for_history, for_nodes
 from evenlink.serving.pipeline import Served, serve
 from evenlink.serving.reasons import reasons

@@ -10,7 +10,7 @@ from evenlink.errors import NotFound, TooLarge
 from evenlink.options import Scoring
 from evenlink.serving.answers import Answer, answer_history, answer_nodes, answers_of
 from evenlink.serving.effort import is_quick
-from evenlink.serving.live_prices.ledger import LISTS_PER_STEP
+from evenlink.serving.live_prices.account import LISTS_PER_STEP
 from evenlink.serving.model_sources import block_size, similar_to
 from evenlink.serving.reasons import MOST_REASONS
 from evenlink_app.http.schemas import json_response
