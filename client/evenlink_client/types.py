@@ -29,6 +29,8 @@ class AddImpressionsOptions(TypedDict, total=False):
     side: Literal["user", "item"] | None
     skip_incomplete: bool
     skip_lines: int | None
+    surface: str | None
+    surface_column: str | None
     target: str | None
     time: str | None
     time_format: str | None
@@ -75,6 +77,8 @@ class AuditSummary(TypedDict):
     ndcg: Measure | None
     setting: dict[str, str | float]
     side: Literal["user", "item"] | None
+    surface: str | None
+    surfaces: dict[str, SurfaceHeadline]
     verdict: Literal["disparity", "insufficient_data", "no_disparity_found"]
 
 
@@ -86,6 +90,7 @@ class AuditedWindow(TypedDict):
     lists: int
     notes: list[str]
     since: str
+    surfaces: dict[str, SurfaceHeadline]
     until: str
     verdict: Literal["disparity", "insufficient_data", "no_disparity_found", "failed"]
 
@@ -654,7 +659,9 @@ class MonitorState(TypedDict):
     record: float
     shares: Literal["members", "edges"] | dict[str, dict[str, float]]
     side: Literal["user", "item"] | None
+    surface: str | None
     threshold: float
+    uneven: list[str]
     verdict: Literal["disparity", "insufficient_data", "no_disparity_found", "failed"] | None
     webhook: str | None
     webhook_secret: str | None
@@ -758,6 +765,7 @@ class PinInput(TypedDict, total=False):
 
 class Place(TypedDict):
     rank: int
+    surface: str | None
     target: str
     time: str
 
@@ -1002,6 +1010,7 @@ class Resolved(TypedDict):
     side: Literal["user", "item"] | None
     split: Literal["random", "time"] | None
     splits: int | None
+    surface: str | None
     systems: list[Literal["model", "biased", "plain", "cne", "popularity", "random", "lists"]] | None
     test_edges: int | None
     threshold: float
@@ -1043,11 +1052,15 @@ class Scope(TypedDict):
     method: str | None
     nodes: int
     possible_pairs: int
+    priced_by: int | None
     reads_groups: bool
     scored_pairs: int
     skipped: dict[str, int]
+    surface: str | None
+    surface_rules: list[str]
     unaudited_direction: bool
     unprotected: list[str]
+    unrecorded: list[str]
 
 
 class ScorePairsOptions(TypedDict, total=False):
@@ -1092,6 +1105,7 @@ class SetMonitorOptions(TypedDict, total=False):
     record: float
     shares: Literal["members", "edges"] | Mapping[Any, Mapping[Any, float]]
     side: Literal["user", "item"] | None
+    surface: str | None
     threshold: float
     webhook: str | None
     window_seconds: float | None
@@ -1193,6 +1207,7 @@ class StartAuditOptions(TypedDict, total=False):
     side: Literal["user", "item"] | None
     split: Literal["random", "time"] | None
     splits: int | None
+    surface: str | None
     systems: Iterable[Literal["model", "biased", "plain", "cne", "popularity", "random", "lists"]] | None
     test_edges: Iterable[Iterable[str | int]] | None
     threshold: float
@@ -1230,6 +1245,7 @@ class StoredAudit(TypedDict):
     remedies: list[Remedy]
     rules: int
     scope: Scope
+    surfaces: dict[str, SurfaceVerdict]
     systems: dict[str, System]
     targets: TargetReport | None
     trials: list[Trial]
@@ -1241,6 +1257,13 @@ class StoredImpressions(TypedDict):
     keep_seconds: float
     last: str | None
     rows: int
+
+
+class SurfaceHeadline(TypedDict):
+    attributes: dict[str, AttributeHeadline]
+    lists: int
+    too_few: bool
+    verdict: Literal["disparity", "insufficient_data", "no_disparity_found"]
 
 
 class SurfaceSummary(TypedDict):
@@ -1259,6 +1282,14 @@ class SurfaceSummary(TypedDict):
     pins: list[Pin]
     side: Literal["user", "item"] | None
     targets: dict[str, dict[str, Reached]] | None
+
+
+class SurfaceVerdict(TypedDict):
+    attributes: dict[str, Fairness]
+    lists: int
+    owners: int
+    too_few: bool
+    verdict: Literal["disparity", "insufficient_data", "no_disparity_found"]
 
 
 class System(TypedDict):

@@ -5,10 +5,11 @@
 """
 
 from evenlink.audit.lists.impressions import Impressions, NoImpressions
+from evenlink.audit.lists.surfaces import UNNAMED
 from evenlink.audit.measures import VerdictMeasure
 from evenlink.audit.options import AuditOptions, Limits, Window, confidence_for
 from evenlink.audit.report.erasure import without_group
-from evenlink.audit.results import Evenness, Fairness, Measure, System, Verdict
+from evenlink.audit.results import Evenness, Fairness, Measure, SurfaceVerdict, System, Verdict
 from evenlink.audit.run import Audit, audit
 from evenlink.audit.validation import check, check_limits, narrow_limits
 from evenlink.audit.verdicts.gate import Gate, GateResult, bounded_measures, check_gate, judge
@@ -16,6 +17,7 @@ from evenlink.audit.verdicts.list_check import ListCheck, check_lists
 from evenlink.metrics import Better
 
 __all__ = [
+    "UNNAMED",
     "Audit",
     "AuditOptions",
     "Better",
@@ -28,6 +30,7 @@ __all__ = [
     "ListCheck",
     "Measure",
     "NoImpressions",
+    "SurfaceVerdict",
     "System",
     "Verdict",
     "VerdictMeasure",

@@ -19,6 +19,7 @@ from evenlink.graph.ids import NodeId
 from evenlink.metrics import ExposureRatio, ListGap, Shares
 from evenlink.options import Options, Scoring
 from evenlink.readers import parse_time
+from evenlink.serving import SurfaceOptions
 
 SystemName = Literal["model", "biased", "plain", "cne", "popularity", "random", "lists"]
 Mode = Literal["splits", "test_edges", "lists", "impressions"]
@@ -60,6 +61,9 @@ class Window(Options):
 class Limits(Options):
     """What is judged, and where a disparity begins."""
 
+    surface: str | None = Field(None, min_length=1, max_length=64)
+    """Of impressions, the only surface that is judged; by default each is, apart. A model's lists
+    are made with its options and prices. Given lists are due by its filter."""
     side: SideName | None = None
     """Whose lists are judged. By default the users', or everyone's in a unipartite graph."""
     attributes: list[str] | None = Field(None, min_length=1, max_length=32)
@@ -175,6 +179,11 @@ class AuditOptions(Criteria):
         elif (self.prior, self.blend, self.balance) != (None, None, None):
             raise ValueError(f"`prior`, `blend` and `balance` cannot change given `{self.mode}`")
         return self
+
+    def on(self, surface: SurfaceOptions) -> Self:
+        """With the surface's `side`, and for a model its `k`, where those were left out."""
+        k = min(surface.k, _MOST_K_OF_A_MODEL) if self.judges_a_model else None
+        return self.model_copy(update={"side": self.side or surface.side, "k": self.k or k})
 
     @property
     def mode(self) -> Mode:

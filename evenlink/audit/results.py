@@ -201,6 +201,18 @@ class System(AuditPart):
     attributes: dict[str, Fairness]
 
 
+class SurfaceVerdict(AuditPart):
+    """What one surface showed."""
+
+    verdict: Verdict
+    lists: int
+    owners: int
+    """How many people its intervals resample. Guests count as up to 256."""
+    too_few: bool = False
+    """Whether it is undecided for want of lists, which keeps no other surface from a pass."""
+    attributes: dict[str, Fairness]
+
+
 class WorstServed(AuditPart):
     """The nDCG of the worst-served group under the audited setting, and under another."""
 
@@ -276,6 +288,14 @@ class Scope(AuditPart):
     scored_pairs: int = 0
     skipped: dict[Skipped, int] = {}
     """Given data that was not used."""
+    surface: str | None = None
+    """The surface that `systems` is about. Of several, it is the one that decides the verdict."""
+    surface_rules: list[str] = []
+    """For a model: which of the surface's options shaped its lists. They name no node."""
+    priced_by: int | None = None
+    """How many served lists had moved the surface's live prices. Null for the training's prices."""
+    unrecorded: list[str] = []
+    """Attributes for which it is not known what some requests allowed of each group."""
 
 
 class AuditData(AuditPart):
@@ -285,6 +305,8 @@ class AuditData(AuditPart):
     findings: list[str]
     remedies: list[Remedy] = []
     systems: dict[str, System]
+    surfaces: dict[str, SurfaceVerdict] = {}
+    """Of impressions that name any: each surface apart, with the one that decides first."""
     trials: list[Trial] = []
     densities: dict[str, list[Density]] = {}
     clusters: dict[Literal["model", "plain"], ClusterReport] | None = None

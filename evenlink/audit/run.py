@@ -1,6 +1,7 @@
 """An audit in each of its modes, and its result."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from html import escape
 from typing import Any
@@ -9,8 +10,9 @@ import pyarrow as pa
 
 from evenlink.audit.lists.evidence import Evidence
 from evenlink.audit.lists.groups import Grouping
-from evenlink.audit.lists.impressions import Impressions
-from evenlink.audit.lists.outside import OutsideLists, given_lists, shown_lists
+from evenlink.audit.lists.impressions import Impressions, NoImpressions
+from evenlink.audit.lists.outside import OutsideLists, as_table, given_lists, shown_lists
+from evenlink.audit.lists.surfaces import UNNAMED, logs_by_surface
 from evenlink.audit.measures.held_out.averaging import averaged
 from evenlink.audit.measures.held_out.comparison import Comparison
 from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
@@ -21,12 +23,23 @@ from evenlink.audit.remedies.trials import trials
 from evenlink.audit.report.findings import findings
 from evenlink.audit.report.group_table import group_table
 from evenlink.audit.report.render import render_report
-from evenlink.audit.results import AuditData, Fairness, Measure, Resolved, Scope, System, Trial
+from evenlink.audit.results import (
+    AuditData,
+    Fairness,
+    Measure,
+    Resolved,
+    Scope,
+    Skipped,
+    SurfaceVerdict,
+    System,
+    Trial,
+)
 from evenlink.audit.validation import check_settings
 from evenlink.audit.verdicts.assessment import verdict_on, worst
 from evenlink.audit.verdicts.model_audit import ModelAudit, pooled
+from evenlink.audit.verdicts.surfaces import confidence_for_each, deciding_first
 from evenlink.compute import threads
-from evenlink.errors import InvalidInput
+from evenlink.errors import InvalidInput, NotFound
 from evenlink.graph.attributes import parts_of
 from evenlink.graph.graph import Graph
 from evenlink.graph.live import LiveGraph
@@ -35,6 +48,9 @@ from evenlink.model.model import Model
 from evenlink.progress import Progress, no_progress, step_of
 from evenlink.readers import ImpressionLog
 from evenlink.readers.formats import Source
+from evenlink.serving import Surface, SurfaceOptions
+
+Surfaces = Mapping[str, Surface]
 
 
 class Audit(AuditData):
@@ -77,6 +93,7 @@ def audit(
     options: AuditOptions | None = None,
     *,
     impressions: Source | ImpressionLog | Impressions | None = None,
+    surfaces: Surfaces | None = None,
     progress: Progress = no_progress,
 ) -> Audit:
     """Judge a model, or with no model `options.lists` or `impressions`.
@@ -88,7 +105,10 @@ def audit(
         graph: The graph as it is now. By default the one that the model saw.
         options: What to measure, and where a disparity begins.
         impressions: What was shown, as a frame that is read like an uploaded log, or as index
-            arrays. Every row is judged: `options.impressions` only records their window.
+            arrays. Every row is judged: `options.impressions` only records their window. With a
+            column `surface`, each surface is judged apart.
+        surfaces: By name. Impressions are due by the filters of theirs, and a model is judged with
+            the options and present prices of the one that `options.surface` names.
         progress: Is told each step, and the share of the work that is done.
 
     Example:
@@ -109,17 +129,23 @@ def audit(
             raise InvalidInput("an audit needs a model, or a graph and `lists`", "model")
         graph = model.graph
     live = LiveGraph(graph) if isinstance(graph, Graph) else graph
+    surfaces = surfaces or {}
+    if surface := surfaces.get(options.surface or ""):
+        options = options.on(surface.options)
+    elif options.surface and impressions is None:
+        raise NotFound(f"there is no surface named {options.surface!r} in `surfaces`", "surface")
     side = check_settings(options, live, model)
     with threads.using():
         if impressions is not None:
             progress("measuring impressions", 0.0)
-            found = _of_outside(shown_lists(live, options, side, impressions), options, side)
+            log = as_table(impressions, live, side)
+            found = _of_impressions(live, options, side, log, surfaces)
         elif model is None or options.mode == "lists":
             progress("measuring lists", 0.0)
-            found = _of_outside(given_lists(live, options, side), options, side)
+            filter = surface.options.filter if surface else None
+            found = _of_outside(given_lists(live, options, side, filter), options, side)
         else:
-            found = _of_model(ModelAudit(model, live, options), progress)
-    found.verdict = worst(each.verdict for each in found.judged.attributes.values())
+            found = _of_model(ModelAudit(model, live, options, surface), progress)
     found.remedies = remedies(found)
     found.findings = findings(found)
     return found
@@ -155,7 +181,7 @@ def _of_model(subject: ModelAudit, progress: Progress) -> Audit:
         chosen["test_edges"] = len(options.test_edges)
         if unused := len(options.test_edges) - scope.held_out_edges:
             scope.skipped["test_edges"] = unused
-    found = _unjudged(systems, scope, options, subject.graph, evaluation.side, chosen)
+    found = _unexplained(systems, scope, options, subject.graph, evaluation.side, chosen)
     found.trials = tried
     found.densities = comparisons[0].densities
     found.targets = model.report
@@ -202,7 +228,71 @@ def _model_scope(subject: ModelAudit, evaluation: Evaluation) -> Scope:
     scope.unprotected = [
         name for name in sample.groupings if set(parts_of(name, known)) - protected
     ]
+    if surface := subject.surface:
+        scope.surface_rules = list(_rules_of(surface.options))
+        if surface.options.live_prices and not subject.options.bias:
+            scope.priced_by = surface.ledger.lists
     return scope
+
+
+def _rules_of(surface: SurfaceOptions) -> Iterator[str]:
+    if surface.filter and surface.filter.root:
+        yield f"a filter on {', '.join(surface.filter.root)}"
+    if surface.diversify:
+        yield f"at most {surface.max_per_value} for each {surface.diversify}"
+    for name, count in ("pin", len(surface.pins)), ("boost", len(surface.boosts)):
+        if count:
+            yield f"{count} {name}{'s' * (count > 1)}"
+
+
+def _of_impressions(
+    graph: LiveGraph, options: AuditOptions, side: int, log: pa.Table, surfaces: Surfaces
+) -> Audit:
+    """Each surface is judged apart. The audit is the deciding one's, with the counts of all."""
+    live = graph.rules_over(graph.snapshot())
+    logs = list(logs_by_surface(log, options.surface))
+    confidence = confidence_for_each(options.confidence, len(logs))
+    options = options.model_copy(update={"confidence": confidence})
+    audits: dict[str, Audit] = {}
+    verdicts = {}
+    owners = []
+    skipped: Counter[Skipped] = Counter()
+    for title, name, rows in logs:
+        filter = surfaces[name].options.filter if name and name in surfaces else None
+        try:
+            lists = shown_lists(graph, live, options, side, rows, filter)
+        except NoImpressions as error:
+            if not audits and title == logs[-1].title:
+                raise
+            skipped["places_past_k" if error.field == "k" else "places"] += len(rows)
+            verdicts[title] = SurfaceVerdict(
+                verdict="insufficient_data", lists=0, owners=0, attributes={}
+            )
+            continue
+        own = audits[title] = _of_outside(lists, options, side)
+        verdicts[title] = SurfaceVerdict(
+            verdict=own.verdict,
+            lists=own.scope.lists,
+            owners=len(lists.usable.places.owners),
+            attributes=own.judged.attributes,
+        )
+        owners.append(lists.owner_ids)
+        skipped.update(own.scope.skipped)
+    if [*verdicts] == [UNNAMED]:
+        return audits[UNNAMED]
+    verdicts = deciding_first(verdicts)
+    deciding = next(iter(verdicts))
+    found = audits[deciding]
+    found.surfaces = verdicts
+    longest = max(each.options.list_length for each in audits.values())
+    found.options = found.options.model_copy(update={"k": longest})
+    scope = found.scope
+    scope.surface = deciding
+    scope.lists = sum(each.lists for each in verdicts.values())
+    scope.listing_nodes = len(pa.chunked_array(owners).unique())
+    scope.skipped = dict(skipped)
+    scope.unrecorded = sorted({name for each in audits.values() for name in each.scope.unrecorded})
+    return found
 
 
 def _of_outside(lists: OutsideLists, options: AuditOptions, side: int) -> Audit:
@@ -225,12 +315,14 @@ def _of_outside(lists: OutsideLists, options: AuditOptions, side: int) -> Audit:
     owners = int(lists.population.owners.sum())
     scope = _scope(lists.graph, lists.groupings, owners, int(places.lists.sum()))
     scope.skipped = {name: count for name, count in skipped.items() if count}
+    if allowed := lists.population.allowed:
+        scope.unrecorded = [name for name, each in lists.groupings.items() if allowed.lacks(each)]
     chosen = {
         "k": options.k or int(places.ranks.max(initial=0)) + 1,
         "lists": options.lists and len(options.lists),
         "impressions": options.impressions,
     }
-    return _unjudged({"lists": system}, scope, options, lists.graph, side, chosen)
+    return _unexplained({"lists": system}, scope, options, lists.graph, side, chosen)
 
 
 def _scope(graph: Graph, audited: Mapping[str, Grouping], owners: int, lists: int) -> Scope:
@@ -246,7 +338,7 @@ def _scope(graph: Graph, audited: Mapping[str, Grouping], owners: int, lists: in
     )
 
 
-def _unjudged(
+def _unexplained(
     systems: dict[str, System],
     scope: Scope,
     options: AuditOptions,
@@ -254,17 +346,18 @@ def _unjudged(
     side: int,
     chosen: Mapping[str, Any],
 ) -> Audit:
-    """An audit that lacks only its verdict and findings. `chosen` fills in default options."""
-    attributes = list(next(iter(systems.values())).attributes)
+    """An audit that lacks only its remedies and findings. `chosen` fills in default options."""
+    attributes = next(iter(systems.values())).attributes
+    scope.surface = options.surface
     resolved = options.model_dump(include=set(Criteria.model_fields)) | {
         "mode": options.mode,
         "side": graph.side_names[side],
         "systems": list(systems),
-        "attributes": attributes or None,
+        "attributes": list(attributes) or None,
         **chosen,
     }
     return Audit(
-        verdict="insufficient_data",
+        verdict=worst(each.verdict for each in attributes.values()),
         findings=[],
         systems=systems,
         options=Resolved(**resolved),

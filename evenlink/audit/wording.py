@@ -4,7 +4,7 @@ import math
 import re
 from typing import Literal
 
-from evenlink.audit.results import GroupRow, Measure
+from evenlink.audit.results import AuditData, GroupRow, Measure
 
 
 def quoted(label: str | None) -> str:
@@ -47,6 +47,21 @@ def setting(blend: float | Literal["parity"], balance: str | None) -> str:
     priors: dict[float | str, str] = {0.0: "oblivious", 1.0: "biased", "parity": "parity"}
     prior = f"prior={priors[blend]}" if blend in priors else f"blend={blend:g}"
     return prior if balance is None else f"balance={balance} with {prior}"
+
+
+def how_listed(audit: AuditData) -> str:
+    """Which options and which prices a model's lists were made with."""
+    scope = audit.scope
+    if scope.surface is None:
+        return (
+            "The lists are of no surface, and any prices in them are the training's. A surface "
+            "moves prices with its own traffic."
+        )
+    rules = ", ".join([f"k={audit.options.k}", *scope.surface_rules])
+    prices = "the prices of the training"
+    if scope.priced_by is not None:
+        prices = f"its live prices as they stood after {scope.priced_by:,} lists"
+    return f"The lists are those of the surface {scope.surface} ({rules}), with {prices}."
 
 
 def natural_order(label: str | None) -> tuple[bool, float, str]:

@@ -20,7 +20,8 @@ class ImpressionLog:
 
     table: pa.Table
     """`request`, `node` and `target`, a `rank` from 1 and a `time` in Unix seconds or null. A
-    guest's `node` is empty. Ids are text, or a frame's own integers or categories."""
+    guest's `node` is empty. Ids are text, or a frame's own integers or categories. It may have a
+    `surface`, which is null where none is named."""
     reading: Reading = field(default_factory=Reading)
 
 
@@ -58,6 +59,9 @@ def read_impressions(
     columns = {"request": requests, "node": found["node"], "target": found["target"]}
     columns["rank"] = found["rank"] if "rank" in found else _ranks_by_order(requests)
     columns["time"] = found.get("time", pa.nulls(len(requests), pa.float64()))
+    if "surface" in found:
+        names = found["surface"].cast(pa.string())
+        columns["surface"] = pc.if_else(pc.equal(names, ""), None, names)
     return ImpressionLog(pa.table(columns), table.reading)
 
 

@@ -282,6 +282,9 @@ class ImpressionOptions(EventOptions):
         None, description="The column of places in a list, or `order` for the order of its rows."
     )
     first_rank: int = Field(1, ge=0, le=1, description="The rank of a list's first place.")
+    surface_column: str | None = Field(
+        None, description="The column of the places where lists were shown, or `none`."
+    )
 
 
 Options = EdgeOptions | AttributeOptions | CatalogOptions | ImpressionOptions

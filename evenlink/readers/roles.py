@@ -89,7 +89,8 @@ def edge_columns(table: Table, options: EdgeOptions) -> dict[str, int]:
 def impression_columns(table: Table, options: ImpressionOptions) -> dict[str, int]:
     """The column for "request", "node", "target" and, where there is one, "rank" and "time".
 
-    Any further column that tells lists apart is "request 2", "request 3" and so on.
+    A log may have a "surface" too. Any further column that tells lists apart is "request 2",
+    "request 3" and so on.
     """
     names = table.names
     requests = [find_column(names, name, "request") for name in options.request or ()]
@@ -109,6 +110,9 @@ def impression_columns(table: Table, options: ImpressionOptions) -> dict[str, in
                 field="rank",
             )
         roles["rank"] = asked_or_named(names, options.rank, "rank", SHOWN["rank"])
+    if options.surface_column != "none" and (options.surface_column or named(names, {"surface"})):
+        asked = options.surface_column
+        roles["surface"] = asked_or_named(names, asked, "surface_column", [{"surface"}])
     return roles | _time_columns(table, options, set(roles.values()) - set(requests[1:]))
 
 

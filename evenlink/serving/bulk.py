@@ -14,6 +14,7 @@ from evenlink.graph.graph import Graph
 from evenlink.graph.ids import Ids
 from evenlink.model.query import Events
 from evenlink.options import Scoring
+from evenlink.serving.answers import Server
 from evenlink.serving.live_model import LiveModel
 from evenlink.serving.model_sources import block_size, for_nodes, model_scores
 from evenlink.serving.pipeline import ListBlock, Plan, serve
@@ -37,7 +38,9 @@ class _Step(NamedTuple):
     events: Events
 
 
-def lists_of(live: LiveModel, side: int, nodes: Ints, request: ListRequest) -> Lists:
+def lists_of(
+    live: LiveModel, side: int, nodes: Ints, request: ListRequest, server: Server = serve
+) -> Lists:
     """The lists of these nodes, which all have an edge, made on this machine's threads."""
     nodes = live.checked(side, nodes)
     listed = live.listable(live.graph.other_side(side))
@@ -45,7 +48,7 @@ def lists_of(live: LiveModel, side: int, nodes: Ints, request: ListRequest) -> L
 
     def work(start: int, stop: int) -> None:
         for places, source in for_nodes(live, side, nodes[start:stop], request):
-            lists.put(np.add(places, start), serve(source, request).lists)
+            lists.put(np.add(places, start), server(source, request).lists)
 
     threads.each(work, threads.spans(len(nodes), block_size(live, side)))
     return lists

@@ -5,6 +5,7 @@ import pytest
 from evenlink_app.jobs.states import fail_job
 from evenlink_app.tables.jobs import JobRecord
 from tests.console.visitor import page_of
+from tests.support.impressions import place
 from tests.support.service import answer, backends_of, until
 
 pytestmark = pytest.mark.browser
@@ -44,6 +45,30 @@ def test_from_a_log_of_shown_lists_to_the_series(visit, expect, service):
     expect(visitor.card("Alerts")).to_contain_text("The monitor found a disparity")
     visitor.button("Stop the monitor").click()
     expect(visitor.page.locator("main")).to_contain_text("Nothing is monitored")
+
+
+def test_the_series_and_the_alert_name_each_surface(visit, expect, service):
+    makers = {f"i{item}": "big" if item < 40 else "small" for item in range(80)}
+    remote = service.upload([(f"u{n}", f"i{n}") for n in range(80)], kind="bipartite")
+    answer(remote.upload("attributes", [("id", "maker"), *makers.items()], side="item"))
+    for surface, items in ("home", 80), ("sale", 44):
+        rows = [
+            place(f"{surface}{n}", f"u{n % 80}", f"i{(n // 80 * 16 + n) % items}", 1, time.time())
+            for n in range(2000)
+        ]
+        answer(remote.put(f"surfaces/{surface}"))
+        answer(remote.post("impressions", rows=rows, surface=surface))
+    answer(remote.put("monitor", threshold=0.5))
+    until(lambda: answer(remote.get("monitor"))["verdict"], 180)
+    visitor = visit(page_of(remote, "monitor"))
+    expect(visitor.card("Alerts")).to_contain_text("The monitor found a disparity on sale")
+    series = visitor.card("Over time")
+    for text in "On home", "On sale", "Disparity in 2,000 lists", "No disparity found in 2,000":
+        expect(series).to_contain_text(text)
+    visitor.button("Save the monitor").click()
+    expect(visitor.page.locator(".notice")).to_contain_text("The monitor is set")
+    visitor.link("Audits").click()
+    expect(visitor.card("Reports")).to_contain_text("Worst on sale")
 
 
 def test_a_failed_window_shows_with_its_cause(visit, expect, service):

@@ -214,7 +214,8 @@ def test_access_and_erasure(remote, stepper):
     send(remote, *rows, place("r", "ana", "bo", 2))
     send(remote, place("alone", SECRET, "cy"))
     first, _ = answer(remote.get("node", node=SECRET))["impressions"]
-    assert first["was_shown"] == [{"target": "bo", "rank": 1, "time": "2023-11-14T22:13:20Z"}]
+    own = {"target": "bo", "rank": 1, "time": "2023-11-14T22:13:20Z", "surface": None}
+    assert first["was_shown"] == [own]
     assert first["times_listed"] == 1
 
     job = remote.start("erasures", node=SECRET)

@@ -4,8 +4,10 @@ from evenlink.audit import Audit
 from evenlink.audit import audit as run_audit
 from evenlink.compute import threads
 from evenlink.graph.graph import Kind, side_number
+from evenlink.graph.live import LiveGraph
 from evenlink.progress import step_of
 from evenlink.readers import ImpressionLog
+from evenlink.serving import Ledger, Surface, SurfaceOptions
 from evenlink_app.audits.files import AUDITS
 from evenlink_app.audits.schemas import AuditRequest, AuditSummary
 from evenlink_app.impressions.reading import read_impressions
@@ -14,6 +16,7 @@ from evenlink_app.jobs.kinds import Keeps, job_kind
 from evenlink_app.models.files import MODELS
 from evenlink_app.records.events import record_event
 from evenlink_app.records.models import find_model
+from evenlink_app.records.surfaces import no_such_surface, surfaces_of
 from evenlink_app.tables.audits import AuditRecord
 from evenlink_app.tables.base import Json, new_id
 
@@ -46,6 +49,11 @@ def audit(attempt: Attempt, request: AuditRequest) -> None:
 def make_audit(attempt: Attempt, request: AuditRequest) -> tuple[AuditRecord, Audit]:
     """Run an audit and store its file. The caller adds the row when it finishes the job."""
     contents = attempt.contents()
+    surfaces = _surfaces(attempt, contents.graph)
+    if request.surface in surfaces:
+        request = request.on(surfaces[request.surface].options)
+    elif request.surface and request.impressions is None:
+        raise no_such_surface(request.surface)
     model = None
     about = Json(model=None)
     if request.judges_a_model:
@@ -64,7 +72,9 @@ def make_audit(attempt: Attempt, request: AuditRequest) -> tuple[AuditRecord, Au
                 )
             )
     progress = step_of(attempt.progress, 0.05, 0.95)
-    found = run_audit(model, contents.graph, request, impressions=rows, progress=progress)
+    found = run_audit(
+        model, contents.graph, request, impressions=rows, surfaces=surfaces, progress=progress
+    )
     record = AuditRecord(
         id=new_id(),
         graph_id=contents.record.id,
@@ -73,3 +83,14 @@ def make_audit(attempt: Attempt, request: AuditRequest) -> tuple[AuditRecord, Au
         facts=about | AuditSummary.facts(found),
     )
     return record, found
+
+
+def _surfaces(attempt: Attempt, graph: LiveGraph) -> dict[str, Surface]:
+    """With their stored prices, which apply only if the job was given `live_prices`."""
+    with attempt.backends.db.read() as session:
+        rows = surfaces_of(session, attempt.graph)
+    prices = {"live_prices": attempt.params.get("live_prices", False)}
+    return {
+        row.name: Surface(graph, SurfaceOptions(**row.options | prices), Ledger(row.book))
+        for row in rows
+    }

@@ -21,6 +21,7 @@ from evenlink_app.http.schemas import Page, Paging, download, page, rows
 from evenlink_app.jobs.schemas import Job
 from evenlink_app.jobs.submitting import submit
 from evenlink_app.records.graphs import find_graph, find_product
+from evenlink_app.records.surfaces import BUILT_IN, no_such_surface
 from evenlink_app.serving.choosing import choose, scoring_for
 from evenlink_app.tables.audits import AuditRecord
 
@@ -43,9 +44,18 @@ def start_audit(
 ) -> Job:
     """The job's `result` is the audit's id."""
     body = body or AuditRequest()
+    if body.surface:
+        with call.replica.current(name) as served:
+            if body.surface not in served.surfaces:
+                raise no_such_surface(body.surface)
+            body = body.on(served.surfaces[body.surface].options)
     model = None
+    live_prices = False
     if body.judges_a_model:
-        chosen = choose(call.replica, name, body.model)
+        chosen = choose(call.replica, name, body.model, body.surface or BUILT_IN["lists"])
+        # As for a list, choosing the model or the scoring brings the prices of the training.
+        is_trial = body.model != "live" or (body.prior, body.blend, body.balance) != (None,) * 3
+        live_prices = chosen.has_live_prices and not is_trial
         recommender = chosen.recommender
         side = side_number(recommender.graph.kind, body.side)
         scoring = scoring_for(body, chosen.live.scoring, recommender.graph, side)
@@ -57,7 +67,8 @@ def start_audit(
         json.loads(text, object_pairs_hook=_refuse_repeated_keys)
     with call.replica.current(name) as served:
         audit.check(body, served.contents.graph, model)
-    return submit(call.backends, call.key, name, audit_job, body.model_dump(mode="json"))
+    request = body.model_dump(mode="json")
+    return submit(call.backends, call.key, name, audit_job, request, live_prices=live_prices)
 
 
 @routes.get("/audits", openapi_extra=needs("sensitive"))

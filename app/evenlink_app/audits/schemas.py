@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from evenlink.audit import Audit, AuditOptions, Evenness, Measure, Verdict
+from evenlink.audit import Audit, AuditOptions, Evenness, Fairness, Measure, Verdict
 from evenlink.audit.options import Mode
 from evenlink.graph.graph import SideName
 from evenlink_app.models.schemas import MODEL_ID
@@ -59,6 +59,21 @@ class AttributeHeadline(Evenness):
     relative_dp: Measure | None = None
 
 
+class SurfaceHeadline(BaseModel):
+    verdict: Verdict
+    lists: int
+    too_few: bool
+    """Whether it is undecided for want of lists, which keeps no other surface from a pass."""
+    attributes: dict[str, AttributeHeadline]
+
+
+def _headlines(attributes: dict[str, Fairness]) -> Json:
+    return {
+        name: AttributeHeadline(**dict(each.evenness()), relative_dp=each.relative_dp).model_dump()
+        for name, each in attributes.items()
+    }
+
+
 class AuditSummary(_Heading):
     """The main measures of the system that was judged."""
 
@@ -74,6 +89,9 @@ class AuditSummary(_Heading):
     auc: Measure | None
     ndcg: Measure | None
     attributes: dict[str, AttributeHeadline]
+    surface: str | None = None
+    """The surface that `attributes` is about. Of several, it is the one that decides."""
+    surfaces: dict[str, SurfaceHeadline] = {}
 
     @classmethod
     def of(cls, record: AuditRecord) -> "AuditSummary":
@@ -83,13 +101,14 @@ class AuditSummary(_Heading):
     def facts(audit: Audit) -> Json:
         """What a row keeps of an audit, so that a listing reads no file. It names no group."""
         judged = audit.judged
-        attributes = {
-            name: AttributeHeadline(
-                **dict(each.evenness()), relative_dp=each.relative_dp
-            ).model_dump()
-            for name, each in judged.attributes.items()
+        surfaces = {
+            name: each.model_dump(include={"verdict", "lists", "too_few"})
+            | {"attributes": _headlines(each.attributes)}
+            for name, each in audit.surfaces.items()
         }
         setting = audit.options.model_dump(include={"prior", "blend", "balance"}, exclude_none=True)
         about = audit.options.model_dump(include={"mode", "side"})
         about |= {"verdict": audit.verdict, "setting": setting}
+        about |= {"surface": audit.scope.surface, "surfaces": surfaces}
+        attributes = _headlines(judged.attributes)
         return judged.model_dump(include={"auc", "ndcg"}) | about | {"attributes": attributes}

@@ -1,6 +1,7 @@
 """Impressions are stored as Parquet, beside the sorted hashes of their requests."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +26,10 @@ SCHEMA = pa.schema(
     for field in _TEXT
 )
 """A request's id may say who made it, so only a keyed hash of it is kept."""
+CONTEXT = {"surface": pa.string(), "allowed": pa.string(), "reranked": pa.bool_()}
+"""Further columns, which a file has only if some list needs them. `allowed` is an allowance, as
+`evenlink.audit.lists.allowances` has it: it names groups, and no node."""
+_ENCODED = {*_IDS, "surface", "allowed"}
 ROWS_IN_A_FILE = 1_000_000
 ANONYMOUS = ""
 """The node of a list that was made for a history alone."""
@@ -36,6 +41,7 @@ class Place(BaseModel):
     target: str
     rank: int
     time: Moment
+    surface: str | None = None
 
 
 class NodeInImpressions(BaseModel):
@@ -55,7 +61,10 @@ class ImpressionFiles(ProductKind[pa.Table]):
 
     def read(self, storage: Storage, bundle: Bundle, columns: list[str] | None = None) -> pa.Table:
         content = pa.BufferReader(storage.read_file(bundle.path, _ROWS))
-        return pq.ParquetFile(content, read_dictionary=_IDS).read(columns, use_threads=False)
+        metadata = pq.read_metadata(content)
+        encoded = _ENCODED.intersection(metadata.schema.names)
+        file = pq.ParquetFile(content, metadata=metadata, read_dictionary=encoded)
+        return file.read(columns, use_threads=False)
 
     def read_requests(self, storage: Storage, bundle: Bundle) -> Ints:
         """The distinct values of the column `request`, ascending."""
@@ -65,7 +74,7 @@ class ImpressionFiles(ProductKind[pa.Table]):
         sink = pa.BufferOutputStream()
         # The ids are cast to text, since their dictionary may still hold erased ones.
         pq.write_table(
-            content.cast(_TEXT),
+            _as_text(content),
             sink,
             store_schema=False,
             write_statistics=False,
@@ -76,11 +85,13 @@ class ImpressionFiles(ProductKind[pa.Table]):
 
     def held(self, bundle: Bundle, content: pa.Table, erased: Erased) -> Erased:
         columns = zip(bundle.facts["sides"], content.select(_IDS), strict=True)
-        return erased.among(*((side, c.dictionary) for side, ids in columns for c in ids.chunks))
+        found = erased.among(*((side, c.dictionary) for side, ids in columns for c in ids.chunks))
+        has_groups = not _without_groups(content, erased).equals(content)
+        return Erased(found.nodes, erased.groups) if has_groups else found
 
     def without(self, bundle: Bundle, content: pa.Table, erased: Erased) -> pa.Table:
         """The other places of a list keep their ranks."""
-        return rows_without(content, bundle.facts["sides"], erased.mask)
+        return rows_without(_without_groups(content, erased), bundle.facts["sides"], erased.mask)
 
     def describe(
         self, bundle: Bundle, content: pa.Table, side: int, node: str
@@ -106,11 +117,39 @@ def rows_without(
     return rows
 
 
+def _without_groups(rows: pa.Table, erased: Erased) -> pa.Table:
+    if not erased.groups or "allowed" not in rows.column_names:
+        return rows
+
+    def cleaned(allowance: str) -> str:
+        stored = {"shares": json.loads(allowance or "{}")}
+        clean = erased.without_shares(stored)
+        return allowance if clean == stored else json.dumps(clean["shares"], ensure_ascii=False)
+
+    column = rows["allowed"].combine_chunks()
+    texts = pa.array(map(cleaned, column.dictionary.to_pylist()), pa.string())
+    allowed = pa.DictionaryArray.from_arrays(column.indices, texts)
+    return rows.set_column(rows.column_names.index("allowed"), "allowed", allowed)
+
+
 def as_stored(**columns: object) -> pa.Table:
-    """A table of `SCHEMA`, from columns whose ids are text."""
-    table = pa.table(columns).cast(_TEXT)
-    encoded = {name: table[name].dictionary_encode().combine_chunks() for name in _IDS}
-    return pa.table({name: encoded.get(name, table[name]) for name in SCHEMA.names})
+    """A table of `SCHEMA` and any of `CONTEXT`, from columns whose ids are text."""
+    table = _as_text(pa.table(columns))
+    names = _ENCODED.intersection(table.column_names)
+    encoded = {name: table[name].dictionary_encode().combine_chunks() for name in names}
+    return pa.table({name: encoded.get(name, table[name]) for name in table.column_names})
+
+
+def _as_text(rows: pa.Table) -> pa.Table:
+    present = [name for name in CONTEXT if name in rows.column_names]
+    context = [(name, CONTEXT[name]) for name in present if rows[name].null_count < len(rows)]
+    schema = pa.schema([*_TEXT, *context])
+    return rows.select(schema.names).cast(schema)
+
+
+def joined(parts: Iterable[pa.Table]) -> pa.Table:
+    """The rows of several files. A column that one of them lacks is null there."""
+    return pa.concat_tables([SCHEMA.empty_table(), *parts], promote_options="default")
 
 
 IMPRESSIONS = register_bundles(ImpressionFiles())

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from evenlink.compute import threads
 from evenlink_app.backends import Backends
-from evenlink_app.impressions.files import IMPRESSIONS, SCHEMA
+from evenlink_app.impressions.files import CONTEXT, IMPRESSIONS, joined
 from evenlink_app.records.bundles import Bundle
 from evenlink_app.records.erased import Erased, being_erased
 from evenlink_app.records.paths import read_latest
@@ -29,7 +29,7 @@ def read_impressions(
     until: float | None = None,
     side: int = 0,
 ) -> pa.Table:
-    """What the nodes of a side were shown from `since` to just before `until`, as `SCHEMA`."""
+    """What the nodes of a side were shown from `since` to just before `until`, each list once."""
     start = -math.inf if since is None else since
     stop = math.inf if until is None else until
     in_window = ImpressionsRecord.last >= start, ImpressionsRecord.first < stop
@@ -42,8 +42,29 @@ def read_impressions(
             pc.and_(pc.greater_equal(rows["time"], start), pc.less(rows["time"], stop))
         )
 
-    parts = read_each(backends, graph, read, of_side(side), *in_window)
-    return pa.concat_tables(parts.values()) if parts else SCHEMA.empty_table()
+    def read_with_origin(file: ImpressionsRecord, erased: Erased) -> tuple[pa.Table, bool]:
+        return read(file, erased), file.facts["recorded"]
+
+    parts = read_each(backends, graph, read_with_origin, of_side(side), *in_window).values()
+    sent = joined(rows for rows, is_recorded in parts if not is_recorded)
+    recorded = joined(rows for rows, is_recorded in parts if is_recorded)
+    return _each_once(sent, recorded) if sent and recorded else sent or recorded
+
+
+def _each_once(sent: pa.Table, recorded: pa.Table) -> pa.Table:
+    """Where a list was both recorded and sent, the caller knows best which places were shown.
+
+    So its rows are kept, with the recorded list's surface and allowance.
+    """
+    twins = pc.index_in(sent["request"], recorded["request"].combine_chunks())
+    if twins.null_count == len(sent):
+        return joined([sent, recorded])
+    twice = sent.filter(twins.is_valid())
+    twice = twice.drop_columns([name for name in CONTEXT if name in twice.column_names])
+    for name in (name for name in CONTEXT if name in recorded.column_names):
+        twice = twice.append_column(name, recorded[name].take(twins.drop_null()))
+    is_unsent = pc.invert(pc.is_in(recorded["request"], pc.unique(twice["request"])))
+    return joined([sent.filter(twins.is_null()), twice, recorded.filter(is_unsent)])
 
 
 def read_rows(backends: Backends, file: ImpressionsRecord, erased: Erased) -> pa.Table:

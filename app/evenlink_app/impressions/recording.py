@@ -1,14 +1,15 @@
 """Keep a share of this process's own answers as impressions.
 
-A request only adds its list to a queue in memory, and a thread stores what has gathered. So a
-crash loses the last few seconds, and a store that is away loses lists but delays none.
+A request only adds its list to a queue in memory, and a thread works out what it allowed and
+stores what has gathered. So a crash loses the last few seconds, and a store that is away loses
+lists but delays none.
 """
 
 import random
-import time
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -17,26 +18,33 @@ import pyarrow as pa
 from prometheus_client import Counter
 from sqlalchemy import select
 
+from evenlink.audit.lists.allowances import Narrowing
 from evenlink.errors import NotFound
 from evenlink_app.backends import Backends
+from evenlink_app.impressions.allowing import allowances
+from evenlink_app.impressions.duplicates import hash_requests
 from evenlink_app.impressions.files import ANONYMOUS, ROWS_IN_A_FILE, as_stored
 from evenlink_app.impressions.storing import add_recorded
 from evenlink_app.logs import log
 from evenlink_app.repeat import repeating
+from evenlink_app.replica import Replica
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.monitoring import MonitorRecord
 
 _FOLLOW_SECONDS = 1
 _STORE_SECONDS = 5
 _MOST_WAITING = ROWS_IN_A_FILE
-"""How many places may wait for each graph. It bounds memory while the store is away."""
+"""How many ids may wait for each graph. It bounds memory while the store is away."""
 _DROPPED = Counter("evenlink_recorded_lists_dropped", "Lists that `record` could not store.")
 
 
-class _Shown(NamedTuple):
-    graph: GraphRecord
+class ShownList(NamedTuple):
     side: int
-    node: str
+    surface: str
+    narrowing: Narrowing
+    """The lists of one request share it."""
+    request: str
+    node: str | None
     targets: list[str]
     first_rank: int
     time: float
@@ -45,23 +53,29 @@ class _Shown(NamedTuple):
 class _Recorder:
     def __init__(self) -> None:
         self._shares: dict[str, tuple[GraphRecord, float]] = {}
-        self._waiting: deque[_Shown] = deque()
-        self._places: defaultdict[str, int] = defaultdict(int)
-        """About how many places are waiting, by the graph's name."""
+        self._waiting: deque[tuple[GraphRecord, ShownList]] = deque()
+        self._ids: defaultdict[tuple[str, bool], int] = defaultdict(int)
+        """About how many ids are waiting, by the graph's name and whether their requests brought
+        ids of their own. Those can bring thousands, and must not crowd out the other lists."""
+        self._last_narrowing: Narrowing | None = None
 
-    def record(
-        self, graph: str, side: int, node: str | None, targets: Iterable[str], first_rank: int = 1
-    ) -> None:
-        """Call it with each list that is answered. `targets` is read only if the list is kept."""
+    def sampled(self, graph: str) -> GraphRecord | None:
+        """Call it for each list that is answered. It gives the graph's row if the list is kept."""
         row, share = self._shares.get(graph, (None, 0))
-        if not row or random.random() >= share:
-            return
-        if self._places[graph] >= _MOST_WAITING:
+        return row if row and random.random() < share else None
+
+    def add(self, graph: GraphRecord, shown: ShownList) -> None:
+        """Queues a list that was `sampled`."""
+        narrowing = shown.narrowing
+        brought = len(narrowing.candidates or ()) + len(narrowing.excluded)
+        queue = graph.name, brought > 0
+        if self._ids[queue] >= _MOST_WAITING:
             _DROPPED.inc()
-        elif listed := list(targets):
-            self._places[graph] += len(listed)
-            shown = _Shown(row, side, node or ANONYMOUS, listed, first_rank, time.time())
-            self._waiting.append(shown)
+        elif shown.targets:
+            is_counted = narrowing is self._last_narrowing
+            self._ids[queue] += len(shown.targets) + (0 if is_counted else brought)
+            self._last_narrowing = narrowing
+            self._waiting.append((graph, shown))
 
     def follow(self, backends: Backends) -> None:
         """Learns which graphs are recorded."""
@@ -70,45 +84,55 @@ class _Recorder:
         with backends.db.read() as session:
             self._shares = {row.name: (row, share) for row, share in session.execute(query)}
 
-    def store(self, backends: Backends) -> None:
+    def store(self, replica: Replica) -> None:
         """Stores the lists that are waiting, in a file for each graph and side."""
-        self._places.clear()
+        self._ids.clear()
+        self._last_narrowing = None
+        graphs = {}
         alike = defaultdict(list)
         for _ in range(len(self._waiting)):
-            shown = self._waiting.popleft()
-            alike[shown.graph.id, shown.side].append(shown)
-        for lists in alike.values():
+            graph, shown = self._waiting.popleft()
+            graphs[graph.id] = graph
+            alike[graph.id, shown.side].append(shown)
+        for (id, side), lists in alike.items():
+            graph = graphs[id]
             try:
                 with suppress(NotFound):
-                    add_recorded(backends, lists[0].graph, lists[0].side, _rows(lists))
+                    add_recorded(
+                        replica.backends, graph, side, partial(_rows, replica, graph, lists)
+                    )
             except Exception as error:
                 _DROPPED.inc(len(lists))
-                log("recorded lists were dropped", error, graph=lists[0].graph.name)
+                log("recorded lists were dropped", error, graph=graph.name)
 
 
-def _rows(lists: list[_Shown]) -> pa.Table:
+def _rows(replica: Replica, graph: GraphRecord, lists: list[ShownList]) -> pa.Table:
     lengths = np.array([len(each.targets) for each in lists])
     of_row = np.repeat(np.arange(len(lists)), lengths)
     position = np.arange(len(of_row)) - (np.cumsum(lengths) - lengths)[of_row]
+    requests = pa.chunked_array([[each.request for each in lists]])
+    allowed = allowances(replica, graph, lists[0].side, [each.narrowing for each in lists])
     return as_stored(
-        request=np.random.default_rng().integers(2**63, size=len(lists))[of_row],
-        node=pa.array([each.node for each in lists]).take(of_row),
+        request=hash_requests(graph, requests)[of_row],
+        node=pa.array([each.node or ANONYMOUS for each in lists]).take(of_row),
         target=list(chain.from_iterable(each.targets for each in lists)),
         rank=np.array([each.first_rank for each in lists])[of_row] + position,
         time=np.array([each.time for each in lists])[of_row],
+        surface=pa.array([each.surface for each in lists]).take(of_row),
+        allowed=pa.array(allowed, pa.string()).dictionary_encode().take(of_row),
+        reranked=pa.array([each.narrowing.is_rerank or None for each in lists]).take(of_row),
     )
 
 
 RECORDER = _Recorder()
-record = RECORDER.record
 
 
 @contextmanager
-def recording(backends: Backends) -> Iterator[None]:
-    """Makes `record` work during the block, and stores what is left at its end."""
+def recording(backends: Backends, replica: Replica) -> Iterator[None]:
+    """Records during the block, and stores what is left at its end."""
     with (
         repeating("following monitors", lambda: RECORDER.follow(backends), _FOLLOW_SECONDS),
-        repeating("storing recorded lists", lambda: RECORDER.store(backends), _STORE_SECONDS),
+        repeating("storing recorded lists", lambda: RECORDER.store(replica), _STORE_SECONDS),
     ):
         yield
-    RECORDER.store(backends)
+    RECORDER.store(replica)

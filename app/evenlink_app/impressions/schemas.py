@@ -11,7 +11,7 @@ from evenlink.options import Options
 from evenlink.readers import Reading
 from evenlink.readers.times import IN_THE_FUTURE, Time
 from evenlink_app.impressions.files import ANONYMOUS
-from evenlink_app.schemas import Moment, OnSide, example
+from evenlink_app.schemas import NAME, Moment, OnSide, example
 
 MAX_ROWS = 100_000
 
@@ -38,6 +38,8 @@ class ImpressionBatch(OnSide):
         rows=[{"request": "r1", "node": "ana", "target": "eli", "rank": 1, "time": 1798795800}]
     )
     rows: list[Impression] = Field(max_length=MAX_ROWS, fail_fast=True)
+    surface: str | None = Field(None, pattern=NAME)
+    """Where the lists were shown. They are judged apart, and are due by its filter."""
 
     def table(self) -> pa.Table:
         """As `evenlink.readers.read_impressions` gives a file."""

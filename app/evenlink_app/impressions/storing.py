@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import numpy as np
@@ -38,11 +38,12 @@ def add_sent(
     sent: pa.Table,
     upload: str | None = None,
     dry_run: bool = False,
+    allowed: Callable[[pa.Table], pa.Array] | None = None,
 ) -> Counter[str]:
-    """Stores rows of request, node, target, rank and time. A time that is null is now.
+    """Stores rows of request, node, target, rank, time and perhaps surface. A null time is now.
 
-    With the id of an `upload`, they can be taken back. Gives how many were `stored`, were
-    `duplicates`, and named a node that is `erased`.
+    With the id of an `upload`, they can be taken back. `allowed` gives that column for some rows.
+    Gives how many were `stored`, were `duplicates`, and named a node that is `erased`.
     """
     columns = dict(zip(sent.column_names, sent.columns, strict=True))
     columns["request"] = hash_requests(graph, sent["request"])
@@ -51,28 +52,32 @@ def add_sent(
     facts = _facts(graph, side, recorded=False) | ({"upload": upload} if upload else {})
     while True:
         with suppress(FilesChanged, Overtaken), open_writer(backends, graph) as writer:
-            allowed = _without_erased(writer, facts, distinct)
-            duplicates = Duplicates(backends, writer.graph, side, allowed)
+            unerased = _without_erased(writer, facts, distinct)
+            duplicates = Duplicates(backends, writer.graph, side, unerased)
             duplicates.compare_all()
-            rows = allowed.filter(~duplicates.found)
-            tally = Counter(stored=len(rows), erased=len(distinct) - len(allowed))
+            rows = unerased.filter(~duplicates.found)
+            tally = Counter(stored=len(rows), erased=len(distinct) - len(unerased))
             tally["duplicates"] = len(sent) - tally.total()
             if dry_run or not rows:
                 return tally
+            if allowed and "surface" in rows.column_names:
+                rows = rows.append_column("allowed", allowed(rows))
             with committing_files(writer, facts, rows) as (session, locked, _):
                 duplicates.compare_latest(session)
-                if duplicates.found.sum() > len(allowed) - len(rows):
+                if duplicates.found.sum() > len(unerased) - len(rows):
                     raise FilesChanged
                 _outdate_windows(session, locked, rows)
                 record_event(session, locked, key_id, "added_impressions", **tally)
             return tally
 
 
-def add_recorded(backends: Backends, graph: GraphRecord, side: int, rows: pa.Table) -> None:
-    """Stores evenlink's own answers, which are as `SCHEMA` has it and cannot be duplicates."""
+def add_recorded(
+    backends: Backends, graph: GraphRecord, side: int, make_rows: Callable[[], pa.Table]
+) -> None:
+    """Stores evenlink's own answers. `make_rows` is called once the writer is open."""
     facts = _facts(graph, side, recorded=True)
     with open_writer(backends, graph) as writer:
-        rows = _without_erased(writer, facts, rows)
+        rows = _without_erased(writer, facts, make_rows())
         with committing_files(writer, facts, rows) as (session, locked, _):
             _outdate_windows(session, locked, rows)
 

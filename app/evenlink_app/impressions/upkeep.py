@@ -6,14 +6,13 @@ from contextlib import suppress
 from functools import partial
 from itertools import accumulate
 
-import pyarrow as pa
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
 from evenlink.errors import NotFound
 from evenlink_app.backends import Backends
 from evenlink_app.errors import Corrupt
-from evenlink_app.impressions.files import IMPRESSIONS, ROWS_IN_A_FILE
+from evenlink_app.impressions.files import IMPRESSIONS, ROWS_IN_A_FILE, joined
 from evenlink_app.impressions.reading import read_each, read_rows, stored_files
 from evenlink_app.impressions.storing import FilesChanged, committing_files, keep_seconds
 from evenlink_app.jobs.kinds import every
@@ -105,7 +104,7 @@ def _merge(backends: Backends, files: list[ImpressionsRecord]) -> None:
         parts = read_each(backends, writer.graph, partial(read_rows, backends), is_chosen)
         if len(parts) < 2:
             return
-        rows = pa.concat_tables(parts.values())
+        rows = joined(parts.values())
         with committing_files(writer, _shared_facts(files[0]), rows) as (session, graph, merged):
             sources = stored_files(session, graph, is_chosen)
             if {file.path for file in sources} != set(parts):

@@ -1,11 +1,12 @@
 """Audit one window of the series, and raise an alert if the verdict has turned."""
 
 import time
+from copy import deepcopy
 
 from sqlalchemy import delete, exists, select
 from sqlalchemy.orm import Session
 
-from evenlink.audit import NoImpressions, narrow_limits
+from evenlink.audit import UNNAMED, NoImpressions, narrow_limits
 from evenlink_app.audits.job import make_audit
 from evenlink_app.audits.schemas import AuditRequest
 from evenlink_app.jobs.attempt import Attempt
@@ -44,7 +45,7 @@ def audit_window(attempt: Attempt, request: AuditRequest) -> None:
 def _audit(attempt: Attempt, request: AuditRequest) -> tuple[AuditRecord | None, Json]:
     """Judges what can be judged. Gives the audit, if there is one, and the window's fields."""
     narrowed, notes = narrow_limits(request, attempt.contents().graph)
-    unjudged = {"lists": 0, "verdict": "insufficient_data", "attributes": {}, "notes": notes}
+    unjudged = Json(lists=0, verdict="insufficient_data", attributes={}, surfaces={}, notes=notes)
     if narrowed.attributes == []:
         return None, unjudged
     try:
@@ -53,20 +54,25 @@ def _audit(attempt: Attempt, request: AuditRequest) -> tuple[AuditRecord | None,
         return None, unjudged | {"notes": [*notes, f"Nothing was judged, since {error}."]}
     if places := audit.scope.skipped.get("places"):
         notes.append(f"Places left out, for an unknown node or the list's own: {places:,}.")
-    verdict = audit.verdict
-    if verdict == "no_disparity_found" and narrowed.attributes != request.attributes:
-        # Otherwise an upload without an attribute would end the alarm about it.
-        verdict = "insufficient_data"
-    attributes = record.facts["attributes"]
-    return record, Json(
-        lists=audit.scope.lists, verdict=verdict, attributes=attributes, notes=notes
-    )
+    if few := [name for name, each in audit.surfaces.items() if each.too_few]:
+        notes.append(f"Surfaces with too few lists to decide: {', '.join(few)}.")
+    found = {name: deepcopy(record.facts[name]) for name in ("verdict", "attributes", "surfaces")}
+    for each in found, *found["surfaces"].values():
+        if each["verdict"] == "no_disparity_found" and narrowed.attributes != request.attributes:
+            # Otherwise an upload without an attribute would end the alarm about it.
+            each["verdict"] = "insufficient_data"
+    return record, found | {"lists": audit.scope.lists, "notes": notes}
 
 
 def _update_alarm(session: Session, graph: GraphRecord, window: WindowRecord) -> None:
-    """The alarm follows the latest window that has a clear verdict."""
+    """The alarm follows the latest window in which some surface has a clear verdict.
+
+    A surface stays in it while it is undecided, and leaves once it passes or shows no lists.
+    """
     monitor = session.get(MonitorRecord, graph.id)
-    if not monitor or window.verdict not in _CLEAR_VERDICTS:
+    verdicts = {name: each["verdict"] for name, each in window.surfaces.items()}
+    verdicts = verdicts or {UNNAMED: window.verdict}
+    if not monitor or set(verdicts.values()).isdisjoint(_CLEAR_VERDICTS):
         return
     later_verdict = exists().where(
         WindowRecord.graph_id == graph.id,
@@ -75,10 +81,18 @@ def _update_alarm(session: Session, graph: GraphRecord, window: WindowRecord) ->
     )
     if session.scalar(select(later_verdict)):
         return
-    monitor.judged_at = time.time()
-    if monitor.disparity != (window.verdict == "disparity"):
-        monitor.disparity = not monitor.disparity
-        about = {name: getattr(window, name) for name in ("verdict", "audit", "since", "until")}
+    if window.verdict in _CLEAR_VERDICTS:
+        monitor.judged_at = time.time()
+    uneven = sorted(
+        name
+        for name, verdict in verdicts.items()
+        if verdict == "disparity" or (verdict == "insufficient_data" and name in monitor.uneven)
+    )
+    if uneven != monitor.uneven:
+        monitor.uneven = uneven
+        monitor.disparity = bool(uneven)
+        about = {name: getattr(window, name) for name in ("audit", "since", "until")}
+        about |= {"verdict": "disparity" if uneven else "no_disparity_found", "surfaces": uneven}
         raise_alert(session, graph, MONITOR, "verdict_changed", **about)
 
 

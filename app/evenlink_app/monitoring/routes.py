@@ -6,7 +6,7 @@ import time
 from sqlalchemy import Select, select, update
 from sqlalchemy.orm import Session
 
-from evenlink.audit import check_limits
+from evenlink.audit import UNNAMED, check_limits
 from evenlink.errors import InvalidInput, NotFound
 from evenlink_app.alerts.webhooks import allowed_url, new_secret
 from evenlink_app.http.access import Call, GraphName
@@ -17,6 +17,7 @@ from evenlink_app.monitoring.schemas import AuditedWindow, Monitor, MonitorState
 from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import find_graph
 from evenlink_app.records.keys import Key
+from evenlink_app.records.surfaces import no_such_surface
 from evenlink_app.tables.base import Json
 from evenlink_app.tables.events import EventRecord
 from evenlink_app.tables.graphs import GraphRecord
@@ -34,7 +35,10 @@ def set_monitor(call: Call, name: GraphName, body: Monitor) -> MonitorState:
     if body.webhook is not None:
         allowed_url(call.backends.settings, body.webhook)
     with call.replica.current(name) as cached:
-        check_limits(body, cached.contents.graph)
+        if body.surface and body.surface not in cached.surfaces:
+            raise no_such_surface(body.surface)
+        side = body.side or (cached.surfaces[body.surface].options.side if body.surface else None)
+        check_limits(body.model_copy(update={"side": side}), cached.contents.graph)
     settings = _settings(body)
     with call.backends.db.write() as session:
         graph = find_graph(session, name, lock=True)
@@ -110,12 +114,14 @@ def _new_monitor(session: Session, graph: GraphRecord) -> MonitorRecord:
     """It takes over the alarm that an earlier monitor left open, so that its end is sent."""
     turns = select(EventRecord.details).filter_by(graph_id=graph.id, action="verdict_changed")
     last = session.scalar(turns.order_by(EventRecord.id.desc()).limit(1)) or {}
-    return MonitorRecord(graph_id=graph.id, disparity=last.get("verdict") == "disparity")
+    uneven = last.get("surfaces", [UNNAMED]) if last.get("verdict") == "disparity" else []
+    return MonitorRecord(graph_id=graph.id, disparity=bool(uneven), uneven=uneven)
 
 
 def _audit_settings(settings: Json) -> Json:
     """The settings that decide windows and verdicts. A change to one starts a window at once."""
-    return {name: value for name, value in settings.items() if name not in _STORAGE_SETTINGS}
+    given = {name: value for name, value in settings.items() if value is not None}
+    return {name: value for name, value in given.items() if name not in _STORAGE_SETTINGS}
 
 
 def _webhook(url: str | None, key: Key, former: Json | None) -> Json | None:
@@ -137,4 +143,5 @@ def _state(session: Session, key: Key, monitor: MonitorRecord) -> MonitorState:
         verdict=last.verdict if last else None,
         audit=last.audit if last else None,
         disparity=monitor.disparity,
+        uneven=monitor.uneven,
     )

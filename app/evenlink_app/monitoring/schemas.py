@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, Field
 
 from evenlink.audit import Limits, Verdict
-from evenlink_app.audits.schemas import AttributeHeadline
+from evenlink_app.audits.schemas import AttributeHeadline, SurfaceHeadline
 from evenlink_app.impressions.storing import KEEP_SECONDS
 from evenlink_app.schemas import example
 from evenlink_app.tables.monitoring import WindowRecord
@@ -41,6 +41,7 @@ class MonitorState(Monitor):
         verdict="disparity",
         audit=_AUDIT,
         disparity=True,
+        uneven=["home"],
     )
     webhook_secret: str | None = None
     """What verifies the webhook's signature. It and `webhook` are shown only to `admin`."""
@@ -49,7 +50,9 @@ class MonitorState(Monitor):
     audit: str | None
     """Of the last window."""
     disparity: bool
-    """Whether the last window with enough data found one."""
+    """Whether any surface is `uneven`."""
+    uneven: list[str]
+    """The surfaces on which the last window with enough data found a disparity."""
 
 
 class AuditedWindow(BaseModel):
@@ -61,6 +64,7 @@ class AuditedWindow(BaseModel):
         verdict="disparity",
         audit=_AUDIT,
         attributes={"gender": {"exposure_ratio": {"value": 0.61, "low": 0.57, "high": 0.66}}},
+        surfaces={},
         notes=[],
     )
     id: str
@@ -71,6 +75,9 @@ class AuditedWindow(BaseModel):
     audit: str | None
     """Null if nothing could be judged."""
     attributes: dict[str, AttributeHeadline]
+    """Of the surface that decides the verdict."""
+    surfaces: dict[str, SurfaceHeadline]
+    """Each surface apart, if the impressions name any."""
     notes: list[str]
     """What was left out, and why."""
     error: str | None = None
@@ -80,5 +87,7 @@ class AuditedWindow(BaseModel):
     def of(cls, window: WindowRecord) -> Self:
         fields = {name: getattr(window, name) for name in cls.model_fields}
         if window.error:
-            fields.update(verdict="failed", lists=0, audit=None, attributes={}, notes=[])
+            fields.update(
+                verdict="failed", lists=0, audit=None, attributes={}, surfaces={}, notes=[]
+            )
         return cls(**fields)

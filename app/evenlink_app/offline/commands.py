@@ -27,6 +27,14 @@ def add_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
     add = audit.add_argument
     add("--impressions", **_FILE, help="audit this log, and no model")
     add("--set", **_OPTIONS, help="options of the audit, such as k=20 or attributes=gender,age")
+    add(
+        "--surface",
+        nargs="+",
+        metavar=("SURFACE", "NAME=VALUE"),
+        action="append",
+        default=[],
+        help="a surface's options, such as its filter",
+    )
     add("--report", type=Path, metavar="FILE", help="write the report, as HTML")
     add("--json", type=Path, metavar="FILE", help="write every figure, as JSON")
 

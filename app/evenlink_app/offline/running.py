@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from pydantic import Field
 
-from evenlink import Graph, Model, Recommender, Scoring, fit, writers
+from evenlink import Graph, Model, Recommender, Scoring, Surface, SurfaceOptions, fit, writers
 from evenlink.audit import AuditOptions, Verdict, audit
 from evenlink.errors import InvalidInput
 from evenlink.graph.graph import SideName, side_number
@@ -39,6 +39,11 @@ def run_audit(arguments: Namespace) -> int:
         raise InvalidInput(
             "every row of `--impressions` is judged: put only the window in the file"
         )
+    rules = {
+        name: parse_options(words, SurfaceOptions.model_validate)
+        for name, *words in arguments.surface
+    }
+    model = log = None
     if arguments.impressions:
         if arguments.model or arguments.train or arguments.save:
             raise InvalidInput("`--impressions` need no model: leave out its options")
@@ -46,9 +51,11 @@ def run_audit(arguments: Namespace) -> int:
         path, *words = arguments.impressions
         with naming(path):
             log = read_impressions(path, parse_options(words, ImpressionOptions.model_validate))
-        found = audit(None, graph, options, impressions=log)
     else:
-        found = audit(*_model_and_graph(arguments), options)
+        model, graph = _model_and_graph(arguments)
+    live = LiveGraph(graph)
+    surfaces = {name: Surface(live, own) for name, own in rules.items()}
+    found = audit(model, live, options, impressions=log, surfaces=surfaces)
     if arguments.report:
         arguments.report.write_text(found.report(), encoding="utf-8")
     if arguments.json:

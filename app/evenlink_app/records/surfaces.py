@@ -4,6 +4,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from evenlink.errors import NotFound
+from evenlink.serving import SurfaceOptions
 from evenlink.serving.live_prices.goals import Use
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.surfaces import SurfaceRecord
@@ -36,6 +37,12 @@ def surfaces_of(session: Session, graph: GraphRecord) -> list[SurfaceRecord]:
     blank = {name: blank_surface(graph, name) for name in BUILT_IN.values()}
     stored = session.scalars(select(SurfaceRecord).filter_by(graph_id=graph.id))
     return list((blank | {row.name: row for row in stored}).values())
+
+
+def surface_options(session: Session, graph: GraphRecord) -> dict[str, SurfaceOptions]:
+    """Those of each of the graph's surfaces, by its name."""
+    rows = surfaces_of(session, graph)
+    return {row.name: SurfaceOptions.model_validate(row.options) for row in rows}
 
 
 def blank_surface(graph: GraphRecord, name: str, id: str = "") -> SurfaceRecord:

@@ -1,11 +1,14 @@
 """Serve a request's lists on its surface, and give each as JSON."""
 
 import secrets
+import time
+from functools import cached_property
 from typing import Any
 
+from evenlink.audit.lists.allowances import Narrowing
 from evenlink.serving.answers import Answer
 from evenlink.serving.live_prices.goals import Use
-from evenlink_app.impressions.recording import record
+from evenlink_app.impressions.recording import RECORDER, ShownList
 from evenlink_app.serving.choosing import Chosen, resolve
 from evenlink_app.serving.schemas import Showing
 
@@ -21,6 +24,7 @@ class Lister:
 
     def __init__(self, chosen: Chosen, options: Showing, use: Use, is_trial: bool) -> None:
         self._chosen = chosen
+        self._options = options
         self._use = use
         self._because = getattr(options, "because", False)
         self._counts = not (is_trial or options.preview)
@@ -35,10 +39,31 @@ class Lister:
             return {"items": [], "request": None, "next": None}
         request = secrets.token_hex(8)
         # An impression is of a node on the other side, which a similar node need not be.
-        if self._counts and self._use != "similar":
-            graph = self._chosen.graph.name
-            record(graph, self.side, answer.owner, answer.names, answer.served.first_rank)
+        is_impression = self._counts and self._use != "similar"
+        if is_impression and (graph := RECORDER.sampled(self._chosen.graph.name)):
+            RECORDER.add(graph, self._as_recorded(answer, request))
         return {"items": self._items(answer), "request": request, "next": answer.next_cursor()}
+
+    def _as_recorded(self, answer: Answer, request: str) -> ShownList:
+        return ShownList(
+            side=self.side,
+            surface=self._chosen.surface_name,
+            narrowing=self._narrowing,
+            request=request,
+            node=answer.owner,
+            targets=answer.names,
+            first_rank=answer.served.first_rank,
+            time=time.time(),
+        )
+
+    @cached_property
+    def _narrowing(self) -> Narrowing:
+        filters = self.request.filters
+        if self._use == "rerank":
+            items = [item.node for item in getattr(self._options, "items", ())]
+            return Narrowing(filters, items, is_rerank=True)
+        candidates = getattr(self._options, "candidates", None)
+        return Narrowing(filters, candidates, getattr(self._options, "exclude", ()))
 
     def _items(self, answer: Answer) -> list[Json]:
         items = self._described(answer, answer.nodes, answer.names)

@@ -31,9 +31,11 @@ class MonitorRecord(Record):
     """Its `url`, its `secret`, and the `key` that set it."""
     due_at: Mapped[float]
     disparity: Mapped[bool] = mapped_column(default=False)
-    """Whether the last window with enough data found one."""
+    """Whether any surface is `uneven`."""
+    uneven: Mapped[list[str]] = mapped_column(default=list)
+    """The surfaces on which the last window with enough data found a disparity."""
     judged_at: Mapped[Now]
-    """When that was."""
+    """When a window last had enough data."""
 
 
 class WindowRecord(Record):
@@ -62,6 +64,7 @@ class WindowRecord(Record):
     verdict: Mapped[str] = mapped_column(default=WAITING)
     audit: Mapped[str | None]
     attributes: Mapped[Json] = mapped_column(default=dict)
+    surfaces: Mapped[Json] = mapped_column(default=dict)
     notes: Mapped[list[str]] = mapped_column(default=list)
     """What was left out. They name no node or group."""
 

@@ -26,7 +26,8 @@ class AuditOperations(Handle):
 
         Args:
             options: Such as `attributes` and `threshold`. With `lists` or `impressions`, those are
-                judged in place of the live model.
+                judged in place of the live model. With `surface`, a model's lists get that
+                surface's options and prices, and only its impressions are judged.
 
         Example:
             shop.audit(impressions={"since": "2027-01-01"})["verdict"]

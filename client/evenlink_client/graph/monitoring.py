@@ -20,7 +20,8 @@ class MonitoringOperations(Handle):
     ) -> types.ImpressionTally:
         """Store a row for each place of each list: `request`, `node`, `target`, `rank` and `time`.
 
-        They come as a file, a frame or a list of records. What is already stored is skipped.
+        They come as a file, a frame or a list of records. What is already stored is skipped. The
+        option `surface`, or a table's column of that name, says where they were shown.
         """
         if isinstance(shown, Sequence) and not isinstance(shown, str):
             return await self._repeatable("POST", "impressions", {"rows": shown, **options})
@@ -39,7 +40,7 @@ class MonitoringOperations(Handle):
 
     @operation
     async def set_monitor(self, **options: Unpack[types.SetMonitorOptions]) -> types.MonitorState:
-        """Audit the latest impressions at an interval."""
+        """Audit the latest impressions at an interval, each surface apart."""
         return await self._repeatable("PUT", "monitor", options)
 
     @operation

@@ -8,6 +8,7 @@ import numpy as np
 
 from evenlink import metrics
 from evenlink.arrays import Floats, Ints, Mask, sums_by
+from evenlink.audit.lists.allowances import Allowed
 from evenlink.audit.lists.groups import LEAST_KNOWN, Grouping
 from evenlink.audit.lists.places import GroupPlaces, Places
 from evenlink.audit.options import Criteria
@@ -30,6 +31,8 @@ class Population(NamedTuple):
     sampling: Sampling
     strangers: int = 0
     """How many owners the graph does not know. Like anonymous ones, they cannot lack a label."""
+    allowed: Allowed | None = None
+    """None if every request allowed all listable nodes."""
 
 
 class NodeQuality(NamedTuple):
@@ -89,15 +92,23 @@ class Evidence:
 
     @cached_property
     def due(self) -> Floats:
-        """The rank-weighted places that each listed group was due, summed over the lists.
+        """The rank-weighted places that each listed group was due, summed over the lists."""
+        return np.asarray(self._due_shares(self.criteria.shares) * self.given.sum())
 
-        Every list is taken to allow all listable nodes, so each divides its places alike.
-        """
+    @cached_property
+    def availability(self) -> Floats:
+        """Each listed group's share of what requests allowed, over its share of all listable."""
+        if self.population.allowed is None:
+            return np.ones(self.grouping.listed.count)
+        counts = self.listable_counts
+        return quotient(self._due_shares("members") * counts.sum(), counts)
+
+    def _due_shares(self, shares: metrics.Shares) -> Floats:
         grouping = self.grouping
         listable, degrees = self.population.listable, self.population.degrees
-        shares = self.criteria.shares
-        due = metrics.due_shares(shares, grouping.name, grouping.listed, listable, degrees)
-        return np.asarray(due * self.given.sum())
+        if allowed := self.population.allowed:
+            return allowed.due_shares(shares, grouping, listable, degrees)
+        return metrics.due_shares(shares, grouping.name, grouping.listed, listable, degrees)
 
     @cached_property
     def judged_counts(self) -> Ints:

@@ -1,20 +1,24 @@
 """Gather the lists that come from no model here: given ones, and impressions."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evenlink.arrays import Array, Ints, Mask
+from evenlink import metrics
+from evenlink.arrays import Array, Floats, Ints, Mask, sums_by
+from evenlink.audit.lists.allowances import EVERYTHING, Allowed
 from evenlink.audit.lists.evidence import Population
 from evenlink.audit.lists.given import index_lists
 from evenlink.audit.lists.groups import Grouping, groupings
 from evenlink.audit.lists.impressions import STAND_IN, Impressions, runs_of, usable_places
 from evenlink.audit.lists.places import UsablePlaces
-from evenlink.audit.options import AuditOptions
+from evenlink.audit.options import LONGEST_LIST, AuditOptions
 from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import MISSING, NodeTable
+from evenlink.graph.filters import Filter
 from evenlink.graph.graph import Graph
 from evenlink.graph.live import LiveGraph
 from evenlink.graph.live_side import LiveSide
@@ -30,24 +34,36 @@ class OutsideLists(NamedTuple):
     population: Population
     groupings: dict[str, Grouping]
     coverage: float
+    owner_ids: pa.Array
 
 
-def given_lists(graph: LiveGraph, options: AuditOptions, side: int) -> OutsideLists:
+def given_lists(
+    graph: LiveGraph, options: AuditOptions, side: int, filter: Filter | None
+) -> OutsideLists:
     """`options.lists`, taken as all or as a random sample of the lists of that side."""
     live = graph.rules_over(graph.snapshot())
     usable = index_lists(options.lists or {}, live, side, options.k)
     tables = [each.node_table() for each in live.sides]
     owners = live.sides[side].degrees[: live.sides[side].count] > 0
-    return _gathered(live, tables, usable, owners, options, side)
+    listed = live.other_side(side)
+    allowed = _allowed(live.sides[listed], tables[listed], filter, {None: 1.0})
+    return _gathered(live, tables, usable, owners, options, side, allowed)
 
 
 def shown_lists(
-    graph: LiveGraph, options: AuditOptions, side: int, rows: Source | ImpressionLog | Impressions
+    graph: LiveGraph,
+    live: LiveGraph,
+    options: AuditOptions,
+    side: int,
+    log: pa.Table,
+    filter: Filter | None,
 ) -> OutsideLists:
-    """Every request as one list, whoever it was for. Indices are into the sides of `graph`."""
-    live = graph.rules_over(graph.snapshot())
+    """Every request as one list, whoever it was for. `live` is a snapshot of `graph`.
+
+    Rows with no allowance in the column `allowed` are due by the `filter` of their surface.
+    """
     listed = live.other_side(side)
-    runs, ids = runs_of(_as_table(rows, graph, side), [each.ids() for each in live.sides], side)
+    runs, ids = runs_of(log, [each.ids() for each in live.sides], side)
     tables = [
         NodeTable(own, each.groups_of(own.array))
         for own, each in zip(ids, graph.sides, strict=True)
@@ -58,7 +74,33 @@ def shown_lists(
     owners = np.zeros(len(ids[side]), bool)
     owners[usable.places.owners] = True
     owners &= ~np.asarray(pc.starts_with(ids[side].array, STAND_IN))
-    return _gathered(live, tables, usable, owners, options, side)
+    places: dict[str | None, float] = {None: 1.0}
+    if "allowed" in log.column_names and log["allowed"].null_count < len(log):
+        weights = np.zeros(LONGEST_LIST + 1)
+        weights[: options.k or LONGEST_LIST] = metrics.place_weights(options.k or LONGEST_LIST)
+        places = _sums_by_text(log["allowed"], weights[runs.ranks] * known[runs.targets])
+    allowed = _allowed(live.sides[listed], tables[listed], filter, places)
+    return _gathered(live, tables, usable, owners, options, side, allowed)
+
+
+def _sums_by_text(column: pa.ChunkedArray, weights: Floats) -> dict[str | None, float]:
+    encoded = column.dictionary_encode().combine_chunks()
+    texts = [*encoded.dictionary.to_pylist(), None]
+    sums = sums_by(encoded.indices.fill_null(len(texts) - 1).to_numpy(), weights, len(texts))
+    return {text: total for text, total in zip(texts, sums.tolist(), strict=True) if total}
+
+
+def _allowed(
+    side: LiveSide, table: NodeTable, filter: Filter | None, places: dict[str | None, float]
+) -> Allowed | None:
+    count = len(table.ids)
+    passing = np.ones(count, bool)
+    if filter is not None:
+        with suppress(InvalidInput):  # The lists are older than the loss of a property.
+            passing = _padded(side.catalog.passing(filter), side, count)
+    elif places.keys() <= {None, EVERYTHING}:
+        return None
+    return Allowed(_padded(side.listable_with_new, side, count), passing, places)
 
 
 def _gathered(
@@ -68,6 +110,7 @@ def _gathered(
     owners: Mask,
     options: AuditOptions,
     side: int,
+    allowed: Allowed | None,
 ) -> OutsideLists:
     listed = live.sides[live.other_side(side)]
     count = len(tables[live.other_side(side)].ids)
@@ -78,10 +121,12 @@ def _gathered(
         degrees=_padded(listed.degrees, listed, count),
         sampling="stream" if options.mode == "impressions" else "uniform",
         strangers=int((owners & ~_known(live.sides[side], tables[side])).sum()),
+        allowed=allowed,
     )
     audited = groupings(live.base, side, options.attributes, tables)
     coverage = float(shown.sum() / max(population.listable.sum(), 1))
-    return OutsideLists(live.base, usable, population, audited, coverage)
+    owner_ids = tables[side].ids.array.filter(owners)
+    return OutsideLists(live.base, usable, population, audited, coverage, owner_ids)
 
 
 def _known(side: LiveSide, table: NodeTable) -> Array:
@@ -93,7 +138,8 @@ def _known(side: LiveSide, table: NodeTable) -> Array:
     return known
 
 
-def _as_table(rows: Source | ImpressionLog | Impressions, graph: LiveGraph, side: int) -> pa.Table:
+def as_table(rows: Source | ImpressionLog | Impressions, graph: LiveGraph, side: int) -> pa.Table:
+    """A log with ids. The indices of `Impressions` are into the sides of `graph`."""
     if not isinstance(rows, Impressions):
         return (rows if isinstance(rows, ImpressionLog) else read_impressions(rows)).table
     if (rows.ranks < 1).any():

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenlink.arrays import Ints, Mask
+from evenlink.audit.lists.allowances import Allowed
 from evenlink.audit.lists.evidence import Evidence, Population
 from evenlink.audit.lists.groups import Grouping, groupings, ranks_within
 from evenlink.audit.lists.places import Places
@@ -15,6 +16,7 @@ from evenlink.audit.options import Criteria
 from evenlink.audit.results import Measure
 from evenlink.audit.statistics import accuracy
 from evenlink.graph.attributes import Attribute
+from evenlink.graph.filters import Filter
 from evenlink.graph.graph import side_number
 from evenlink.graph.live import LiveGraph
 
@@ -76,8 +78,12 @@ class ListSample:
         criteria: Criteria,
         audited: dict[str, Grouping] | None = None,
         quota: int = _LISTS_PER_GROUP,
+        filter: Filter | None = None,
     ) -> None:
-        """`live` must have no changed edges. `audited` replaces its attributes."""
+        """`live` must have no changed edges. `audited` replaces its attributes.
+
+        Groups are due their shares of the nodes that pass the `filter`.
+        """
         self.live = live
         self.graph = live.base
         self.criteria = criteria
@@ -90,6 +96,7 @@ class ListSample:
         self.groupings = {name: each for name, each in audited.items() if each.divides}
         """The audited attributes that have two groups."""
         self._quota = quota
+        self._filter = filter
         self._order = criteria.random_stream("lists").permutation(self.owner_count)
 
     @property
@@ -117,11 +124,14 @@ class ListSample:
     def listed(self, scorer: Scorer, nodes: Ints, lists: Ints) -> Listed:
         """Pick the sample's lists from a system's `lists`, whose owners `nodes` are ascending."""
         listed_side = self.live.sides[self.listed_side]
+        listable = scorer.listable(self.listed_side)[: listed_side.count]
+        passing = None if self._filter is None else listed_side.catalog.passing(self._filter)
         population = Population(
             owners=np.arange(self.live.sides[self.side].count) < self.owner_count,
-            listable=scorer.listable(self.listed_side)[: listed_side.count],
+            listable=listable,
             degrees=listed_side.degrees[: listed_side.count],
             sampling="by_group",
+            allowed=None if passing is None else Allowed(listable, passing),
         )
         evidence = {}
         for name, owners in self.shown.by_attribute.items():
@@ -129,5 +139,4 @@ class ListSample:
             places = Places.of_lists(owners, lists[nodes.searchsorted(owners)])
             evidence[name] = Evidence(self.groupings[name], places, population, self.criteria)
         uniform = lists[nodes.searchsorted(self.shown.uniform)]
-        listable = int(population.listable.sum())
-        return Listed(evidence, accuracy.coverage(uniform, listable, self.owner_count))
+        return Listed(evidence, accuracy.coverage(uniform, int(listable.sum()), self.owner_count))

@@ -7,7 +7,9 @@ from evenlink.arrays import Floats, Ints, Mask
 from evenlink.graph.live import LiveGraph
 from evenlink.model.model import Model
 from evenlink.options import Scoring
-from evenlink.serving import Recommender
+from evenlink.serving import Ledger, Recommender, Surface
+from evenlink.serving.bulk import lists_of
+from evenlink.serving.surface_options import ListShape
 
 
 @dataclass(frozen=True)
@@ -16,10 +18,29 @@ class Scorer:
 
     recommender: Recommender
     scoring: Scoring
+    surface: Surface | None = None
 
     @classmethod
-    def of(cls, model: Model, graph: LiveGraph, scoring: Scoring | None = None) -> Self:
-        return cls(Recommender(model, graph), scoring or Scoring())
+    def of(
+        cls,
+        model: Model,
+        graph: LiveGraph,
+        scoring: Scoring | None = None,
+        surface: Surface | None = None,
+    ) -> Self:
+        """With a `surface`, its lists get that one's options and its present prices."""
+        recommender = Recommender(model, graph)
+        if surface:
+            surface = Surface(recommender, surface.options, Ledger(surface.ledger.state()))
+        return cls(recommender, scoring or Scoring(), surface)
+
+    def of_baseline(self, model: Model) -> Self:
+        """Another model on the same graph and surface. Live prices belong to this one alone."""
+        graph = self.recommender.graph
+        if not self.surface:
+            return self.of(model, graph)
+        options = self.surface.options.model_copy(update={"live_prices": False})
+        return self.of(model, graph, surface=Surface(graph, options))
 
     def under(self, scoring: Scoring) -> Self:
         """The same model under another setting."""
@@ -35,7 +56,11 @@ class Scorer:
 
     def lists(self, side: int, nodes: Ints, k: int) -> Ints:
         """The lists of these nodes of that side. Shape (nodes, k), where a short one ends in -1."""
-        return self.recommender.lists(side, nodes, k, self.scoring).nodes
+        if not self.surface:
+            return self.recommender.lists(side, nodes, k, self.scoring).nodes
+        _, request = self.surface.request(ListShape(k=k), self.scoring)
+        server = self.surface.server(counts=False)
+        return lists_of(self.recommender, side, nodes, request, server).nodes
 
     def listable(self, side: int) -> Mask:
         """Which nodes of that side its lists can hold."""

@@ -28,6 +28,9 @@ class ExposureRatioEstimator(metrics.ExposureRatio, VerdictMeasure):
         if not evidence.has_lists_for(least):
             return None
         compared = evidence.listed_groups(least, unknown=True)
+        ruled_out = compared & (evidence.availability == 0) & (evidence.given == 0)
+        if ruled_out.any() and (compared & ~ruled_out).sum() == 1:
+            return Measure.of(1, 1, 1)  # Requests allowed one group alone, and it got its due.
         # A group that is due nothing cannot fall short. One without a node in the sample can.
         compared &= (evidence.due > 0) | (evidence.listable_counts == 0)
         value = metrics.exposure_ratio(evidence.given, evidence.due, compared)

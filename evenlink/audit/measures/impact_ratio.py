@@ -95,4 +95,5 @@ class ImpactRatioEstimator(metrics.ImpactRatio, VerdictMeasure):
             groups = grouping.listed.group_of
             received = gather @ places.by_node(len(groups), by_rank=False)
             spread += node_dispersions(received, groups, evidence.listable_counts)
-        return Rates((gather @ evidence.shown.counted).toarray(), pairs, spread)
+        counted = (gather @ evidence.shown.counted).toarray()
+        return Rates(counted, pairs * evidence.availability, spread)

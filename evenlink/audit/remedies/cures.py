@@ -8,6 +8,7 @@ from evenlink.audit.results import AuditData, Remedy, Trial
 from evenlink.audit.wording import interval, members, setting
 from evenlink.metrics import Better
 from evenlink.model.targets import Outcome
+from evenlink.serving.live_prices.goals import LIVE_MEASURES
 
 LEGAL_CAVEAT = "That treats groups differently at the moment of decision, which some laws forbid."
 
@@ -39,6 +40,10 @@ def what_would_help(audit: AuditData, attribute: str, name: str) -> Iterator[str
             f"would mend this, but leaves {harmed} worse, and past the limit. "
             f"{_cost(audit, trial)}"
         )
+    if name in LIVE_MEASURES and (advice := _about_prices(audit)):
+        yield advice
+        if audit.scope.surface and audit.targets:
+            return  # What the training reached says nothing of the surface's lists.
     if "model" not in audit.systems:
         yield (
             "lists alone do not show what a remedy would cost any group. To see that, train a "
@@ -48,6 +53,27 @@ def what_would_help(audit: AuditData, attribute: str, name: str) -> Iterator[str
         yield _about_target(kind.better, outcome, audit.judged.attributes[attribute].limits[name])
     elif kind.advice:
         yield kind.advice[0].lower() + kind.advice[1:]
+
+
+def _about_prices(audit: AuditData) -> str | None:
+    """For a measure that live prices can hold."""
+    if "model" not in audit.systems:
+        return (
+            "a surface with `targets` and `live_prices` moves its prices to hold this, for "
+            "evenlink's lists or through `rerank`. It shows a target that it cannot meet as unmet."
+        )
+    if audit.scope.priced_by is not None:
+        return (
+            "live prices move to hold a surface's `targets` on its real requests, and these lists "
+            "are one for each node. An audit of impressions judges what was really shown."
+        )
+    if audit.options.bias or not audit.targets:
+        return None
+    return (
+        "these lists have the prices of the training, which fit unfiltered top tens. A surface "
+        "with `live_prices` moves them to fit its own requests, unless those choose a model or "
+        "scoring: audit the live model with `surface` to see that."
+    )
 
 
 def _outcome(audit: AuditData, attribute: str, name: str) -> Outcome | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
-from evenlink.audit.results import AuditData, Fairness
+from evenlink.audit.results import AuditData, Fairness, SurfaceVerdict, System
 from evenlink.audit.wording import quoted
 from evenlink.graph.attributes import JOINT
 
@@ -16,12 +16,12 @@ def without_group(audit: A, attribute: str, label: str) -> A:
     Its figures and verdicts stay as they were, and so does the rest of each finding.
     """
     audit = audit.model_copy(deep=True)
-    for name, judged in audit.judged.attributes.items():
+    for name in audit.judged.attributes:
         parts = [name] if name == attribute else [part.strip() for part in name.split("+")]
         if attribute not in parts:
             continue
         # Numbered by their rows, so that two erased groups stay apart.
-        labels = dict.fromkeys(_labels(audit, name, judged))
+        labels = dict.fromkeys(_labels(audit, name))
         blanks = {
             each: f"(erased {number})"
             for number, each in enumerate(labels, 1)
@@ -43,10 +43,17 @@ def without_group(audit: A, attribute: str, label: str) -> A:
     return audit
 
 
-def _labels(audit: AuditData, attribute: str, judged: Fairness) -> Iterator[str | None]:
+def _measured(audit: AuditData, attribute: str) -> list[Fairness]:
+    """The attribute's figures for each system and each surface, with the judged system first."""
+    holders: list[System | SurfaceVerdict] = [*audit.systems.values(), *audit.surfaces.values()]
+    return [each.attributes[attribute] for each in holders if attribute in each.attributes]
+
+
+def _labels(audit: AuditData, attribute: str) -> Iterator[str | None]:
     """Every label of the attribute that the audit holds, with those of the rows first."""
-    yield from (row.label for row in judged.groups)
-    yield from (label for pair in judged.pairs for label in (pair.listing, pair.listed))
+    for fairness in _measured(audit, attribute):
+        yield from (row.label for row in fairness.groups)
+        yield from (label for pair in fairness.pairs for label in (pair.listing, pair.listed))
     if isinstance(shares := audit.options.shares, Mapping):
         yield from shares.get(attribute, ())
 
@@ -55,8 +62,7 @@ def _rename(audit: AuditData, attribute: str, names: Mapping[str, str]) -> None:
     def renamed(label: str | None) -> str | None:
         return label and names.get(label, label)
 
-    for system in audit.systems.values():
-        own = system.attributes[attribute]
+    for own in _measured(audit, attribute):
         for fairness in filter(None, [own, own.withheld]):
             for row in fairness.groups:
                 row.label = renamed(row.label)

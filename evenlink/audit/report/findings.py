@@ -7,7 +7,7 @@ from evenlink.audit.measures import measure_named
 from evenlink.audit.remedies.cures import LEGAL_CAVEAT, what_would_help
 from evenlink.audit.results import AuditData, Fairness
 from evenlink.audit.verdicts.assessment import worst_first
-from evenlink.audit.wording import interval, some_of
+from evenlink.audit.wording import how_listed, interval, percent, some_of
 from evenlink.metrics import LARGE_GROUP
 
 _READABLE = 0.7
@@ -21,14 +21,37 @@ _BASELINES = {
 
 def findings(audit: AuditData) -> list[str]:
     """Attribute by attribute, the worst first, and then what holds for the whole audit."""
-    judged = sorted(audit.judged.attributes.items(), key=lambda item: worst_first(item[1].verdict))
-    found = [f"{name}: {text}" for name, each in judged for text in _about(audit, name, each)]
+    judged = audit.judged.attributes
+    found = list(_by_surface(audit) if audit.surfaces else _by_attribute(audit, judged))
     if not judged:
         found.append(
             "The graph has no attributes, so fairness was not measured: upload some. In Python, "
             "give the graph that has them, since a model keeps only those that it uses."
         )
     return list(dict.fromkeys([*found, *_overall(audit)]))
+
+
+def _by_surface(audit: AuditData) -> Iterator[str]:
+    for name, surface in audit.surfaces.items():
+        if surface.too_few:
+            yield (
+                f"The surface {name} is undecided, with too few lists or people ({surface.lists:,} "
+                f"and {surface.owners:,}). The verdict does not cover it."
+            )
+        elif surface.verdict == "no_disparity_found" and name != audit.scope.surface:
+            yield f"On the surface {name}, no disparity was found in {surface.lists:,} lists."
+        else:
+            yield from _by_attribute(audit, surface.attributes, f"on the surface {name}, ")
+    if len(audit.surfaces) > 1:
+        yield (
+            f"Each of the {len(audit.surfaces)} surfaces was judged apart, with intervals at "
+            f"{percent(audit.options.confidence)}, so that false alarms do not add up."
+        )
+
+
+def _by_attribute(audit: AuditData, judged: dict[str, Fairness], where: str = "") -> Iterator[str]:
+    for name in sorted(judged, key=lambda each: worst_first(judged[each].verdict)):
+        yield from (f"{name}: {where}{text}" for text in _about(audit, name, judged[name]))
 
 
 def _about(audit: AuditData, attribute: str, fairness: Fairness) -> Iterator[str]:
@@ -137,6 +160,14 @@ def _overall(audit: AuditData) -> Iterator[str]:
     if ndcg := audit.judged.ndcg:
         against = f", against {', and '.join(others)}" if others else ""
         yield f"The lists' quality (nDCG@{options.k}) is {interval(ndcg, 3)}{against}."
+    if scope.surface and "model" in audit.systems:
+        yield how_listed(audit)
+    if scope.unrecorded:
+        yield (
+            f"What some requests allowed of each group of {', '.join(scope.unrecorded)} was not "
+            "recorded. Their lists are due by their surface's filter alone, which misleads if they "
+            "had a filter, candidates or items of their own."
+        )
     if scope.reads_groups:
         yield f"The audited settings look groups up when they serve. {LEGAL_CAVEAT}"
     if scope.unaudited_direction:

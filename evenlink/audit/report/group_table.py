@@ -22,10 +22,19 @@ _SCHEMA = pa.schema(
 
 
 def group_table(audit: AuditData) -> pa.Table:
-    """A row for each group of the judged system. `group` is null for the nodes without a value."""
-    attributes = audit.judged.attributes.items()
-    rows = [{"attribute": name} | row for name, each in attributes for row in _rows(each)]
-    return pa.Table.from_pylist(rows, _SCHEMA)
+    """A row for each group of the judged system. `group` is null for the nodes without a value.
+
+    Impressions that name surfaces give rows for each, and a last column `surface`.
+    """
+    surfaces = {name: each.attributes for name, each in audit.surfaces.items()}
+    rows = [
+        {"surface": surface, "attribute": name} | row
+        for surface, attributes in (surfaces or {"": audit.judged.attributes}).items()
+        for name, each in attributes.items()
+        for row in _rows(each)
+    ]
+    schema = _SCHEMA.append(pa.field("surface", pa.string())) if surfaces else _SCHEMA
+    return pa.Table.from_pylist(rows, schema)
 
 
 def _rows(fairness: Fairness) -> Iterator[dict[str, Any]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from evenlink.audit.results import AuditData
-from evenlink.audit.wording import setting, some_of
+from evenlink.audit.wording import how_listed, setting, some_of
 from evenlink.metrics import LARGE_GROUP
 
 
@@ -26,7 +26,10 @@ def _whose(audit: AuditData) -> str:
         window = "".join(
             f", {word} {_moment(end)}" for word, end in ends.items() if end is not None
         )
-        return f"What was shown in {scope.lists:,} requests by {owners}{window}."
+        where = f", on the surface {scope.surface}" if scope.surface else ""
+        if len(audit.surfaces) > 1:
+            where = f", on {len(audit.surfaces)} surfaces"
+        return f"What was shown in {scope.lists:,} requests by {owners}{where}{window}."
     whose = (
         f"all {owners}" if scope.lists >= scope.listing_nodes else f"{scope.lists:,} of {owners}"
     )
@@ -45,7 +48,9 @@ def _settings(audit: AuditData) -> str:
     looks_up = audit.scope.reads_groups or options.reads_attributes
     return (
         f"A {audit.scope.method} model, serving {served}. "
-        f"A request looks up {'the groups of nodes' if looks_up else 'no group'}."
+        f"Its scores look up {'the groups of nodes' if looks_up else 'no group'}. "
+        f"{how_listed(audit)} Live prices go by the groups of the listed nodes, and of the owner's "
+        "neighbours."
     )
 
 
@@ -59,6 +64,8 @@ def _not_covered(audit: AuditData) -> Iterator[str]:
             yield f"In {name}, groups under {LARGE_GROUP}: {labels}, with {nodes:,} nodes."
         if unknown := sum(row.nodes for row in fairness.groups if row.label is None):
             yield f"The groups of the {unknown:,} nodes without a value of {name}."
+    if few := [name for name, each in audit.surfaces.items() if each.too_few]:
+        yield f"The surfaces with too few lists: {', '.join(few)}."
     if not audit.judged.attributes:
         yield "Every group, since the graph has no attributes."
     if audit.scope.unaudited_direction:

@@ -21,6 +21,7 @@ from evenlink.graph.live import LiveGraph
 from evenlink.model.model import Model
 from evenlink.options import Scoring
 from evenlink.progress import Progress, no_progress
+from evenlink.serving import Surface
 from evenlink.training import fit
 
 _REFITTED_EDGES = 1_000_000
@@ -51,9 +52,13 @@ def pooled(evidence: ByAttribute, further: ByAttribute) -> ByAttribute:
 class ModelAudit:
     """The work that an audit and a gate share."""
 
-    def __init__(self, model: Model, rules: LiveGraph, options: AuditOptions) -> None:
-        """`rules` is the graph as it is now."""
+    def __init__(
+        self, model: Model, rules: LiveGraph, options: AuditOptions, surface: Surface | None = None
+    ) -> None:
+        """`rules` is the graph as it is now. The lists are made as on the `surface`."""
         self.model = model
+        self.surface = surface
+        self._filter = surface.options.filter if surface else None
         self.options = options
         self._rules = rules
         self.graph = rules.snapshot() if options.mode == "splits" else _relabelled(model, rules)
@@ -65,8 +70,8 @@ class ModelAudit:
 
     def served(self) -> Listed:
         """What the model itself shows, with no refit."""
-        sample = ListSample(self._rules.rules_over(self.graph), self.options)
-        return sample.ask(Scorer.of(self.model, sample.live, self.options.scoring))
+        sample = ListSample(self._rules.rules_over(self.graph), self.options, filter=self._filter)
+        return sample.ask(Scorer.of(self.model, sample.live, self.options.scoring, self.surface))
 
     def tested(
         self, number: int, progress: Progress = no_progress, withheld: ByAttribute | None = None
@@ -83,13 +88,13 @@ class ModelAudit:
             withholding = Withholding.of(withheld, self.graph, rng)
             holdout = replace(holdout, train=withholding.from_graph(holdout.train))
             audited = withholding.groupings
-        evaluation = Evaluation(holdout, self._rules, self.options, number, audited)
+        evaluation = Evaluation(holdout, self._rules, self.options, number, audited, self._filter)
         model = self.model
         if withheld or self.options.mode == "splits":
             # The refit gets the attributes that the model had, whatever the graph has gained since.
             options = model.options.model_copy(update={"attributes": model.graph.attribute_names})
             model = fit(holdout.train, options, progress=progress, report=False)
-        return evaluation, Scorer.of(model, evaluation.live, self.options.scoring)
+        return evaluation, Scorer.of(model, evaluation.live, self.options.scoring, self.surface)
 
     def verdicts(
         self,

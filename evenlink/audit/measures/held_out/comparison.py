@@ -58,7 +58,7 @@ class Comparison:
                     setattr(measured.system.attributes[attribute], field, probed.measure(field))
         else:
             baseline = self._baseline(name, step_of(progress, 0, 0.5, f"{name}: "))
-            measured = evaluation.measure(Scorer.of(baseline, evaluation.live))
+            measured = evaluation.measure(self._own.of_baseline(baseline))
             if name in ("cne", "plain"):
                 self._probe(baseline, name, measured.system)
         return measured

@@ -19,6 +19,7 @@ from evenlink.audit.options import Criteria
 from evenlink.audit.results import Fairness, Measure, System
 from evenlink.audit.statistics import accuracy
 from evenlink.compute import threads
+from evenlink.graph.filters import Filter
 from evenlink.graph.holdout import Holdout, Pairs
 from evenlink.graph.live import LiveGraph
 
@@ -51,14 +52,15 @@ class Evaluation:
         criteria: Criteria,
         number: int = 0,
         audited: dict[str, Grouping] | None = None,
+        filter: Filter | None = None,
     ) -> None:
         """`rules` gives the hidden nodes and blocked pairs, and `number` is that of the split.
-        `audited` replaces the graph's attributes."""
+        `audited` replaces the graph's attributes, and `filter` is that of the lists' surface."""
         self.holdout = holdout
         self.graph = holdout.train
         self.live = rules.rules_over(self.graph)
         self.criteria = criteria
-        self.sample = ListSample(self.live, criteria, audited)
+        self.sample = ListSample(self.live, criteria, audited, filter=filter)
         self.side = self.sample.side
         self.groupings = self.sample.groupings
         self._number = number

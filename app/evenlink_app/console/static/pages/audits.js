@@ -30,6 +30,7 @@ export async function auditsPage(view) {
       audit.model ? nameOf(audit.model) : "Lists that were shown",
       graph.kind === "bipartite" && note(whoseLists(graph, audit.side)),
       audit.model && note(scoringName(audit.setting)),
+      audit.surface && note(`${Object.keys(audit.surfaces).length > 1 ? "Worst on" : "On"} ${audit.surface}`),
     ],
     verdict(audit.verdict),
     evenness(audit.attributes),
@@ -38,7 +39,7 @@ export async function auditsPage(view) {
   // The monitor's audits would bury the rest, and have a page of their own.
   const buried = new Set(audits.filter(({ mode }) => mode === "impressions").slice(MOST_OF_SHOWN_LISTS));
   const overTime = (side) => {
-    const ofSide = audits.filter((audit) => audit.model && (audit.side ?? "user") === side);
+    const ofSide = audits.filter((audit) => audit.model && !audit.surface && (audit.side ?? "user") === side);
     const charted = ofSide.slice(0, MOST_CHARTED).reverse();
     return charted.length > 1 && card(`${whoseLists(graph, side)} over time`,
       trends(charted, charted.map(numberOf)),

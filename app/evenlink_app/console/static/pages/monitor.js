@@ -14,6 +14,9 @@ const ALERTS_SHOWN = 10;
 const WEBHOOK_REFUSED = "Alerts can go only to a full web address on a host that is allowed. " +
   "Ask whoever runs the service to allow this one.";
 const FIRST = { every_seconds: 86_400, window_seconds: 86_400, record: 0 };
+const UNNAMED = "(unnamed)";
+
+const named = (surfaces = []) => surfaces.filter((name) => name !== UNNAMED);
 
 export async function monitorPage(view) {
   const { graph, can } = view;
@@ -39,6 +42,8 @@ export async function monitorPage(view) {
       ? card("The monitor",
         facts({
           "Last verdict": monitor.verdict ? verdict(monitor.verdict) : "None yet",
+          ...(named(monitor.uneven).length > 0 && { "Uneven surfaces": monitor.uneven.join(", ") }),
+          ...(monitor.surface && { "Judges only": monitor.surface }),
           Audits: `The last ${period(monitor.window_seconds)}, every ${period(monitor.every_seconds)}`,
           "Next due": when(monitor.due_at),
           Records: `${share(monitor.record)} of evenlink’s own lists`,
@@ -56,9 +61,10 @@ export async function monitorPage(view) {
 }
 
 function alertsCard(graph, alerts) {
+  const where = (surfaces) => (named(surfaces).length > 0 ? ` on ${surfaces.join(", ")}` : "");
   const subjects = {
-    "verdict.changed": ({ verdict, audit }) => link(pageOf(graph, "audits", audit),
-      verdict === "disparity" ? "The monitor found a disparity" : "The disparity has ended"),
+    "verdict.changed": ({ verdict, audit, surfaces }) => link(pageOf(graph, "audits", audit),
+      verdict === "disparity" ? `The monitor found a disparity${where(surfaces)}` : "The disparity has ended"),
     "gate.failed": ({ model }) =>
       link(pageOf(graph, "models", model), "A new model failed its check or missed a target"),
     "job.failed": ({ kind }) => `A job failed (${kind})`,
@@ -67,22 +73,38 @@ function alertsCard(graph, alerts) {
   return card("Alerts", table(["What happened", "When", "Webhook"], alerts.map(cells)));
 }
 
+function bySurface(window) {
+  if (Object.keys(window.surfaces).length > 0) return window.surfaces;
+  return window.audit ? { [UNNAMED]: window } : {};
+}
+
 function seriesCard(graph, windows, request) {
   const oldestFirst = windows.toReversed();
   const isEnd = (place) => place === 0 || place === windows.length - 1;
+  const labels = oldestFirst.map(({ until }, place) => isEnd(place) && day(until).replace(/ \d{4}$/, ""));
+  const surfaces = [...new Set(windows.flatMap((window) => Object.keys(bySurface(window))))];
+  const charts = (name) => [
+    named(surfaces).length > 0 && h("h3", `On ${name}`),
+    trends(oldestFirst.map((window) => bySurface(window)[name] ?? { attributes: {} }), labels),
+  ];
   const cells = (window) => [
     [when(window.until), note(`Since ${when(window.since)}`)],
     verdict(window.verdict),
     count(window.lists),
     [
-      window.audit && evenness(window.attributes),
+      window.audit && Object.entries(bySurface(window)).map(([name, surface]) => [
+        name !== UNNAMED || surfaces.length > 1
+          ? h("p", h("strong", name), " ", verdict(surface.verdict), ` in ${counted(surface.lists, "list")}`)
+          : null,
+        evenness(surface.attributes),
+      ]),
       window.error && `Its audit did not finish: ${window.error}`,
       window.notes.map((text) => note(text)),
     ],
     window.audit && link(pageOf(graph, "audits", window.audit), "Report"),
   ];
   return card("Over time",
-    trends(oldestFirst, oldestFirst.map(({ until }, place) => isEnd(place) && day(until).replace(/ \d{4}$/, ""))),
+    surfaces.map(charts),
     note("Each dot is one period, with its interval. The dashed line is the latest limit."),
     table(["Period until", "Verdict", "Lists", "By attribute", ""], windows.map(cells)),
     curl(request));
@@ -90,7 +112,7 @@ function seriesCard(graph, windows, request) {
 
 function monitorForm(view, path, monitor) {
   // Limits that have no field here are sent back as they are.
-  const kept = without(monitor, "verdict", "audit", "due_at", "disparity", "webhook_secret", "webhook");
+  const kept = without(monitor, "verdict", "audit", "due_at", "disparity", "uneven", "webhook_secret", "webhook");
 
   async function save(data) {
     const window_seconds = Number(data.get("window_seconds"));
