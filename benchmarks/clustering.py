@@ -13,11 +13,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
-from scipy.sparse.csgraph import connected_components
 from sklearn.cluster import spectral_clustering
 from sklearn.metrics import confusion_matrix
 
-from evenlink import Graph, Spectral, fit
+from benchmarks.datasets import PUPILS, SCHOOLS, read_school
+from evenlink import Spectral, fit
 from evenlink.generators import block_model
 from evenlink.methods.spectral import report
 
@@ -27,11 +27,6 @@ VARIANTS = {
     "plain, normalised": ({"fair": False, "normalized": True}, "C1o-"),
     "plain, unnormalised": ({"fair": False, "normalized": False}, "C1s--"),
 }
-SCHOOLS = {
-    "FriendshipNet": "Friendship-network_data_2013.csv",
-    "FacebookNet": "Facebook-known-pairs_data_2013.csv",
-}
-PUPILS = "metadata_2013.txt"
 SEEDS = range(5)
 
 
@@ -62,20 +57,6 @@ def recovery(images: Path) -> None:
         axes.minorticks_off()
         axes.label_outer()
     save(figure, images / "clustering-recovery.png")
-
-
-def read_school(folder: Path, file: str) -> Graph:
-    """The largest component among the pupils whose gender is known."""
-    pupils, pairs = (
-        [line.split() for line in (folder / name).read_text().splitlines()]
-        for name in (PUPILS, file)
-    )
-    gender = {pupil: value for pupil, _, value in pupils if value in ("F", "M")}
-    # A third column of 0 says that the two are not friends.
-    friends = [(u, v) for u, v, *flag in pairs if flag != ["0"] and {u, v} <= gender.keys()]
-    graph = Graph.from_edges(friends).with_attributes({"gender": gender})
-    _, component = connected_components(graph.matrix())
-    return graph.subgraph([np.flatnonzero(component == np.bincount(component).argmax())])
 
 
 def schools(folder: Path, images: Path) -> None:

@@ -7,6 +7,8 @@
 - `polblogs/polblogs.gml`: political blogs by leaning (Adamic and Glance 2005).
 - `books/ratings.csv.gz`: Book-Crossing (Ziegler et al. 2005), with each author's `gender` and
   `country` (Daniil et al. 2022).
+- `highschool/`, with the files of `SCHOOLS` and `PUPILS`: friends by gender (SocioPatterns;
+  Mastrandrea, Fournet and Barrat 2015).
 - `gowalla/train.npz` and `test.npz`: check-ins (Cho et al. 2011), split by He et al. (2020).
 - `beauty/Beauty.txt`: Amazon Beauty (McAuley et al. 2015), a user and their items in order on each
   line (Zhou et al. 2020).
@@ -17,6 +19,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from evenlink import Graph
 from evenlink.graph.attributes import NodeTable
@@ -26,6 +29,11 @@ from evenlink.readers import AttributeOptions
 
 # The seven brackets of MovieLens-1M.
 AGE_BRACKETS = [18, 25, 35, 45, 50, 56]
+SCHOOLS = {
+    "FriendshipNet": "Friendship-network_data_2013.csv",
+    "FacebookNet": "Facebook-known-pairs_data_2013.csv",
+}
+PUPILS = "metadata_2013.txt"
 
 
 def movielens_100k(folder: Path) -> Graph:
@@ -62,6 +70,20 @@ def books(folder: Path) -> Graph:
     country = (authors["country"] == "USA").map({True: "usa", False: "other"})
     graph = Graph.from_edges(rows, "bipartite", source="User-ID", target="ISBN", weight="none")
     return graph.with_attributes({"gender": gender.to_dict(), "country": country.to_dict()}, "item")
+
+
+def read_school(folder: Path, file: str) -> Graph:
+    """The largest component among the pupils whose gender is known."""
+    pupils, pairs = (
+        [line.split() for line in (folder / name).read_text().splitlines()]
+        for name in (PUPILS, file)
+    )
+    gender = {pupil: value for pupil, _, value in pupils if value in ("F", "M")}
+    # A third column of 0 says that the two are not friends.
+    friends = [(u, v) for u, v, *flag in pairs if flag != ["0"] and {u, v} <= gender.keys()]
+    graph = Graph.from_edges(friends).with_attributes({"gender": gender})
+    _, component = connected_components(graph.matrix())
+    return graph.subgraph([np.flatnonzero(component == np.bincount(component).argmax())])
 
 
 def gowalla(folder: Path) -> Holdout:

@@ -1,6 +1,7 @@
 """Accuracy against evenness: the hybrid's targets, beside `balance` and DetConstSort."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,11 +14,13 @@ from benchmarks import datasets
 from benchmarks.harness import print_row
 from benchmarks.ranking import GRAPHS, quality
 from evenlink import Embedding, Hybrid, Recommender, Scoring, fit, metrics
-from evenlink.arrays import Ints
+from evenlink.arrays import Ints, Mask
 from evenlink.compute import threads
+from evenlink.graph.attributes import Attribute
 from evenlink.graph.holdout import Holdout
 from evenlink.graph.live import LiveGraph
 from evenlink.model.method import Training
+from evenlink.serving.selection import Lists
 
 _K = 10
 _PANELS = {
@@ -53,21 +56,25 @@ def measure(holdout: Holdout, attribute: str, lists: Ints) -> Point:
     return Point(ndcg, metrics.exposure_ratio(table.sum(axis=0), listed.sizes, large), segregation)
 
 
-def det_const_sort(plain: Recommender, attribute: str) -> Ints:
-    """Geyik et al. (2019), on each group's best ten, towards the groups' shares of the nodes."""
-    listed = plain.graph.sides[-1].attributes[attribute]
-    everyone = np.arange(plain.graph.sides[0].count)
-    present = np.flatnonzero(listed.sizes)
-    best = [plain.lists(0, everyone, _K + 1, allowed=listed.group_of == group) for group in present]
-    nodes, scores = (np.hstack(each) for each in zip(*best, strict=True))
+def det_const_sort(
+    best: Callable[[int, Mask], Lists], listed: Attribute, allowed: Mask, k: int
+) -> Ints:
+    """Geyik et al. (2019), on each group's best nodes, towards the groups' shares of `allowed`.
+
+    `best` gives the plain lists of some length, from among some nodes.
+    """
+    sizes = metrics.group_sums(listed, allowed)
+    offered = [best(k + 1, allowed & (listed.group_of == group)) for group in np.flatnonzero(sizes)]
+    nodes, scores = Lists.joined(offered, axis=1)
     groups = dict(enumerate(listed.group_of))
-    shares = dict(enumerate(listed.sizes / listed.sizes.sum()))
-    lists = []
-    for own, own_scores in zip(nodes, scores, strict=True):
-        order = np.argsort(-own_scores)[: (own >= 0).sum()]
+    shares = dict(enumerate(sizes / sizes.sum()))
+    lists = np.full((len(nodes), k), -1)
+    for row, (own, own_scores) in enumerate(zip(nodes, scores, strict=True)):
+        order = np.lexsort((-own_scores, own < 0))[: (own >= 0).sum()]
         ranking, ranked_scores = pd.DataFrame(own[order]), pd.DataFrame(own_scores[order])
-        lists.append(DETCONSTSORT(ranking, groups, ranked_scores, shares, _K)[0][0].to_numpy())
-    return np.array(lists)
+        if length := min(k, len(order)):
+            lists[row, :length] = DETCONSTSORT(ranking, groups, ranked_scores, shares, length)[0][0]
+    return lists
 
 
 def compare(name: str, holdout: Holdout) -> tuple[dict[str, Point], list[Point]]:
@@ -92,9 +99,14 @@ def compare(name: str, holdout: Holdout) -> tuple[dict[str, Point], list[Point]]
     }
     if attribute in graph.sides[-1].attributes:
         points["Plain with balance"] = point(plain, balance=attribute)
-        points["Plain with DetConstSort"] = measure(
-            holdout, attribute, det_const_sort(plain, attribute)
+        listed = graph.sides[-1].attributes[attribute]
+        lists = det_const_sort(
+            lambda k, among: plain.lists(0, everyone, k, allowed=among),
+            listed,
+            np.ones(len(listed.codes), bool),
+            _K,
         )
+        points["Plain with DetConstSort"] = measure(holdout, attribute, lists)
     targets = [{}, *({drawn: limit} for limit in looser)]
     return points, [point(served(Hybrid(targets=each))) for each in targets]
 
