@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from irspack import IALSRecommender
+from irspack import DenseSLIMRecommender
 from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.decomposition import TruncatedSVD
@@ -16,9 +16,10 @@ from sklearn.preprocessing import normalize
 from benchmarks import datasets
 from benchmarks.evenness import det_const_sort
 from benchmarks.harness import print_row
-from benchmarks.ranking import irspack
+from benchmarks.ranking import GRAPHS, irspack
 from evenlink import Graph, Hybrid, Recommender, Scoring, Surface, SurfaceOptions, fit, metrics
 from evenlink.arrays import Floats, Ints, Mask
+from evenlink.audit import Impressions, audit
 from evenlink.graph.live import LiveGraph
 from evenlink.serving.answers import Answer, answer_nodes
 from evenlink.serving.live_prices.ledger import LISTS_PER_STEP
@@ -43,6 +44,8 @@ _SITES: dict[str, tuple[Callable[[Path], Graph], str, int]] = {
     "MovieLens-100k": (datasets.movielens_100k, "occupation", 1),
 }
 """For each graph: its reader, the attribute, and the side whose lists are asked for."""
+_GAP_GRAPHS = "MovieLens-100k", "MovieLens-1M"
+_GAP_ATTRIBUTES = "gender", "age", "occupation"
 
 
 class Page(NamedTuple):
@@ -97,8 +100,8 @@ class Site:
 
     @cached_property
     def other_scores(self) -> Floats:
-        """iALS's, untuned, with -inf for what an owner may not be shown. Shape (owners, listed)."""
-        train = irspack(IALSRecommender, n_components=32, alpha0=0.1, reg=0.03, n_threads=1)
+        """EASE's, untuned, with -inf for what an owner may not be shown. Shape (owners, listed)."""
+        train = irspack(DenseSLIMRecommender, reg=250)
         scores = np.array(train(self.links)(np.arange(len(self.owners))))
         scores[self.links.nonzero()] = -np.inf
         if self.graph.kind == "unipartite":
@@ -210,9 +213,8 @@ class Traffic:
             by_value = [metrics.group_sums(listed, self.passing(each)) for each in range(_SHELVES)]
             sizes = np.array(by_value)[self.values[rows]]
         else:
-            sizes = (
-                np.eye(listed.count, dtype=bool)[listed.group_of[sent]] & (sent >= 0)[..., None]
-            ).sum(axis=1)[rows]
+            own = (listed.group_of[nodes[nodes >= 0]] for nodes in sent[rows])
+            sizes = np.array([np.bincount(each, minlength=listed.count) for each in own])
         weights = metrics.place_weights(self.page.k) * (lists >= 0)
         given = np.bincount(listed.group_of[lists].ravel(), weights.ravel(), listed.count)
         due = weights.sum(axis=1) @ (sizes / sizes.sum(axis=1, keepdims=True).clip(1))
@@ -248,34 +250,47 @@ def _as_lists(answers: Sequence[Answer | None], k: int) -> Lists:
     return lists
 
 
-def cold_surface(site: Site) -> Surface:
-    return Surface(site.default, SurfaceOptions(fallback="popularity"))
+def our_systems(traffic: Traffic) -> Iterator[tuple[str, Ints]]:
+    """The lists with no prices, with those of the training, and on a new surface."""
+    site = traffic.site
+    yield "Plain", traffic.fixed(site.plain)
+    yield "Trained prices", traffic.fixed(site.default)
+    yield (
+        "Live prices",
+        traffic.through(Surface(site.default, SurfaceOptions(fallback="popularity"))),
+    )
+
+
+def list_gaps(traffic: Traffic, lists: Ints) -> Iterator[str]:
+    """For each attribute, as an audit of those impressions has it. A disparity is in bold."""
+    rows, places = np.nonzero((lists >= 0) & ~traffic.is_visitor[:, None])
+    shown = Impressions(rows, traffic.askers[rows], lists[rows, places], places + 1)
+    found = audit(None, traffic.site.graph, impressions=shown).judged.attributes
+    for fairness in map(found.__getitem__, _GAP_ATTRIBUTES):
+        gap = fairness.list_gap
+        bold = "**" * (fairness.verdicts["list_gap"] == "disparity")
+        yield f"{bold}{gap.value:.2f}{bold} ({gap.low:.2f}–{gap.high:.2f})" if gap else "–"
 
 
 def systems(traffic: Traffic, attribute: str) -> Iterator[tuple[str, Ints, Ints | None]]:
     """Each system's name and lists, and the items that it chose from if they were sent."""
     site = traffic.site
-    yield "Plain", traffic.fixed(site.plain), None
-    yield "Trained prices", traffic.fixed(site.default), None
-    yield "Live prices", traffic.through(cold_surface(site)), None
+    for system, lists in our_systems(traffic):
+        yield system, lists, None
     yield "`balance`", traffic.fixed(site.plain, Scoring(balance=attribute)), None
     yield "DetConstSort", traffic.det_const_sort(attribute), None
     sent = traffic.sent()
-    yield "iALS", sent.nodes[:, : traffic.page.k], sent.nodes
-    yield "iALS, reranked", traffic.reranked(sent), sent.nodes
+    yield "EASE", sent.nodes[:, : traffic.page.k], sent.nodes
+    yield "EASE, reranked", traffic.reranked(sent), sent.nodes
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="laid out as benchmarks/datasets.py says")
-    parser.add_argument("graphs", nargs="*", help=f"by default all of: {'; '.join(_SITES)}")
-    arguments = parser.parse_args()
+def groups(folder: Path) -> None:
+    """Exposure and segregation, where the listed nodes have groups."""
     measures = "Exposure ratio", "Segregation"
     early = (f"{measure}, first {_FIRST_LISTS:,}" for measure in measures)
     print_row("Graph", "Page", "System", "nDCG", *measures, *early)
-    for name in arguments.graphs or _SITES:
-        read, attribute, side = _SITES[name]
-        site = Site(read(arguments.folder).with_only([attribute]), side)
+    for name, (read, attribute, side) in _SITES.items():
+        site = Site(read(folder).with_only([attribute]), side)
         for title, page in PAGES.items():
             traffic = Traffic(site, page)
             for system, lists, sent in systems(traffic, attribute):
@@ -286,6 +301,28 @@ def main() -> None:
                 ]
                 cells = ("–" if each is None else f"{each:.3f}" for each in figures)
                 print_row(name, title, system, *cells)
+
+
+def gaps(folder: Path) -> None:
+    """The list gap, where only the lists' owners have groups."""
+    print_row("Graph", "Page", "System", "nDCG", *map(str.title, _GAP_ATTRIBUTES))
+    for name in _GAP_GRAPHS:
+        graph = GRAPHS[name](folder)
+        assert isinstance(graph, Graph)
+        site = Site(graph)
+        for title, page in PAGES.items():
+            traffic = Traffic(site, page)
+            for system, lists in our_systems(traffic):
+                ndcg = f"{traffic.ndcg(lists):.3f}"
+                print_row(name, title, system, ndcg, *list_gaps(traffic, lists))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=["groups", "gaps"])
+    parser.add_argument("folder", type=Path, help="laid out as benchmarks/datasets.py says")
+    arguments = parser.parse_args()
+    {"groups": groups, "gaps": gaps}[arguments.table](arguments.folder)
 
 
 if __name__ == "__main__":

@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenlink.arrays import Floats, Ints
+from evenlink.arrays import Floats, Ints, Mask
 from evenlink.compute.kernels import kernel
 from evenlink.metrics.definition import Better, Definition, Needs
 from evenlink.metrics.sums import quotient
 
 SHUFFLES = 32
 """Their mean then adds only a 32nd to the variance of a gap."""
+_MOST_SCATTER = 0.8
+"""Where shuffled groups are further apart than this, a gap would magnify noise fivefold."""
 
 
 class ListGap(Definition):
@@ -46,6 +48,11 @@ class ListDistances(NamedTuple):
     """The mean distance when the groups are shuffled among the lists' owners."""
     chance_variances: Floats
     """Of one shuffle's distance."""
+
+    @property
+    def readable(self) -> Mask:
+        """False where even shuffled groups share hardly a node, so that nothing can be told."""
+        return self.chance <= _MOST_SCATTER
 
     def beyond_chance(self, distances: Floats) -> Floats:
         """Distances as gaps: 0 at chance or where chance explains all, and 1 at their greatest."""

@@ -10,30 +10,41 @@ from evenlink.compute import threads
 from evenlink.serving.adjustments import Adjuster
 from evenlink.serving.live_model import LiveModel
 from evenlink.serving.live_prices.account import Account
+from evenlink.serving.live_prices.gap_controller import NodePrices
+from evenlink.serving.live_prices.gap_pricing import KEPT_LISTS, GapPricing
 from evenlink.serving.live_prices.ledger import LISTS_PER_STEP, Ledger, adjuster
 from evenlink.serving.live_prices.pricing import Pricing
 from evenlink.serving.model_sources import block_size, for_nodes
 from evenlink.serving.pipeline import Served, serve
 from evenlink.serving.request import ListRequest
+from evenlink.serving.surface import Surface
 
 _MOST_LISTS = 8000
 """As in training: with more lists than this, prices are fitted on a sample."""
 _LISTS_PER_ROUND = 3000
 """The loop settles within half as many, and the prices of the second half are averaged."""
 _MOST_ROUNDS = 3
+_GAP_LISTS = 4 * KEPT_LISTS
+"""The list gap's prices are more, and settle more slowly."""
 
 
 def with_fitted_prices(
-    live: LiveModel, side: int, nodes: Ints, request: ListRequest, pricings: Sequence[Pricing]
+    surface: Surface, side: int, nodes: Ints, request: ListRequest
 ) -> ListRequest:
     """The request, with prices under which these nodes' lists meet the targets or come nearest.
 
-    All lists get the same prices. If the trained ones will do, those are kept.
+    All lists get the same prices. If the trained ones will do, those are kept. The surface must
+    be new, and have a model.
     """
-    if not pricings or request.scoring.bias or not len(nodes):
+    live = surface.live
+    if not live or request.scoring.bias or not len(nodes):
         return request
     rng = np.random.default_rng(0)
     sample = rng.permutation(nodes)[:_MOST_LISTS].astype(np.int32)
+    if surface.gaps and side == 0:
+        request = _with_gap_prices(live, surface.gaps, sample, request)
+    if not (pricings := surface.pricings("lists", side)):
+        return request
     fit = _Fit(live, side, request, pricings)
     best = [Account.empty(each.labels.listed) for each in pricings]
     least = fit.shortfall(best, sample)
@@ -46,6 +57,25 @@ def with_fitted_prices(
         if (shortfall := fit.shortfall(accounts, sample)) < least:
             best, least = accounts, shortfall
     return fit.priced(adjuster(pricings, best))
+
+
+def _with_gap_prices(
+    live: LiveModel, gaps: GapPricing, sample: Ints, request: ListRequest
+) -> ListRequest:
+    """With the mean prices of the loop's second half, if the trained ones miss the list gap."""
+
+    def prices_while_serving(lists: int, moves: bool) -> Iterator[NodePrices]:
+        owners = np.resize(sample, lists)
+        for start, stop in threads.spans(lists, block_size(live, 0)):
+            for _, source in for_nodes(live, 0, owners[start:stop], request):
+                gaps.count(serve(source, gaps.priced(request)), moves)
+            yield gaps.prices
+
+    list(prices_while_serving(KEPT_LISTS, moves=False))
+    if not any(each.met is False for each in gaps.reached().values()):
+        return request
+    seen = list(prices_while_serving(_GAP_LISTS, moves=True))
+    return gaps.priced(request, NodePrices.mean(seen[len(seen) // 2 :]))
 
 
 class _Fit:

@@ -43,8 +43,7 @@ def list_batches(
     indices = np.flatnonzero(owners.degrees) if nodes is None else _required(owners, nodes)
     request = ListRequest(k, scoring, filters=[Filter.model_validate(filter)] if filter else [])
     if nodes is None and not scoring.reads_attributes:
-        pricings = Surface(live).pricings("lists", side)
-        request = with_fitted_prices(live, side, indices, request, pricings)
+        request = with_fitted_prices(Surface(live), side, indices, request)
     for rows in list_rows(live, side, indices, request, fields):
         properties = {name: rows["properties"].field(name) for name in fields}
         yield pa.record_batch({name: rows[name] for name in _COLUMNS} | properties)

@@ -18,7 +18,8 @@ from evenlink.serving.answers import Answer, Server, answer_history, answer_node
 from evenlink.serving.caps import Showings
 from evenlink.serving.cursors import shown_before
 from evenlink.serving.live_model import LiveModel
-from evenlink.serving.live_prices.goals import Use, goals_for
+from evenlink.serving.live_prices.gap_pricing import GapPricing
+from evenlink.serving.live_prices.goals import Use, gap_limits, goals_for
 from evenlink.serving.live_prices.ledger import Ledger, adjuster
 from evenlink.serving.live_prices.pricing import Pricing, Reached
 from evenlink.serving.pipeline import Served
@@ -65,6 +66,9 @@ class Surface:
         self.ledger = ledger or Ledger()
         self.showings = showings or Showings()
         self._pricings: dict[tuple[Use, int], list[Pricing]] = {}
+        limits = gap_limits(self.live.model, self.options.targets) if self.live else {}
+        self.gaps = GapPricing(self.live, limits) if self.live and limits else None
+        """What holds the list gap in users' lists, if they have that target."""
         self._pins: list[dict[str, int]] = [{} for _ in self.graph.sides]
         for pin in self.options.pins:
             self._pins[pin.side_number(self.graph.kind)][pin.node] = pin.rank
@@ -134,6 +138,9 @@ class Surface:
                     worst = found[pricing.goal.attribute]
                     if name not in worst or _badness(name, reached) > _badness(name, worst[name]):
                         worst[name] = reached
+        if self.gaps and (self.gaps.is_used or (first_use, own_side) == ("lists", 0)):
+            for attribute, reached in self.gaps.reached().items():
+                found[attribute]["list_gap"] = reached
         return dict(found)
 
     def is_over(self, served: LiveModel | LiveGraph) -> bool:
@@ -183,9 +190,14 @@ class Surface:
             if pricings and is_priced:
                 prices = adjuster(pricings, self.ledger.accounts(use, pricings))
                 request = request._replace(adjusters=[*request.adjusters, prices])
+            gaps = self.gaps if (use, source.owners.side) == ("lists", 0) else None
+            if gaps and is_priced:
+                request = gaps.priced(request)
             served = make(source, request)
             if counts:
                 self.ledger.count(use, pricings, served, moves=is_priced)
+            if counts and gaps:
+                gaps.count(served, moves=is_priced)
             return served
 
         return serve

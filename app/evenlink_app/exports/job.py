@@ -45,8 +45,7 @@ def export(attempt: Attempt, request: ExportRequest) -> None:
     everyone = np.flatnonzero(contents.graph.sides[side].degrees)
     if attempt.params.get("fits_prices"):
         attempt.progress("fitting prices", 0)
-        pricings = surface.pricings("lists", side)
-        lists = with_fitted_prices(recommender, side, everyone, lists, pricings)
+        lists = with_fitted_prices(surface, side, everyone, lists)
     parts = list_rows(recommender, side, everyone, lists, request.fields)
     parts = _with_progress(parts, len(everyone) * request.k, attempt.progress)
     facts = request.model_dump(include={"model", "k", "format"}) | {

@@ -28,9 +28,12 @@ def sound_alarms(
     for attribute, outcomes in targets.items():
         for measure, outcome in outcomes.items():
             target = {"attribute": attribute, "measure": measure}
-            if target in surface.unmet and not outcome.met:
+            is_settled = outcome.lists >= _LEAST_LISTS
+            # A list gap that chance may explain is neither met nor missed, however many lists came.
+            is_missed = outcome.met is False or (outcome.met is None and not is_settled)
+            if target in surface.unmet and is_missed:
                 unmet.append(target)
-            elif outcome.lists >= _LEAST_LISTS and outcome.shortfall(measure) > _TOLERANCE:
+            elif is_settled and is_missed and outcome.shortfall(measure) > _TOLERANCE:
                 unmet.append(target)
                 details = target | outcome.model_dump(include={"asked", "reached"})
                 raise_alert(session, graph, _BY, "target_unmet", surface=surface.name, **details)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from evenlink import metrics
-from evenlink.arrays import Floats, Ints, Mask, sums_by
+from evenlink.arrays import Floats, Ints, sums_by
 from evenlink.audit.lists.groups import Grouping
 from evenlink.audit.measures.base import VerdictMeasure
 from evenlink.audit.measures.rows import GroupRows
@@ -18,8 +18,6 @@ from evenlink.audit.wording import members
 from evenlink.metrics.list_gap import SHUFFLES, ListDistances, list_distances
 from evenlink.metrics.sums import quotient
 
-_MOST_SCATTER = 0.8
-"""Where shuffled groups are further apart than this, a gap would magnify noise fivefold."""
 _MOST_PLACES = 500_000
 """Of impressions. Every shuffle goes through all of them."""
 
@@ -32,11 +30,6 @@ class _Gaps(NamedTuple):
     """Of the observed distances, from the sampling of lists."""
     used: Floats
     """The share of the group's lists that the distance is taken from."""
-
-    @property
-    def readable(self) -> Mask:
-        """False where even shuffled groups share hardly a node, so that nothing can be told."""
-        return self.distances.chance <= _MOST_SCATTER
 
     @property
     def values(self) -> Floats:
@@ -77,7 +70,7 @@ class ListGapEstimator(metrics.ListGap, VerdictMeasure):
         gaps = self._gaps
         tail = self.evidence.tail
         groups = self.evidence.listing_groups(least)[:-1]
-        read = groups & gaps.readable
+        read = groups & gaps.distances.readable
         if groups.sum() < 2 or not read.any():
             return None
         low = gaps.lows(tail / read.sum())[read].max()
@@ -86,9 +79,9 @@ class ListGapEstimator(metrics.ListGap, VerdictMeasure):
 
     def annotate(self, fairness: Fairness, rows: GroupRows) -> None:
         gaps = self._gaps
-        fairness.scattered = not gaps.readable.any()
+        fairness.scattered = not gaps.distances.readable.any()
         ends = np.column_stack([gaps.values, gaps.lows(TAIL), gaps.highs(TAIL)]).tolist()
-        enough = gaps.readable & (self.evidence.judged_counts[:-1] >= metrics.LEAST_SHOWN)
+        enough = gaps.distances.readable & (self.evidence.judged_counts[:-1] >= metrics.LEAST_SHOWN)
         for group, row in rows.listing.items():
             if row.label is not None and enough[group]:
                 row.list_gap = Measure.of(*ends[group])

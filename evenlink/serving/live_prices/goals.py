@@ -7,14 +7,16 @@ import numpy as np
 
 from evenlink.graph.attributes import first_columns
 from evenlink.graph.live import LiveGraph
-from evenlink.metrics import Shares
+from evenlink.metrics import LARGE_GROUP, Shares
 from evenlink.model.model import Model
 from evenlink.model.prices import ExposureTerms, PairPrices
 from evenlink.model.targets import TargetName, Targets
 
 Use = Literal["lists", "similar", "rerank"]
 """Each has prices of its own, since their scores are on different scales."""
-LIVE_MEASURES: tuple[TargetName, ...] = "exposure_ratio", "segregation"
+_BY_GROUP: tuple[TargetName, ...] = "exposure_ratio", "segregation"
+"""The measures that prices on the listed groups hold."""
+LIVE_MEASURES = *_BY_GROUP, "list_gap"
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,7 @@ def goals_for(
     for name in names or graph.attribute_names:
         if name not in graph.sides[listed].attributes:
             continue
-        limits = {each: targets.limits[each] for each in LIVE_MEASURES if each in targets.limits}
+        limits = {each: targets.limits[each] for each in _BY_GROUP if each in targets.limits}
         if model:
             limits |= _eased(model, name, side, {*limits} - {*(named.limits if named else ())})
         if not all(name in graph.sides[each].attributes for each in (side, neighbours)):
@@ -63,6 +65,20 @@ def goals_for(
         if limits or any(trained):
             goals.append(Goal(name, side, listed, limits, targets.shares, looks_up, *trained))
     return goals
+
+
+def gap_limits(model: Model, named: Targets | None) -> dict[str, float]:
+    """The target for the list gap, for each attribute that divides users and that items lack."""
+    limit = surface_targets(model, named).list_gap
+    if limit is None:
+        return {}
+    users, items = model.graph.sides[0].attributes, model.graph.sides[-1].attributes
+    defaults: set[TargetName] = set() if named and named.list_gap else {"list_gap"}
+    return {
+        name: _eased(model, name, 0, defaults).get("list_gap", limit)
+        for name, attribute in users.items()
+        if name not in items and (attribute.sizes[:-1] >= LARGE_GROUP).sum() > 1
+    }
 
 
 def _eased(

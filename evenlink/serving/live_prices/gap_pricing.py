@@ -1,0 +1,131 @@
+"""The loop that holds the list gap in the users' lists of one model.
+
+Its prices and its recent lists are about single nodes. So unlike a ledger they are never stored or
+shared: each process finds its own, and they go when the model does.
+"""
+
+import threading
+from collections.abc import Iterator
+
+import numpy as np
+
+from evenlink.arrays import Ints
+from evenlink.graph.attributes import first_columns
+from evenlink.metrics.list_gap import SHUFFLES
+from evenlink.serving.adjustments import Adjuster, Adjustment
+from evenlink.serving.live_model import LiveModel
+from evenlink.serving.live_prices.gap_controller import (
+    MOST_PRICE,
+    GroupGaps,
+    NodePrices,
+    RecentLists,
+)
+from evenlink.serving.live_prices.pricing import Reached
+from evenlink.serving.pipeline import Served
+from evenlink.serving.request import ListRequest
+from evenlink.serving.source import Source
+
+KEPT_LISTS = 4000
+"""The gap is that of so many lists. Fewer would hide more of it, and more would answer later."""
+_LISTS_PER_STEP = 250
+"""Each step goes through all the kept lists, so steps are rarer than for the other prices."""
+_LEAST_JUDGED = 2 * _LISTS_PER_STEP
+_STEP_SHUFFLES = 8
+"""Fewer than for an audit, since the gap is measured again at every step."""
+_KEPT_PLACES = 20
+"""Of each list. It bounds the memory, and the time of a step."""
+
+
+class GapPricing:
+    """Any number of threads may use it."""
+
+    def __init__(self, live: LiveModel, limits: dict[str, float]) -> None:
+        """`limits` has the target for each of the users' attributes that has one."""
+        attributes = live.model.graph.sides[0].attributes
+        self._live = live
+        self._limits = limits
+        self._firsts = first_columns(attributes)
+        names = np.repeat(list(attributes), np.diff(self._firsts))
+        self._columns = {name: names == name for name in limits}
+        self._group_limits = np.array([limits.get(name, np.nan) for name in names.tolist()])
+        self._lock = threading.Lock()
+        self._lists: list[RecentLists] = []
+        self._counted = self._settled = 0
+        self._gaps = GroupGaps(np.full(len(names), np.nan), np.zeros(len(names)))
+        self.prices = NodePrices.zeros(len(names))
+        self._adjust: Adjuster | None = None
+
+    @property
+    def is_used(self) -> bool:
+        """Whether it has counted a list."""
+        return self._counted > 0
+
+    def priced(self, request: ListRequest, prices: NodePrices | None = None) -> ListRequest:
+        """The request, with these prices or else the present ones."""
+        adjust = self._adjuster(prices) if prices else self._adjust
+        return request._replace(adjusters=[*request.adjusters, adjust]) if adjust else request
+
+    def count(self, served: Served, moves: bool) -> None:
+        """Count lists that were served. Prices answer to them only if it `moves`."""
+        owners = served.source.owners.nodes
+        is_known = owners >= 0
+        lists = RecentLists(owners[is_known], served.lists.nodes[is_known, :_KEPT_PLACES])
+        if not lists.nodes.size:
+            return
+        with self._lock:
+            self._lists.append(lists)
+            self._counted += len(lists.owners)
+            if self._counted - self._settled >= _LISTS_PER_STEP:
+                self._step(moves)
+
+    def reached(self) -> dict[str, Reached]:
+        """By attribute: the widest gap of a group. If chance may explain a miss, `met` is None."""
+        gaps, lists = self._gaps, self._settled
+        outcomes = {}
+        for name, own in self._columns.items():
+            outcome = Reached(asked=self._limits[name], reached=None, met=None, lists=lists)
+            if (judged := own & ~np.isnan(gaps.values)).any():
+                outcome.reached = max(float(gaps.values[judged].max()), 0)
+                is_within = outcome.reached <= outcome.asked
+                is_clear = is_within or gaps.missed(self._group_limits)[own].any()
+                outcome.met = is_within if is_clear and lists >= _LEAST_JUDGED else None
+            outcomes[name] = outcome
+        return outcomes
+
+    def _step(self, moves: bool) -> None:
+        lists = RecentLists.joined(self._lists, KEPT_LISTS)
+        new = min(self._counted - self._settled, KEPT_LISTS)
+        groups = self._groups(lists.owners)
+        limits = self._group_limits
+        self._lists = [lists]
+        gaps = GroupGaps.of(lists, groups, self._firsts, _STEP_SHUFFLES)
+        # So few shuffles now and then understate chance, so a new miss is checked with more.
+        if gaps.missed(limits).any() and not self._gaps.missed(limits).any():
+            gaps = GroupGaps.of(lists, groups, self._firsts, SHUFFLES)
+        self._gaps = gaps
+        self._settled = self._counted
+        if moves and self._settled >= _LEAST_JUDGED:
+            renewed = new / len(lists.owners)
+            prices = self.prices.with_freedoms_for(gaps, limits, renewed)
+            self.prices = prices.stepped(lists, groups, new)
+            self._adjust = self._adjuster(self.prices)
+
+    def _adjuster(self, prices: NodePrices) -> Adjuster | None:
+        if not len(prices.head):
+            return None
+        classes = np.full(prices.head[-1] + 1, -1, np.int32)
+        classes[prices.head] = np.arange(len(prices.head))
+
+        def adjust(source: Source) -> Iterator[Adjustment]:
+            owners = source.owners.nodes
+            amounts = prices.prices[self._groups(owners)].sum(axis=1)
+            amounts[owners < 0] = 0
+            yield Adjustment(classes, amounts.clip(-MOST_PRICE, MOST_PRICE))
+
+        return adjust
+
+    def _groups(self, owners: Ints) -> Ints:
+        """Those that the model's own gap terms go by. Shape (owners, attributes)."""
+        users = self._live.sides[0]
+        name = "groups" if self._live.model.options.groups_at_serving else "trained_groups"
+        return users.rows[name][users.row_of[owners]]
