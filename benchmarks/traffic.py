@@ -22,7 +22,7 @@ from evenlink.arrays import Floats, Ints, Mask
 from evenlink.audit import Impressions, audit
 from evenlink.graph.live import LiveGraph
 from evenlink.serving.answers import Answer, answer_nodes
-from evenlink.serving.live_prices.ledger import LISTS_PER_STEP
+from evenlink.serving.live_prices.account import LISTS_PER_STEP
 from evenlink.serving.request import OBLIVIOUS, ListRequest
 from evenlink.serving.selection import Lists
 from evenlink.serving.surface_options import ListShape

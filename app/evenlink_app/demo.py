@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 import httpx
+import numpy as np
 from pydantic import SecretStr
 
+from evenlink import Graph, metrics
 from evenlink.generators import social_network
 from evenlink_app import logs
 from evenlink_app.keys.issuing import new_token
@@ -18,6 +20,9 @@ from evenlink_app.settings import Settings
 
 _GRAPH = "/v1/graphs/friends"
 _EDGES = 100_000
+_ROUNDS = 50, 50, 100, 300, 1500
+"""How many lists each row of the table of traffic is about."""
+_ROW_LENGTH = 3
 
 
 @contextmanager
@@ -36,7 +41,8 @@ def tour(address: str, settings: Settings) -> None:
     key = settings.admin_key.get_secret_value()
     headers = {"Authorization": f"Bearer {key}"}
     with httpx.Client(base_url=address, headers=headers, timeout=120, trust_env=False) as api:
-        groups = _upload(api)
+        graph = social_network(_EDGES, seed=0)
+        groups = _upload(api, graph)
         _say("\nTraining the default model, and a plain one that ignores groups")
         fair = _follow(api, _call(api, "POST", f"{_GRAPH}/models"))
         plain = _follow(api, _call(api, "POST", f"{_GRAPH}/models", json={"fair": False}))
@@ -45,6 +51,7 @@ def tour(address: str, settings: Settings) -> None:
         for name, model in models.items():
             _say(f"\nAuditing the {name} model")
             _audit(api, model, settings.data_dir / f"report-{name}.html")
+        _show_traffic(api, graph, groups)
     _say(
         f"\nThe service is still running, and its API is described at {address}/docs. Try:\n\n"
         f"  curl -H 'Authorization: Bearer {key}' \\\n"
@@ -54,9 +61,8 @@ def tour(address: str, settings: Settings) -> None:
     )
 
 
-def _upload(api: httpx.Client) -> dict[str, str]:
+def _upload(api: httpx.Client, graph: Graph) -> dict[str, str]:
     """Gives each person's group."""
-    graph = social_network(_EDGES, seed=0)
     names = graph.sides[0].ids.names
     attribute = graph.sides[0].attributes["group"]
     groups = {
@@ -80,11 +86,7 @@ def _compare(api: httpx.Client, groups: dict[str, str], models: dict[str, str]) 
     person = everyone[0]
     _say(f"\nThe top ten of {person} ({groups[person]}), and the same-group share of all lists:")
     for name, model in models.items():
-        lists = {}
-        for start in range(0, len(everyone), 1000):
-            body = {"nodes": everyone[start : start + 1000], "model": model}
-            for result in _call(api, "POST", f"{_GRAPH}/recommendations", json=body)["results"]:
-                lists[result["node"]] = [item["node"] for item in result["items"]]
+        lists = dict(zip(everyone, _lists(api, everyone, model=model), strict=True))
         same = [groups[u] == groups[v] for u, listed in lists.items() for v in listed]
         _say(f"\n  {name} model: {sum(same) / len(same):.0%} same-group over everyone")
         for row in lists[person][:5], lists[person][5:]:
@@ -104,6 +106,58 @@ def _audit(api: httpx.Client, model: str, report: Path) -> None:
     for finding in found["findings"]:
         _say(textwrap.fill(finding, 96, initial_indent="  - ", subsequent_indent="    "))
     _say(f"\nThe report: {report.as_uri()}")
+
+
+def _show_traffic(api: httpx.Client, graph: Graph, groups: dict[str, str]) -> None:
+    """Send the same requests to a surface that keeps the trained prices, and to a usual one."""
+    people = graph.sides[0]
+    # The town has one group's better-known people and the other's lesser-known, so it is tilted.
+    in_town = (people.degrees > np.median(people.degrees)) == (
+        people.attributes["group"].codes == 0
+    )
+    towns = dict(zip(groups, np.where(in_town, "riverside", "elsewhere").tolist(), strict=True))
+    _call(api, "PUT", f"{_GRAPH}/catalog", files=_csv([("id", "town"), *towns.items()]))
+    due = Counter(groups[name] for name, town in towns.items() if town == "riverside")
+    options = {"k": _ROW_LENGTH, "filter": {"town": "riverside"}}
+    surfaces = {"nearby-fixed": options | {"live_prices": False}, "nearby": options}
+    for name, body in surfaces.items():
+        _call(api, "PUT", f"{_GRAPH}/surfaces/{name}", json=body)
+    _say(
+        f"\nA page shows {_ROW_LENGTH} people from one town, and busy people visit it most. The "
+        "training knew nothing\nof that. The exposure ratio of its lists, where 1 is even:\n\n"
+        f"  {'Lists':<14}{'Trained prices':>14}{'Live prices':>14}"
+    )
+    rng = np.random.default_rng(0)
+    served = 0
+    for count in _ROUNDS:
+        askers = rng.choice(list(groups), count, p=people.degrees / people.degrees.sum()).tolist()
+        ratios = (
+            _exposure_ratio(_lists(api, askers, surface=name), groups, due) for name in surfaces
+        )
+        span = f"{served + 1:,} to {served + count:,}"
+        _say(f"  {span:<14}" + "".join(f"{ratio:14.2f}" for ratio in ratios))
+        served += count
+    outcome = _call(api, "GET", f"{_GRAPH}/surfaces/nearby")["targets"]["group"]["exposure_ratio"]
+    _say(
+        f"\n  The surface itself reports {outcome['reached']:.2f}, "
+        f"for a target of {outcome['asked']:.2f}."
+    )
+
+
+def _exposure_ratio(lists: list[list[str]], groups: dict[str, str], due: Counter[str]) -> float:
+    shown = np.array([[groups[name] for name in own] for own in lists])
+    weights = metrics.place_weights(_ROW_LENGTH)
+    rates = [((shown == group) @ weights).sum() / size for group, size in due.items()]
+    return float(min(rates) / max(rates))
+
+
+def _lists(api: httpx.Client, people: list[str], **options: str) -> list[list[str]]:
+    lists = []
+    for start in range(0, len(people), 1000):
+        body = {"nodes": people[start : start + 1000], **options}
+        for result in _call(api, "POST", f"{_GRAPH}/recommendations", json=body)["results"]:
+            lists.append([item["node"] for item in result["items"]])
+    return lists
 
 
 def _follow(api: httpx.Client, job: Any) -> str:

@@ -48,6 +48,9 @@ def test_the_demo(tmp_path):
         plain, default = map(int, re.findall(r"(\d+)% same-group over", shown))
         assert "<svg" in Path(re.search(r"file://(\S+)", shown)[1]).read_text()
         assert plain > default + 15
+        rounds = re.findall(r"\d to [\d,]+ +([\d.]+) +([\d.]+)", shown)
+        trained, live = ([float(ratio) for ratio in column] for column in zip(*rounds, strict=True))
+        assert max(*trained, live[0]) < 0.5 and live[-1] >= 0.9
         assert len(answer(demo.http.get(re.search(r"'(http\S+)'", shown)[1]))["items"]) == 3
         demo.process.terminate()
         assert demo.process.wait(60) == 0

@@ -85,7 +85,7 @@ class GapPricing:
         for name, own in self._columns.items():
             outcome = Reached(asked=self._limits[name], reached=None, met=None, lists=lists)
             if (judged := own & ~np.isnan(gaps.values)).any():
-                outcome.reached = max(float(gaps.values[judged].max()), 0)
+                outcome.reached = max(float(gaps.values[judged].max()), 0.0)
                 is_within = outcome.reached <= outcome.asked
                 is_clear = is_within or gaps.missed(self._group_limits)[own].any()
                 outcome.met = is_within if is_clear and lists >= _LEAST_JUDGED else None
