@@ -160,6 +160,21 @@ def test_vacuum_starts_no_parallel_worker(settings, backends):
     assert not any("parallel" in notice for notice in notices)
 
 
+def test_the_planner_keeps_nothing_that_a_cap_remembers(settings, tmp_path, people, person):
+    with Service(tmp_path, "--no-worker", **settings) as api:
+        remote = api.load(people)
+        for name in "one", "two":
+            answer(remote.put(f"surfaces/{name}", cap={"times": 1, "seconds": 3600}))
+            answer(
+                remote.post("rerank", surface=name, node=person, items=[{"node": 1, "score": 1}])
+            )
+        # An access request stores them at once.
+        answer(remote.get("node", node=person))
+    sql(settings, "ANALYZE")
+    sampled = str(sql(settings, "SELECT attname FROM pg_stats WHERE tablename = 'showings'"))
+    assert "position" in sampled and "lists" not in sampled
+
+
 def test_the_planner_keeps_no_id(settings, tmp_path):
     """Not one that it sampled before the upgrade, and none after."""
     unpack(FIRST, "postgres", tmp_path)

@@ -23,3 +23,6 @@ def upgrade() -> None:
         sa.Column("lists", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("graph_id", "surface", "position", name="pk_showings"),
     )
+    if op.get_bind().dialect.name == "postgresql":
+        # The planner's samples would outlast an erasure.
+        op.execute("ALTER TABLE showings ALTER lists SET STATISTICS 0")
