@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.console.cinema import VIEWERS, open_cinema
@@ -89,7 +91,7 @@ def test_figures_and_changes_need_their_permissions(visit, expect, service, site
         assert visitor.button("Make the surface").count() == makes
 
 
-def test_an_unmet_target_is_shown(visit, expect, service):
+def test_an_unmet_target_is_shown_and_its_alerts_have_words(visit, expect, service):
     remote = open_cinema(service)
     kinds = [(film, "old" if film % 2 else "new") for film in range(1, 121)]
     answer(remote.upload("attributes", [("id", "era"), *kinds], side="item"))
@@ -104,6 +106,18 @@ def test_an_unmet_target_is_shown(visit, expect, service):
     visitor = visit(page_of(remote, "surfaces"))
     expect(row_of(visitor, "pinned")).to_contain_text("2,400")
     expect(row_of(visitor, "pinned")).to_contain_text(f"{reached:.2f} (target 0.9) ✕ Not met")
+
+    answer(remote.put("surfaces/pinned", targets={}))
+
+    def has_ended():
+        remote.top("1", surface="pinned")
+        return "target.met" in json.dumps(answer(remote.get("alerts")))
+
+    until(has_ended)
+    visitor.link("Monitor").click()
+    alerts = visitor.card("Alerts")
+    expect(alerts).to_contain_text("The surface pinned misses its exposure ratio target for era")
+    expect(alerts).to_contain_text("pinned no longer misses its exposure ratio target for era")
 
 
 def test_explore_shows_a_surface_and_counts_nowhere(visit, expect, service):
@@ -121,6 +135,12 @@ def test_explore_shows_a_surface_and_counts_nowhere(visit, expect, service):
     expect(visitor.card("Served now").locator(".why").first).to_contain_text("Its odds")
     counts = {each["name"]: each["lists"] for each in answer(remote.get("surfaces"))["items"]}
     assert counts == {"default": 0, "default-rerank": 0, "default-similar": 0, "feed": 1}
+
+    visitor.link("Privacy").click()
+    expect(visitor.page.locator("h1")).to_have_text("Privacy")
+    visitor.field("Id").fill(node)
+    visitor.button("Look up").click()
+    expect(visitor.card(f"Stored about {node}")).to_contain_text("On surfacesfeed")
 
 
 def test_live_prices_stay_off_through_a_promotion_and_new_settings(visit, expect, trained):

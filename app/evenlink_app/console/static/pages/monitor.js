@@ -4,10 +4,10 @@ import { h } from "../dom.js";
 import { field, fields, form, input, numberInput, periodField, submit } from "../forms.js";
 import { jobPanel } from "../jobs.js";
 import { evenness, verdict } from "../measures.js";
-import { action, card, empty, facts, heading, link, note, pageOf, row, table } from "../parts.js";
+import { action, card, empty, facts, given, heading, link, note, pageOf, row, table } from "../parts.js";
 import { trends } from "../trends.js";
 import { uploadForm } from "../upload.js";
-import { capitalised, count, counted, day, period, share, when } from "../words.js";
+import { MEASURES, capitalised, count, counted, day, period, share, when } from "../words.js";
 
 const WINDOWS_SHOWN = 30;
 const ALERTS_SHOWN = 10;
@@ -62,12 +62,16 @@ export async function monitorPage(view) {
 
 function alertsCard(graph, alerts) {
   const where = (surfaces) => (named(surfaces).length > 0 ? ` on ${surfaces.join(", ")}` : "");
+  const target = (state) => ({ surface, measure, attribute }) => link(pageOf(graph, "surfaces"),
+    ["The surface ", given(surface), ` ${state} its ${MEASURES[measure].words} target for `, given(attribute)]);
   const subjects = {
     "verdict.changed": ({ verdict, audit, surfaces }) => link(pageOf(graph, "audits", audit),
       verdict === "disparity" ? `The monitor found a disparity${where(surfaces)}` : "The disparity has ended"),
     "gate.failed": ({ model }) =>
       link(pageOf(graph, "models", model), "A new model failed its check or missed a target"),
     "job.failed": ({ kind }) => `A job failed (${kind})`,
+    "target.unmet": target("misses"),
+    "target.met": target("no longer misses"),
   };
   const cells = ({ type, details, at, delivery }) => [subjects[type](details), when(at), capitalised(delivery)];
   return card("Alerts", table(["What happened", "When", "Webhook"], alerts.map(cells)));

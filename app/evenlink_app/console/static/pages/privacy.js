@@ -64,6 +64,7 @@ function storedCard({ graph }, who, stored, erasures) {
       Groups: groups.length ? given(groups.map((entry) => entry.join(": ")).join(", ")) : "None",
       Hidden: stored.hidden ? "Yes" : "No",
       Blocked: count(stored.blocked.length),
+      "On surfaces": stored.surfaces.length > 0 && given(stored.surfaces.map(({ surface }) => surface).join(", ")),
       "Held in": `${counted(stored.models.length, "model")}, ${counted(stored.exports.length, "export")}`,
     }),
     row(
