@@ -22,7 +22,7 @@ from evenlink.serving.source import Source
 from evenlink.serving.surface_options import Cap
 
 MOST_BYTES = 256_000_000
-"""What one surface may remember: about 400,000 top tens. Past it, the oldest lists go early."""
+"""What one surface may remember: about 375,000 top tens. Past it, the oldest lists go early."""
 _BYTES_PER_LIST = 550
 """What Python takes for a list and its owner, beside the characters of their ids."""
 _MOST_PLACES = 10_000
