@@ -22,7 +22,7 @@ from evenlink_app.records.erased import are_erased
 from evenlink_app.records.surfaces import BUILT_IN
 from evenlink_app.schemas import example
 from evenlink_app.serving.choosing import Chosen, choose, chosen_from
-from evenlink_app.serving.schemas import SHOWN, Entry, Showing, Shown
+from evenlink_app.serving.schemas import SHOWN, Entry, ShowingOptions, Shown
 from evenlink_app.serving.showing import Lister
 from evenlink_app.tables.graphs import GraphRecord
 
@@ -37,7 +37,7 @@ class ScoredItem(Options):
     """On any scale. Higher is better, and of equal ones the earlier."""
 
 
-class RerankRequest(Showing):
+class RerankRequest(ShowingOptions):
     model_config = example(node="ana", items=_ITEMS, k=2)
     node: NodeId
     """Whom the list is for."""

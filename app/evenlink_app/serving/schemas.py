@@ -33,7 +33,7 @@ class OnSurface(ListShape):
     offset: int = Field(0, ge=0, le=10_000)
 
 
-class Showing(OnSurface):
+class ShowingOptions(OnSurface):
     """A request for lists that are about to be shown."""
 
     cursor: str | None = Field(None, max_length=6000)
@@ -53,7 +53,7 @@ class ListOptions(Choice, OnSurface):
     """Scan every node, even if the model has an index."""
 
 
-class Extras(Showing):
+class Extras(ShowingOptions):
     fallback: Fallback | None = None
     """What an unknown node gets. Without times, `trending` is `popularity`."""
     because: bool = False
@@ -97,7 +97,7 @@ class ScoresRequest(Choice):
         return self
 
 
-class SimilarOptions(Showing):
+class SimilarOptions(ShowingOptions):
     model: ModelId = "live"
     balance: str | None = None
     """An attribute whose groups each get their share. The live `balance` does not apply."""

@@ -10,7 +10,7 @@ from evenlink.serving.answers import Answer
 from evenlink.serving.live_prices.goals import Use
 from evenlink_app.impressions.recording import RECORDER, ShownList
 from evenlink_app.serving.choosing import Chosen, resolve
-from evenlink_app.serving.schemas import Showing
+from evenlink_app.serving.schemas import ShowingOptions
 
 Json = dict[str, Any]
 
@@ -22,7 +22,7 @@ class Lister:
     training and, like a preview, counts nowhere.
     """
 
-    def __init__(self, chosen: Chosen, options: Showing, use: Use, is_trial: bool) -> None:
+    def __init__(self, chosen: Chosen, options: ShowingOptions, use: Use, is_trial: bool) -> None:
         self._chosen = chosen
         self._options = options
         self._use = use
