@@ -27,7 +27,7 @@ _MOST_PRICED = 2000
 """As in training. Every list pays for each node that has prices."""
 _DEVIATIONS = 3
 """Chance is taken to add at most this many standard deviations of the shuffles to a gap."""
-_AIM = 0.5
+_AIM = 0.25
 """As a share of the target. The rest allows for the part of a gap that a few lists hide."""
 _FREEDOM_GAIN = 3.0
 """While all the recent lists are renewed, a freedom moves by this times its gap's excess."""
