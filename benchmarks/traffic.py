@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,7 +28,9 @@ from evenlink.serving.request import OBLIVIOUS, ListRequest
 from evenlink.serving.selection import Lists
 from evenlink.serving.surface_options import ListShape
 
-LISTS = 10_000
+_LISTS = 10_000
+_MANY_LISTS = 80_000
+_PROCESSES = 8
 _FIRST_LISTS = 2000
 _SHELVES = 8
 _SENT = 100
@@ -112,14 +115,14 @@ class Site:
 class Traffic:
     """Requests for one page, in their order. Nodes ask in proportion to their degrees."""
 
-    def __init__(self, site: Site, page: Page, seed: int = 0) -> None:
+    def __init__(self, site: Site, page: Page, count: int = _LISTS, seed: int = 0) -> None:
         rng = np.random.default_rng(seed)
-        self.site, self.page = site, page
+        self.site, self.page, self.count = site, page, count
         degrees = site.owners.degrees
-        self.askers = rng.choice(len(degrees), LISTS, p=degrees / degrees.sum())
-        self.is_visitor = rng.random(LISTS) < page.visitors
-        self.values = rng.choice(page.values, LISTS)
-        visitors = [f"visitor {number}" for number in range(LISTS)]
+        self.askers = rng.choice(len(degrees), self.count, p=degrees / degrees.sum())
+        self.is_visitor = rng.random(self.count) < page.visitors
+        self.values = rng.choice(page.values, self.count)
+        visitors = [f"visitor {number}" for number in range(self.count)]
         self.names = np.where(
             self.is_visitor, visitors, np.array(site.owners.ids.names)[self.askers]
         )
@@ -128,20 +131,26 @@ class Traffic:
         """The nodes that a request for this value allows."""
         return np.asarray(self.site.properties[self.page.property] == value)
 
-    def through(self, surface: Surface) -> Ints:
-        """The lists of a surface. Those between two steps of its prices are made together."""
-        assert surface.live
-        lists = np.full((LISTS, self.page.k), -1)
-        server = surface.server(counts=True)
+    def live(self, processes: int = 1) -> Ints:
+        """The lists of a new surface, or of several that take turns and share nothing.
+
+        Those between two steps of the prices are made together.
+        """
+        model = self.site.default
+        options = SurfaceOptions(fallback="popularity")
+        surfaces = cycle([Surface(model, options) for _ in range(processes)])
+        lists = np.full((self.count, self.page.k), -1)
         side = self.site.graph.side_names[self.site.side]
-        for start in range(0, LISTS, LISTS_PER_STEP):
+        for start in range(0, self.count, LISTS_PER_STEP):
+            surface = next(surfaces)
+            server = surface.server(counts=True)
             values = self.values[start : start + LISTS_PER_STEP]
             for value in np.unique(values).tolist():
                 rows = start + np.flatnonzero(values == value)
                 shape = ListShape(k=self.page.k, side=side, filter={self.page.property: value})
                 _, request = surface.request(shape)
                 names = self.names[rows].tolist()
-                answers = answer_nodes(surface.live, self.site.side, names, request, server)
+                answers = answer_nodes(model, self.site.side, names, request, server)
                 lists[rows] = _as_lists(answers, self.page.k).nodes
         return lists
 
@@ -165,7 +174,7 @@ class Traffic:
 
     def sent(self) -> Lists:
         """The other system's best items for each request. A visitor gets the popular ones."""
-        sent = Lists.empty(LISTS, _SENT)
+        sent = Lists.empty(self.count, _SENT)
         for row, (asker, value) in enumerate(zip(self.askers, self.values, strict=True)):
             known = not self.is_visitor[row]
             scores = self.site.other_scores[asker] if known else self.site.listed.degrees
@@ -183,7 +192,7 @@ class Traffic:
         surface = Surface(site.graph, SurfaceOptions(k=self.page.k, side=side, targets=targets))
         names = site.listed.ids.names
         index = {name: node for node, name in enumerate(names)}
-        lists = np.full((LISTS, self.page.k), -1)
+        lists = np.full((self.count, self.page.k), -1)
         for row, owner in enumerate(self.names.tolist()):
             items = zip(sent.nodes[row].tolist(), sent.scores[row].tolist(), strict=True)
             if scores := {names[node]: score for node, score in items if node >= 0}:
@@ -233,7 +242,7 @@ class Traffic:
 
     def _once_each(self, make: Callable[[list[str], Mask], Ints]) -> Ints:
         """For a system that remembers nothing, and so gives equal requests equal lists."""
-        lists = np.full((LISTS, self.page.k), -1)
+        lists = np.full((self.count, self.page.k), -1)
         for value in self.page.values:
             rows = self.values == value
             names, places = np.unique(self.names[rows], return_inverse=True)
@@ -255,10 +264,7 @@ def our_systems(traffic: Traffic) -> Iterator[tuple[str, Ints]]:
     site = traffic.site
     yield "Plain", traffic.fixed(site.plain)
     yield "Trained prices", traffic.fixed(site.default)
-    yield (
-        "Live prices",
-        traffic.through(Surface(site.default, SurfaceOptions(fallback="popularity"))),
-    )
+    yield "Live prices", traffic.live()
 
 
 def list_gaps(traffic: Traffic, lists: Ints) -> Iterator[str]:
@@ -307,9 +313,7 @@ def gaps(folder: Path) -> None:
     """The list gap, where only the lists' owners have groups."""
     print_row("Graph", "Page", "System", "nDCG", *map(str.title, _GAP_ATTRIBUTES))
     for name in _GAP_GRAPHS:
-        graph = GRAPHS[name](folder)
-        assert isinstance(graph, Graph)
-        site = Site(graph)
+        site = Site(_graph(name, folder))
         for title, page in PAGES.items():
             traffic = Traffic(site, page)
             for system, lists in our_systems(traffic):
@@ -317,12 +321,33 @@ def gaps(folder: Path) -> None:
                 print_row(name, title, system, ndcg, *list_gaps(traffic, lists))
 
 
+def long_gaps(folder: Path) -> None:
+    """The same under the filters on MovieLens-1M, over many more lists than a process keeps."""
+    print_row("Page", "System", "nDCG", *map(str.title, _GAP_ATTRIBUTES))
+    site = Site(_graph("MovieLens-1M", folder))
+    for title in "Less popular half", "Shelves":
+        traffic = Traffic(site, PAGES[title], _MANY_LISTS)
+        for system, lists in (
+            ("Trained prices", traffic.fixed(site.default)),
+            ("Live prices", traffic.live()),
+            (f"Live prices, {_PROCESSES} processes", traffic.live(_PROCESSES)),
+        ):
+            print_row(title, system, f"{traffic.ndcg(lists):.3f}", *list_gaps(traffic, lists))
+
+
+def _graph(name: str, folder: Path) -> Graph:
+    graph = GRAPHS[name](folder)
+    assert isinstance(graph, Graph)
+    return graph
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=["groups", "gaps"])
+    tables = {"groups": groups, "gaps": gaps, "long-gaps": long_gaps}
+    parser.add_argument("table", choices=tables)
     parser.add_argument("folder", type=Path, help="laid out as benchmarks/datasets.py says")
     arguments = parser.parse_args()
-    {"groups": groups, "gaps": gaps}[arguments.table](arguments.folder)
+    tables[arguments.table](arguments.folder)
 
 
 if __name__ == "__main__":

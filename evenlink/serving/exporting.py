@@ -10,8 +10,8 @@ from evenlink.compute import threads
 from evenlink.serving.adjustments import Adjuster
 from evenlink.serving.live_model import LiveModel
 from evenlink.serving.live_prices.account import LISTS_PER_STEP, Account
-from evenlink.serving.live_prices.gap_controller import NodePrices
-from evenlink.serving.live_prices.gap_pricing import KEPT_LISTS, GapPricing
+from evenlink.serving.live_prices.gap_controller import KEPT_LISTS, NodePrices
+from evenlink.serving.live_prices.gap_pricing import GapPricing
 from evenlink.serving.live_prices.ledger import Ledger, adjuster
 from evenlink.serving.live_prices.pricing import Pricing
 from evenlink.serving.model_sources import block_size, for_nodes

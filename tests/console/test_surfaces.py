@@ -69,7 +69,12 @@ def test_a_change_keeps_every_other_option(visit, expect, site):
         "boosts": [{"filter": {"genres": ["Drama"]}, "times": 2}],
         "pins": [{"node": "7", "rank": 2}, {"node": "7", "rank": 1, "side": "user"}],
         "cap": {"times": 3, "seconds": 90},
-        "targets": {"segregation": None, "exposure_ratio": 0.8, "shares": "edges"},
+        "targets": {
+            "segregation": None,
+            "exposure_ratio": 0.8,
+            "list_gap": 0.04,
+            "shares": "edges",
+        },
         "live_prices": False,
     }
     before = answer(site.put("surfaces/sale", **options))
@@ -118,6 +123,16 @@ def test_an_unmet_target_is_shown_and_its_alerts_have_words(visit, expect, servi
     alerts = visitor.card("Alerts")
     expect(alerts).to_contain_text("The surface pinned misses its exposure ratio target for era")
     expect(alerts).to_contain_text("pinned no longer misses its exposure ratio target for era")
+
+
+def test_a_list_gap_that_chance_may_explain_is_shown_without_a_verdict(visit, expect, site):
+    listing = answer(site.get("surfaces"))
+    gap = {"asked": 0.05, "reached": 0.08, "met": None, "lists": 4000}
+    listing["items"][0]["targets"] = {"age": {"list_gap": gap}}
+    visitor = visit(page_of(site, "models"))
+    visitor.page.route("**/v1/graphs/*/surfaces", lambda route: route.fulfill(json=listing))
+    visitor.link("Surfaces").click()
+    expect(visitor.page.get_by_role("table")).to_contain_text("0.08 (target 0.05): may be chance")
 
 
 def test_explore_shows_a_surface_and_counts_nowhere(visit, expect, service):

@@ -10,7 +10,7 @@ from evenlink.audit import Impressions, audit
 from evenlink.graph.live import LiveGraph
 from evenlink.serving.answers import answer_nodes
 from evenlink.serving.live_prices import gap_controller
-from evenlink.serving.live_prices.gap_pricing import KEPT_LISTS
+from evenlink.serving.live_prices.gap_controller import KEPT_LISTS
 from evenlink.serving.surface_options import ListShape
 from tests.support.service import answer, until
 

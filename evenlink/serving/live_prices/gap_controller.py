@@ -1,8 +1,8 @@
 """How the prices that hold the list gap move: one for each much-shown node and owner's group.
 
 A price falls while its group is shown the node more often than everyone is, and rises while it is
-shown less often. A group's prices stay within its freedom. That is 0 until the target is missed
-beyond chance, and then grows or shrinks to keep the group's gap inside the target.
+shown less often. A group's prices stay within its freedom. That is 0 until the group's gap is
+past the target and too wide for chance, and then grows or shrinks to keep it inside the target.
 
 The constants were chosen on MovieLens-100k and 1M, under the traffic of `benchmarks/traffic.py`,
 and on the generated shop of `tests/surfaces/test_list_gap.py`.
@@ -21,6 +21,8 @@ from evenlink.metrics.list_gap import list_distances
 from evenlink.metrics.sums import quotient
 from evenlink.serving.adjustments import WIDEST_INDEXED
 
+KEPT_LISTS = 4000
+"""The gap is that of so many lists. Fewer would hide more of it, and more would answer later."""
 MOST_PRICE = WIDEST_INDEXED / 2
 """In log-odds, so that an index can still find the lists."""
 _MOST_PRICED = 2000
@@ -122,11 +124,13 @@ class NodePrices(NamedTuple):
         widest = max(reversed(steps), key=lambda each: len(each.head))
         return widest._replace(prices=np.mean([each._on(widest.head) for each in steps], axis=0))
 
-    def with_freedoms_for(self, gaps: GroupGaps, limits: Floats, renewed: float) -> "NodePrices":
-        """After the share `renewed` of the lists that these gaps are from came in."""
+    def with_freedoms_for(
+        self, gaps: GroupGaps, limits: Floats, lists: int, new: int
+    ) -> "NodePrices":
+        """For the gaps of so many `lists`, of which the last `new` came since the last step."""
         is_free = self.freedoms > 0
-        # Among many groups one is often past its limit by chance, so a start needs more evidence.
-        if is_free.any() or gaps.missed(limits).any():
+        # In a few lists some group is often past its limit by chance, so more evidence is needed.
+        if lists >= KEPT_LISTS or is_free.any() or gaps.missed(limits).any():
             is_free |= gaps.values > np.maximum(limits, gaps.noise)
         # Prices can make lists far more alike than chance, which must not take all freedom at once.
         # A gap that is not known counts as that low.
@@ -135,7 +139,7 @@ class NodePrices(NamedTuple):
         paces = np.where(gaps.values > limits, 1, self.freedoms / _USUAL_FREEDOM).clip(
             _LEAST_PACE, 1
         )
-        freedoms = self.freedoms + is_free * _FREEDOM_GAIN * paces * renewed * excess
+        freedoms = self.freedoms + is_free * _FREEDOM_GAIN * paces * excess * new / lists
         return self._replace(freedoms=freedoms.clip(0, MOST_PRICE))
 
     def stepped(self, lists: RecentLists, groups: Ints, new: int) -> "NodePrices":

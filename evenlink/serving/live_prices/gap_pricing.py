@@ -15,21 +15,19 @@ from evenlink.metrics.list_gap import SHUFFLES
 from evenlink.serving.adjustments import Adjuster, Adjustment
 from evenlink.serving.live_model import LiveModel
 from evenlink.serving.live_prices.gap_controller import (
+    KEPT_LISTS,
     MOST_PRICE,
     GroupGaps,
     NodePrices,
     RecentLists,
 )
-from evenlink.serving.live_prices.pricing import Reached
+from evenlink.serving.live_prices.pricing import LEAST_JUDGED, Reached
 from evenlink.serving.pipeline import Served
 from evenlink.serving.request import ListRequest
 from evenlink.serving.source import Source
 
-KEPT_LISTS = 4000
-"""The gap is that of so many lists. Fewer would hide more of it, and more would answer later."""
 _LISTS_PER_STEP = 250
 """Each step goes through all the kept lists, so steps are rarer than for the other prices."""
-_LEAST_JUDGED = 2 * _LISTS_PER_STEP
 _STEP_SHUFFLES = 8
 """Fewer than for an audit, since the gap is measured again at every step."""
 _KEPT_PLACES = 20
@@ -88,7 +86,7 @@ class GapPricing:
                 outcome.reached = max(float(gaps.values[judged].max()), 0.0)
                 is_within = outcome.reached <= outcome.asked
                 is_clear = is_within or gaps.missed(self._group_limits)[own].any()
-                outcome.met = is_within if is_clear and lists >= _LEAST_JUDGED else None
+                outcome.met = is_within if is_clear and lists >= LEAST_JUDGED else None
             outcomes[name] = outcome
         return outcomes
 
@@ -104,9 +102,8 @@ class GapPricing:
             gaps = GroupGaps.of(lists, groups, self._firsts, SHUFFLES)
         self._gaps = gaps
         self._settled = self._counted
-        if moves and self._settled >= _LEAST_JUDGED:
-            renewed = new / len(lists.owners)
-            prices = self.prices.with_freedoms_for(gaps, limits, renewed)
+        if moves and self._settled >= LEAST_JUDGED:
+            prices = self.prices.with_freedoms_for(gaps, limits, len(lists.owners), new)
             self.prices = prices.stepped(lists, groups, new)
             self._adjust = self._adjuster(self.prices)
 

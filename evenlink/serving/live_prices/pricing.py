@@ -24,7 +24,7 @@ from evenlink.serving.source import Owners, Source
 
 _MOST_LISTS_PER_STEP = 100
 """A step counts as no more usual lists than this, however long its own lists were."""
-_LEAST_JUDGED = 500
+LEAST_JUDGED = 500
 """With fewer lists, a target is neither met nor missed."""
 _SAMPLED_OWNERS = 5000
 """So many histories tell well enough which groups link to which."""
@@ -36,7 +36,7 @@ class Reached(BaseModel):
     asked: float
     reached: float | None
     met: bool | None
-    """Null until there are 500 lists to judge by."""
+    """Null until there are 500 lists to judge by, and for a list gap that chance may explain."""
     lists: int
     """How many lists have counted towards it. The older ones have faded."""
 
@@ -139,7 +139,7 @@ class Pricing:
             outcome = Reached(
                 asked=self.goal.limits[name], reached=values[name], met=None, lists=lists
             )
-            if lists >= _LEAST_JUDGED and outcome.reached is not None:
+            if lists >= LEAST_JUDGED and outcome.reached is not None:
                 outcome.met = outcome.shortfall(name) <= 0
             outcomes[name] = outcome
         return outcomes

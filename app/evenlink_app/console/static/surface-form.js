@@ -9,7 +9,7 @@ import { targetField, targetsIn } from "./train-fields.js";
 import { BUILT_IN_SURFACES, listed } from "./words.js";
 
 const BLANK = { k: 10, pins: [], live_prices: true };
-const TARGETS = ["exposure_ratio", "segregation"];
+const TARGETS = ["exposure_ratio", "segregation", "list_gap"];
 const FALLBACKS = [["", "No list"], ["popularity", "The most popular"], ["trending", "What is trending"]];
 const WHOLE = { min: 1, step: 1 };
 

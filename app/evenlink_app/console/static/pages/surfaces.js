@@ -62,7 +62,12 @@ function reached(targets) {
   return lines.length ? lines : note("None");
 }
 
-function standing({ asked, reached, met }) {
+const LEAST_JUDGED = 500;
+
+function standing({ asked, reached, met, lists }) {
+  if (met == null && reached != null && lists >= LEAST_JUDGED) {
+    return [h("b", reached.toFixed(2)), h("small", ` (target ${asked}): may be chance`)];
+  }
   if (met == null) return h("small", `(target ${asked}): too few lists`);
   return [
     h("b", reached?.toFixed(2)), h("small", ` (target ${asked}) `),
