@@ -5,7 +5,7 @@ over it, and otherwise goes back to 0, so no price is kept that is not needed. T
 leave unpaid the debt that it took to reach the right price. So the debt also pushes the price on,
 until it is repaid.
 
-The constants were chosen on Book-Crossing, the blogs and DBLP, under the traffic of
+The constants were chosen on Book-Crossing, the blogs and DBLP, under traffic like that of
 `benchmarks/traffic.py`, and checked in the simulations of `tests/surfaces/test_controller.py`.
 """
 
