@@ -136,6 +136,12 @@ def test_guests_and_mixed_requests_on_many_threads(recommender, monkeypatch):
     assert for_guests() == before
 
 
+def test_empty_lists_have_no_gap(recommender):
+    surface = Surface(recommender, SurfaceOptions(filter={"shelf": "none"}))
+    play(surface, 1000)
+    assert (reported(surface).reached, reported(surface).met) == (None, None)
+
+
 def test_everyones_lists_are_fitted_to_their_filter(shop, recommender):
     def gap(**options):
         rows = recommender.lists_frame(filter=NICHE, **options)
