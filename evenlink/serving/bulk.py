@@ -43,8 +43,7 @@ def lists_of(
 ) -> Lists:
     """The lists of these nodes, which all have an edge, made on this machine's threads."""
     nodes = live.checked(side, nodes)
-    listed = live.listable(live.graph.other_side(side))
-    lists = Lists.empty(len(nodes), max(min(request.k, len(listed) - request.offset), 0))
+    lists = Lists.empty(len(nodes), _places(live, side, request))
 
     def work(start: int, stop: int) -> None:
         for places, source in for_nodes(live, side, nodes[start:stop], request):
@@ -93,7 +92,7 @@ def stream_lists(
     to_send, to_gather = tee(map(sources_of, pieces))
     results = engine.map(_make_lists, map(steps_of, to_send), (plan, scores))
     for owners, made, sources in zip(pieces, results, to_gather, strict=True):
-        lists = Lists.empty(len(owners), max(plan.places - request.offset, 0))
+        lists = Lists.empty(len(owners), _places(live, side, request))
         for places, source in sources:
             if isinstance(source.scores, ModelScores):
                 lists.put(places, made.pop(0).between(request.offset, None))
@@ -136,6 +135,11 @@ def list_rows(
             parts = []
         parts.append(part)
     yield as_rows(parts or [(NOBODY, Lists.empty(0, 0))])
+
+
+def _places(live: LiveModel, side: int, request: ListRequest) -> int:
+    listed = live.listable(live.graph.other_side(side))
+    return max(min(request.k, len(listed) - request.offset), 0)
 
 
 def _make_lists(steps: list[_Step], shared: tuple[Plan, ModelScores]) -> list[Lists]:

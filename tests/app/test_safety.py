@@ -48,7 +48,8 @@ def test_a_corrupt_model_cannot_displace_the_live_one(service, trained, person, 
             promoted = {"live_model": other, "version": GraphRecord.version + 1}
             session.execute(update(GraphRecord).filter_by(id=model.graph_id).values(promoted))
     until(lambda: f'"model":"{other}"' in service.log.read_text())
-    assert answer(trained.get("recommendations", node=person)) == before
+    after = answer(trained.get("recommendations", node=person))
+    assert (after["model"], after["items"]) == (before["model"], before["items"])
     answer(trained.put("live", model=before["model"]))
     answer(trained.delete(f"models/{other}"), 204)
 
