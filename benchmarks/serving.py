@@ -69,6 +69,17 @@ def filtered(remote: Remote, graph: Graph) -> None:
     print(f"Filtered: {narrow:.2f} ms, {narrow / plain:.2f} times an unfiltered list", flush=True)
 
 
+def counted(remote: Remote, graph: Graph) -> None:
+    """A list that counts, over a preview. The mean includes the steps of the prices."""
+    paths = list_paths(remote, graph)
+    # They take turns, and no request follows one for the same user.
+    previews = [f"{path}&preview=true" for path in reversed(paths)]
+    mixed = [path for pair in zip(paths, previews, strict=True) for path in pair]
+    times = np.reshape(latencies(remote.service.port, ADMIN_KEY, mixed), (-1, 2))
+    median, mean = (np.divide(*average(times, axis=0)) for average in (np.median, np.mean))
+    print(f"Counted, over a preview: {median:.2f} by median, {mean:.2f} by mean", flush=True)
+
+
 def changes(remote: Remote, graph: Graph) -> None:
     users, items, number = *(side.ids.names for side in graph.sides), count()
     kinds = {
@@ -122,6 +133,8 @@ def main() -> None:
         print_row("Items", "Empty request, ms", "numpy, ms", "Top ten, ms", "Ratio")
         for pair in zip(remotes, graphs, strict=True):
             alone(*pair)
+        for pair in zip(remotes, graphs, strict=True):
+            counted(*pair)
         filtered(remotes[-1], graphs[-1])
         print_row("During", "Which takes, s", "Median, ms", "p99, ms", "Worst, ms")
         beside_work(remotes[-1], graphs[-1])

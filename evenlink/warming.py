@@ -19,6 +19,7 @@ from evenlink.options import Scoring
 from evenlink.serving import ListRequest, Recommender, Surface, SurfaceOptions
 from evenlink.serving.answers import answer_history, answer_nodes
 from evenlink.serving.indexing import clustered
+from evenlink.serving.live_prices.gap_controller import GroupGaps, RecentLists
 from evenlink.training import fit
 
 
@@ -46,6 +47,9 @@ def warm_up() -> None:
         _serve(model)
     shown = {"request": [1], "node": ["0"], "target": ["9"], "rank": [1], "time": [0.0]}
     audit(None, people, impressions=pa.table(shown))
+    # A surface first measures its list gap after some hundreds of lists.
+    first = np.zeros((1, 1), np.int32)
+    GroupGaps.of(RecentLists(first[0], first), first, np.array([0, 2]), shuffles=2)
     # Only a training on several machines cuts its factors.
     column_block(Factor(shop.sides[0].indptr, shop.sides[0].indices), 0, 1)
 

@@ -50,12 +50,18 @@ def is_indexable(adjustments: Sequence[Adjustment]) -> bool:
 
 @kernel
 def _add_to_table(classes: Ints, amounts: Floats, node_of: Ints, table: Floats) -> None:
+    last = amounts.shape[1] - 1
+    of_column = np.full(table.shape[1], last + 1, np.uint32)
+    for column in range(len(of_column)):
+        if 0 <= node_of[column] < len(classes):
+            of_column[column] = min(np.uint32(classes[node_of[column]]), last)
+    # A spare amount of 0, for columns without a node, keeps branches out of the inner loop.
+    own = np.zeros(last + 2, np.float32)
     for row in range(len(table)):
-        own = amounts[min(row, len(amounts) - 1)]
+        own[:-1] = amounts[min(row, len(amounts) - 1)]
         scores = table[row]
         for column in range(len(scores)):
-            if 0 <= node_of[column] < len(classes):
-                scores[column] += own[min(np.uint32(classes[node_of[column]]), len(own) - 1)]
+            scores[column] += own[of_column[column]]
 
 
 @kernel

@@ -5,6 +5,7 @@ It holds a checksum of each, so any process can read it, and a log of URLs gains
 
 import base64
 import binascii
+import struct
 import zlib
 from collections.abc import Iterable
 
@@ -22,7 +23,8 @@ def checksum(name: str) -> bytes:
 
 def cursor_after(shown: Iterable[bytes], names: Iterable[str]) -> str:
     """The cursor that follows these entries too."""
-    checksums = b"".join((*shown, *map(checksum, names)))
+    sums = list(map(zlib.crc32, map(str.encode, names)))
+    checksums = b"".join(shown) + struct.pack(f">{len(sums)}I", *sums)
     return base64.urlsafe_b64encode(checksums).decode().rstrip("=")
 
 

@@ -40,6 +40,15 @@ def is_quick(surface: Surface, side: int, name: str, request: ListRequest) -> bo
     return listed.count < _QUICK_NODES or (is_indexed and _has_mild_prices(surface, side))
 
 
+def is_quick_rerank(surface: Surface, items: int, request: ListRequest) -> bool:
+    """Whether a reranking of so many items is quick, and reads no more than their own groups."""
+    reads_more = request.filters or request.at_most or request.scoring.balance
+    return items <= _QUICK_PLACES and not (
+        reads_more or surface.options.boosts or request.is_capped
+    )
+
+
 def _has_mild_prices(surface: Surface, side: int) -> bool:
     accounts = surface.ledger.accounts("lists", surface.pricings("lists", side))
-    return sum(each.widest_move for each in accounts) <= WIDEST_INDEXED
+    moves = [each.widest_move for each in (*accounts, surface.gaps) if each]
+    return sum(moves) <= WIDEST_INDEXED

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -64,17 +65,23 @@ def _with_gap_prices(
 ) -> ListRequest:
     """With the mean prices of the loop's second half, if the trained ones miss the list gap."""
 
-    def prices_while_serving(lists: int, moves: bool) -> Iterator[NodePrices]:
+    def blocks(lists: int) -> list[Ints]:
         owners = np.resize(sample, lists)
-        for start, stop in threads.spans(lists, block_size(live, 0)):
-            for _, source in for_nodes(live, 0, owners[start:stop], request):
-                gaps.count(serve(source, gaps.priced(request)), moves)
-            yield gaps.prices
+        return [owners[start:stop] for start, stop in threads.spans(lists, block_size(live, 0))]
 
-    list(prices_while_serving(KEPT_LISTS, moves=False))
+    def lists_for(owners: Ints) -> list[Served]:
+        priced = gaps.priced(request)
+        return [serve(source, priced) for _, source in for_nodes(live, 0, owners, request)]
+
+    for served in chain.from_iterable(threads.stream(lists_for, blocks(KEPT_LISTS))):
+        gaps.count(served, moves=False)
     if not any(each.met is False for each in gaps.reached().values()):
         return request
-    seen = list(prices_while_serving(_GAP_LISTS, moves=True))
+    seen = []
+    for owners in blocks(_GAP_LISTS):
+        for served in lists_for(owners):
+            gaps.count(served, moves=True)
+        seen.append(gaps.prices)
     return gaps.priced(request, NodePrices.mean(seen[len(seen) // 2 :]))
 
 
@@ -96,7 +103,7 @@ class _Fit:
         """By how much the worst target is missed, in these nodes' lists under fixed prices."""
         prices = adjuster(self._pricings, accounts)
         sums = [Account.empty(each.labels.listed) for each in self._pricings]
-        spans = threads.spans(len(nodes), self._block_size)
+        spans = threads.spans(len(nodes), block_size(self._live, self._side))
         for block in threads.stream(
             lambda span: [*self._serve(nodes[slice(*span)], prices)], spans
         ):

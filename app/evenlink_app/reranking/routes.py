@@ -12,6 +12,7 @@ from evenlink.graph.ids import NodeId
 from evenlink.graph.live_side import LiveSide
 from evenlink.options import Options
 from evenlink.serving.answers import answers_of
+from evenlink.serving.effort import is_quick_rerank
 from evenlink.serving.source import reranking
 from evenlink_app.backends import Backends
 from evenlink_app.http.access import Call, GraphName
@@ -90,9 +91,10 @@ def _erased(backends: Backends, graph: GraphRecord, side: int, nodes: list[str])
 
 
 def _answer(chosen: Chosen, asked: RerankRequest, items: list[ScoredItem]) -> Steps[Response]:
-    yield
     graph = chosen.surface.graph
     lister = Lister(chosen, asked, "rerank", is_trial=False)
+    if lister.fields or not is_quick_rerank(chosen.surface, len(items), lister.request):
+        yield
     scores = np.array([item.score for item in items], float)
     source = reranking(graph, lister.side, asked.node, [item.node for item in items], scores)
     (answer,) = answers_of(lister.server(source, lister.request))

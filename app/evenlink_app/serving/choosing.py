@@ -123,8 +123,9 @@ def _allowed_by_ids(
     asked: object, recommender: LiveModel | None, listed: int
 ) -> tuple[Mask | None, dict[str, int]]:
     unknown = {"candidates": 0, "exclude": 0, "history": 0}
-    wanted = getattr(asked, "candidates", None)
-    unwanted = getattr(asked, "exclude", None)
+    # pydantic is slow to say that a model lacks a field.
+    wanted = vars(asked).get("candidates")
+    unwanted = vars(asked).get("exclude")
     if not recommender or (wanted is None and not unwanted):
         return None, unknown
     candidates = find_all(recommender.find_listed, listed, wanted or [])

@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenlink.arrays import Floats, Ints, Mask
+from evenlink.compute.kernels import kernel
 from evenlink.graph.attributes import MISSING
 from evenlink.metrics import LARGE_GROUP
 from evenlink.metrics.list_gap import list_distances
@@ -81,8 +82,8 @@ class GroupGaps(NamedTuple):
         nodes = lists.nodes[order]
         starts = np.flatnonzero(np.diff(lists.owners[order], prepend=-1))
         indptr = np.r_[0, (nodes >= 0).sum(axis=1).cumsum()][np.append(starts, len(order))]
-        # Nodes are numbered anew, so that a large catalogue costs no more than a small one.
-        shown = np.unique(nodes[nodes >= 0], return_inverse=True)[1].astype(np.int32)
+        # Nodes are numbered anew, so that a shuffle costs no more in a large catalogue.
+        _, shown = _numbered(nodes)
         gaps = cls(np.full(firsts[-1], np.nan), np.zeros(firsts[-1]))
         rng = np.random.default_rng(len(shown) + len(starts))
         for columns, (first, end) in zip(groups[order[starts]].T, pairwise(firsts), strict=True):
@@ -147,8 +148,8 @@ class NodePrices(NamedTuple):
         count = len(self.freedoms)
         if not self.freedoms.any():
             return self.zeros(count)
-        nodes, times = np.unique(lists.nodes[lists.nodes >= 0], return_counts=True)
-        head = np.sort(nodes[np.argsort(-times, kind="stable")[:_MOST_PRICED]])
+        nodes, shown = _numbered(lists.nodes)
+        head = np.sort(nodes[np.lexsort((nodes, -np.bincount(shown)))[:_MOST_PRICED]])
         prices = self._on(head)
 
         columns = _columns(head, lists.nodes[-new:])
@@ -166,6 +167,25 @@ class NodePrices(NamedTuple):
     def _on(self, head: Ints) -> Floats:
         """The prices with the columns of another head."""
         return self.prices[:, _columns(self.head, np.append(head, -1))]
+
+
+@kernel
+def _numbered(lists: Ints) -> tuple[Ints, Ints]:
+    """The distinct nodes, and each entry's index among them. Sorting would take far longer."""
+    numbers = np.full(lists.max() + 1, -1, np.int32)
+    nodes = np.empty(lists.size, np.int32)
+    entries = np.empty(lists.size, np.int32)
+    distinct = filled = 0
+    for node in lists.ravel():
+        if node < 0:
+            continue
+        if numbers[node] < 0:
+            numbers[node] = distinct
+            nodes[distinct] = node
+            distinct += 1
+        entries[filled] = numbers[node]
+        filled += 1
+    return nodes[:distinct], entries[:filled]
 
 
 def _shares(groups: Ints, count: int) -> Floats:

@@ -58,6 +58,11 @@ class GapPricing:
         """Whether it has counted a list."""
         return self._counted > 0
 
+    @property
+    def widest_move(self) -> float:
+        """The most log-odds by which its prices can move one node past another."""
+        return 2 * min(float(self.prices.freedoms.sum()), MOST_PRICE)
+
     def priced(self, request: ListRequest, prices: NodePrices | None = None) -> ListRequest:
         """The request, with these prices or else the present ones."""
         adjust = self._adjuster(prices) if prices else self._adjust
