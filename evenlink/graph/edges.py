@@ -3,13 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from evenlink.arrays import Array, Floats, Ints, Mask
 from evenlink.errors import InvalidInput
+from evenlink.graph.earlier_times import NO_EARLIER_TIMES, EarlierTimes
 from evenlink.limits import latest_time
 
 COLUMN_TYPES: dict[str, type[np.floating[Any]]] = {"time": np.float64, "weight": np.float32}
@@ -65,6 +66,20 @@ class EdgeRules:
         return values
 
 
+class EventTimes(NamedTuple):
+    """Every event of some nodes. The i-th node's lie from `indptr[i]` to `indptr[i + 1]`.
+
+    They go by neighbour, and then oldest first.
+    """
+
+    indptr: Ints
+    indices: Ints
+    """The neighbour."""
+    times: Floats
+    is_repeat: Mask
+    """False for the first event of each pair."""
+
+
 @dataclass(frozen=True, eq=False)
 class EdgeTable:
     """Node u's neighbours are `indices[indptr[u] : indptr[u + 1]]`, in ascending order."""
@@ -73,6 +88,18 @@ class EdgeTable:
     indices: Ints
     edge_columns: Columns = field(default_factory=dict)
     """The values as they were given, aligned with `indices`. Models read `times` and `weights`."""
+    earlier: EarlierTimes = NO_EARLIER_TIMES
+    """The other times of the pairs that happened more than once. The columns have the latest."""
+
+    @property
+    def has_repeats(self) -> bool:
+        """Whether some pair happened more than once."""
+        return len(self.earlier.times) > 0
+
+    @property
+    def counts(self) -> Ints:
+        """Each pair's number of events, aligned with `indices`."""
+        return np.bincount(self.earlier.entries, minlength=len(self.indices)) + 1
 
     @cached_property
     def degrees(self) -> Ints:
@@ -98,6 +125,41 @@ class EdgeTable:
     def neighbours(self, node: int) -> Ints:
         """The indices of one node's neighbours."""
         return self.indices[self.indptr[node] : self.indptr[node + 1]]
+
+    def rows(self, nodes: Ints) -> "EdgeTable":
+        """A table with a row for each of these nodes."""
+        firsts, ends = self.indptr[nodes], self.indptr[nodes + 1]
+        indptr, places = ranges(firsts, ends - firsts)
+        starts = self.earlier.starts(firsts)
+        lengths = self.earlier.starts(ends) - starts
+        _, own = ranges(starts, lengths)
+        entries = self.earlier.entries[own] + np.repeat(indptr[:-1] - firsts, lengths)
+        earlier = EarlierTimes(entries, self.earlier.times[own])
+        return EdgeTable(indptr, self.indices[places], taken(self.edge_columns, places), earlier)
+
+    def events(self, nodes: Ints | None = None) -> EventTimes:
+        """The events of these nodes, or of all, in a table with `times`."""
+        return self.events_in(self if nodes is None else self.rows(nodes))
+
+    def events_in(self, rows: "EdgeTable") -> EventTimes:
+        """The events of another table, with this one's stand-in for each unknown time."""
+        entries, columns = rows.event_rows()
+        times = self.filled("time", columns)
+        assert times is not None
+        is_repeat = np.zeros(len(times), bool)
+        is_repeat[rows.earlier.entries + np.arange(1, len(rows.earlier.entries) + 1)] = True
+        indptr = rows.indptr + rows.earlier.starts(rows.indptr)
+        return EventTimes(indptr, rows.indices[entries], times, is_repeat)
+
+    def event_rows(self) -> tuple[Ints | slice, dict[str, Floats]]:
+        """A row for each event: its entry, and the columns. Each has its pair's weight."""
+        if not self.has_repeats:
+            return slice(None), dict(self.edge_columns)
+        entries = np.repeat(_row_numbers(len(self.indices)), self.counts)
+        columns = taken(self.edge_columns, entries)
+        earlier = self.earlier
+        columns["time"][earlier.entries + np.arange(len(earlier.entries))] = earlier.times
+        return entries, columns
 
     def has(self, name: str) -> bool:
         """Whether most edges have a value in this column."""
@@ -133,14 +195,38 @@ class EdgeTable:
         before = np.zeros(len(kept) + 1, _index_type(len(kept)))
         np.cumsum(kept, out=before[1:])
         indptr = before[self.indptr].astype(np.int64)
-        return EdgeTable(indptr, self.indices[kept], taken(self.edge_columns, kept))
+        entries, times = self.earlier.where(kept[self.earlier.entries])
+        earlier = EarlierTimes(before[entries], times)
+        return EdgeTable(indptr, self.indices[kept], taken(self.edge_columns, kept), earlier)
+
+    def before(self, moment: float) -> "EdgeTable":
+        """The table of the events before a moment. One with no time, or a stray one, is so."""
+        if "time" not in self.edge_columns:
+            return self
+        latest = self.edge_columns["time"].copy()
+        is_late = (latest >= moment) & ~self.is_stray(latest)
+        earlier = self.earlier.where(self.earlier.times < moment)
+        # The last of the times that are left takes the place of a latest one that goes.
+        moves_up = (np.diff(earlier.entries, append=-1) != 0) & is_late[earlier.entries]
+        latest[earlier.entries[moves_up]] = earlier.times[moves_up]
+        is_late[earlier.entries] = False
+        columns = {**self.edge_columns, "time": latest}
+        table = EdgeTable(self.indptr, self.indices, columns, earlier.where(~moves_up))
+        return table.where(~is_late)
 
     def transposed(self, width: int) -> "EdgeTable":
         """The same edges from their other ends, of which there are `width`."""
         count = len(self.indices)
         carried = _row_numbers(count) if self.edge_columns else np.ones(count, bool)
         indptr, indices, order = _transpose(self.indptr, self.indices, carried, width)
-        return EdgeTable(indptr, indices, taken(self.edge_columns, order))
+        columns = taken(self.edge_columns, order)
+        if not self.has_repeats:
+            return EdgeTable(indptr, indices, columns)
+        entries, times = self.earlier
+        starts = self.earlier.starts(self.indptr)
+        _, _, times = _transpose(starts, self.indices[entries], times, width)
+        entries = np.repeat(carried, self.counts[order] - 1)
+        return EdgeTable(indptr, indices, columns, EarlierTimes(entries, times))
 
     @cached_property
     def counts_events(self) -> bool:
@@ -177,8 +263,8 @@ def edge_table(
 ) -> EdgeTable:
     """Sort pairs of indices into a table, with one entry for each distinct pair.
 
-    A pair that repeats keeps its latest time and that row's weight. It keeps its greatest weight
-    if `greatest` is set or its rows tie, so the order of the rows makes no difference.
+    A pair that repeats keeps each distinct time, and the weight of its latest row. It keeps its
+    greatest weight if `greatest` is set or its rows tie, so the rows' order makes no difference.
     """
     columns = {name: values for name, values in columns.items() if any_known(values)}
     if not columns:
@@ -200,8 +286,8 @@ def edge_table(
         indices = indices[is_first[:-1]]
         order = order[is_first[:-1]]
     firsts = taken(columns, order)
-    _merge_repeats(firsts, repeats, later, greatest)
-    return EdgeTable(indptr, indices, firsts)
+    del order
+    return EdgeTable(indptr, indices, firsts, _merge_repeats(firsts, repeats, later, greatest))
 
 
 def ranges(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
@@ -231,14 +317,23 @@ def _bare_table(sources: Ints, targets: Ints, nodes: int) -> EdgeTable:
     return EdgeTable(indptr, pairs.astype(np.int32)[is_first])
 
 
-def _merge_repeats(firsts: Columns, repeats: Ints, later: Columns, greatest: bool) -> None:
-    """Fold into each pair's first row its `later` ones, which were at the places `repeats`."""
+def _merge_repeats(firsts: Columns, repeats: Ints, later: Columns, greatest: bool) -> EarlierTimes:
+    """Fold into each pair's first row its `later` ones, which were at the places `repeats`.
+
+    Gives the times that are not their pair's latest.
+    """
     # The i-th repeat belongs to the pair before it, which has moved up by the i repeats removed.
     pairs = repeats - np.arange(1, len(repeats) + 1)
+    pairs = pairs.astype(_index_type(max(map(len, firsts.values()))))
+    earlier = NO_EARLIER_TIMES
     weights = later.get("weight")
     if "time" in firsts:
         first_times = firsts["time"][pairs]
         np.fmax.at(firsts["time"], pairs, later["time"])
+        starts = np.flatnonzero(np.diff(pairs, prepend=-1))
+        entries = np.insert(pairs, starts, pairs[starts])
+        times = np.insert(later["time"], starts, first_times[starts])
+        earlier = EarlierTimes.of(entries, times, firsts["time"])
         if weights is not None and not greatest:
             # Only the weights of a pair's latest rows compete.
             latest = firsts["time"][pairs]
@@ -247,6 +342,7 @@ def _merge_repeats(firsts: Columns, repeats: Ints, later: Columns, greatest: boo
             weights = np.where(timed & (later["time"] != latest), np.float32(np.nan), weights)
     if weights is not None:
         np.fmax.at(firsts["weight"], pairs, weights)
+    return earlier
 
 
 def _transpose(indptr: Ints, indices: Ints, carried: Array, width: int) -> tuple[Ints, Ints, Array]:

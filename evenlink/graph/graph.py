@@ -7,7 +7,7 @@ neighbours of side s are on `other_side(s)`, so that one piece of code serves bo
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -65,6 +65,16 @@ def catalog_side(kind: Kind, side: SideName | None) -> int:
     return len(side_names(kind)) - 1 if side is None else side_number(kind, side)
 
 
+class GraphEvents(NamedTuple):
+    """Each event once, in the order of `Graph.edges` and then oldest first."""
+
+    sources: Ints
+    targets: Ints
+    times: Floats
+    is_repeat: Mask
+    """False for the first event of each pair."""
+
+
 @dataclass(frozen=True, eq=False)
 class Side(EdgeTable, NodeTable):
     """The nodes of one side, with their attributes and their edges."""
@@ -115,8 +125,8 @@ class Graph:
     def from_edges(cls, edges: Source, kind: Kind = "unipartite", **options: Any) -> "Graph":
         """The graph that an upload of these edges would give.
 
-        Direction and self-loops are dropped. A pair that repeats keeps its latest time and that
-        row's weight. One under `min_weight` is no edge, but is seen, and so never listed.
+        Direction and self-loops are dropped. A pair that repeats keeps each distinct time, and its
+        latest row's weight. One under `min_weight` is no edge, but is seen, and so never listed.
 
         Args:
             edges: A pandas or Polars frame, an Arrow table, a file's path, (source, target) pairs,
@@ -167,7 +177,7 @@ class Graph:
     ) -> "Graph":
         """From one or two sides' nodes, and edges as indices into them. Every node is kept.
 
-        `columns` may have a `time` and a `weight` for each edge.
+        `columns` may have a `time` and a `weight` for each edge, and a pair may repeat.
         """
         return cls.from_table(nodes, tables.from_pairs(nodes, sources, targets, columns or {}))
 
@@ -177,7 +187,14 @@ class Graph:
         both = [table] if len(nodes) == 1 else [table, table.transposed(len(nodes[1].ids))]
         return cls(
             tuple(
-                Side(side.ids, side.attributes, rows.indptr, rows.indices, rows.edge_columns)
+                Side(
+                    side.ids,
+                    side.attributes,
+                    rows.indptr,
+                    rows.indices,
+                    rows.edge_columns,
+                    rows.earlier,
+                )
                 for side, rows in zip(nodes, both, strict=True)
             )
         )
@@ -222,6 +239,33 @@ class Graph:
     def edge_columns(self) -> dict[str, Floats]:
         """The edges' values as they were given, NaN where unknown, in the order of `edges`."""
         return taken(self.sides[0].edge_columns, self._once())
+
+    def events(self) -> GraphEvents:
+        """Every time at which each edge happened. An unknown time counts as the oldest.
+
+        Example:
+            >>> from evenlink import Graph
+            >>> import pyarrow as pa
+            >>> log = {"user": ["ana"] * 3, "item": ["tea", "mug", "tea"], "time": [1, 2, 3]}
+            >>> events = Graph.from_edges(pa.table(log), "bipartite").events()
+            >>> events.targets.tolist(), events.times.tolist(), events.is_repeat.tolist()
+            ([0, 1, 1], [2.0, 1.0, 3.0], [False, False, True])
+        """
+        side = self.sides[0]
+        if side.times is None:
+            raise InvalidInput("the graph's edges have no times: give it a `time` column", "time")
+        indptr, targets, times, is_repeat = side.events()
+        sources = np.repeat(np.arange(len(side), dtype=np.int32), np.diff(indptr))
+        once = self._once()
+        once = once if isinstance(once, slice) else once.repeat(side.counts)
+        return GraphEvents(sources[once], targets[once], times[once], is_repeat[once])
+
+    def event_rows(self) -> tuple[Ints, Ints, dict[str, Floats]]:
+        """The rows from which `from_indices` would make these edges again: one for each event."""
+        once = self._once()
+        table = self.sides[0] if isinstance(once, slice) else self.sides[0].where(once)
+        entries, columns = table.event_rows()
+        return table.owners()[entries], table.indices[entries], columns
 
     def matrix(self, dtype: type = np.float32) -> sparse.csr_array:
         """The adjacency matrix, of shape (nodes of the first side, nodes of the last)."""
@@ -341,10 +385,18 @@ class Graph:
         if self.kind == "bipartite":
             graph = Graph.from_table(self.sides, self.sides[0].where(kept))
         else:
-            sources, targets = self.edges()
-            columns = taken(self.edge_columns(), kept)
+            sources, targets, columns = self.event_rows()
+            if self.sides[0].has_repeats:
+                kept = kept.repeat(self.sides[0].counts[self._once()])
+            columns = taken(columns, kept)
             graph = Graph.from_indices(self.sides, sources[kept], targets[kept], columns)
         return replace(self, sides=graph.sides)
+
+    def before(self, moment: float) -> "Graph":
+        """The graph of the events before a moment, in Unix seconds. Every node stays."""
+        sides = Graph.from_table(self.sides, self.sides[0].before(moment)).sides
+        seen = self.seen and self.seen.before(moment).without_isolated()
+        return replace(self, sides=sides, seen=seen if seen and seen.edge_count else None)
 
     def edges_only(self) -> "Graph":
         """The graph less its seen pairs and catalogues. It holds no id but those of its sides."""

@@ -1,6 +1,6 @@
 """Edges that a model has not seen, and non-edges to set against them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -33,6 +33,10 @@ class Holdout:
     train: Graph
     keys: Ints
     """The held-out edges as `pair_keys`, in ascending order."""
+    repeats: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """Likewise the edges of `train` that happened again. Only a `cut` has any."""
+    window: tuple[float, float] | None = None
+    """For a `cut`, its moment and the time of the last event that was held out."""
 
     @cached_property
     def edges(self) -> Pairs:
@@ -104,6 +108,32 @@ def split(
             "the graph has too few edges to hold any out: add some, or give `test_edges`", "splits"
         )
     return Holdout(graph.with_edges(~held), pair_keys(graph, sources[held], targets[held]))
+
+
+def cut(graph: Graph, moment: float, until: float = np.inf) -> Holdout:
+    """Learn from all events before `moment`, and hold out those from then up to before `until`.
+
+    Nodes keep their numbers. One that has no edge yet has no list and is in none, so its pairs
+    are not held out. Raises `TooFewEdges` if no others are left.
+    """
+    train = graph.before(moment)
+    sources, targets, times, _ = graph.events()
+    held = np.flatnonzero((times >= moment) & (times < until))
+    known = [side.degrees > 0 for side in train.sides]
+    held = held[known[0][sources[held]] & known[-1][targets[held]]]
+    if not len(held):
+        raise TooFewEdges(
+            "no node that had an edge before the cut has an event after it: split at `random`",
+            "split",
+        )
+    keys = np.unique(pair_keys(graph, sources[held], targets[held]))
+    again = among(keys, edge_keys(train))
+    return Holdout(train, keys[~again], keys[again], (moment, float(times[held].max())))
+
+
+def moment_of(graph: Graph, share: float) -> float:
+    """The time of an event such that about `share` of all events are at it or later."""
+    return float(np.quantile(graph.events().times, 1 - share, method="higher"))
 
 
 def _highest(values: Floats, allowed: Mask, count: int) -> Mask:

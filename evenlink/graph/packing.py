@@ -9,6 +9,7 @@ import pyarrow as pa
 from evenlink.arrays import Array
 from evenlink.graph.attributes import Attribute, NodeTable
 from evenlink.graph.catalog import Catalog
+from evenlink.graph.earlier_times import NO_EARLIER_TIMES, EarlierTimes
 from evenlink.graph.edges import COLUMN_TYPES, EdgeRules, EdgeTable
 from evenlink.graph.graph import Graph
 from evenlink.graph.ids import Ids
@@ -75,6 +76,9 @@ def pack_graph(graph: Graph, into: Packed | None = None, prefix: str = "") -> Pa
     packed.arrays[f"{prefix}indices"] = first.indices
     for name, values in first.edge_columns.items():
         packed.arrays[f"{prefix}edge_{name}"] = values
+    if first.has_repeats:
+        packed.arrays[f"{prefix}earlier_entries"] = first.earlier.entries
+        packed.arrays[f"{prefix}earlier_times"] = first.earlier.times
     for s, side in enumerate(graph.sides):
         pack_node_table(side, packed, f"{prefix}side{s}_")
         if catalog := graph.catalogs[s]:
@@ -96,7 +100,10 @@ def unpack_graph(packed: Packed, prefix: str = "") -> Graph:
     sides = range(packed.facts[f"{prefix}sides"])
     nodes = [unpack_node_table(packed, f"{prefix}side{s}_") for s in sides]
     columns = {name: arrays[f"edge_{name}"] for name in COLUMN_TYPES if f"edge_{name}" in arrays}
-    table = EdgeTable(arrays["indptr"], arrays["indices"], columns)
+    earlier = NO_EARLIER_TIMES
+    if "earlier_times" in arrays:
+        earlier = EarlierTimes(arrays["earlier_entries"], arrays["earlier_times"])
+    table = EdgeTable(arrays["indptr"], arrays["indices"], columns, earlier)
     catalogs = tuple(
         unpack_catalog(packed, f"{prefix}catalog{s}_")
         if f"catalog{s}_properties" in arrays

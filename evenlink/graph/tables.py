@@ -39,7 +39,7 @@ def among(nodes: Nodes, table: EdgeTable, kept: Sequence[Ints]) -> tuple[Nodes, 
     places = [np.full(len(side.ids), -1, np.int32) for side in nodes]
     for place, rows in zip(places, kept, strict=True):
         place[rows] = np.arange(len(rows))
-    table = EdgeTable(table.indptr, places[-1][table.indices], table.edge_columns)
+    table = EdgeTable(table.indptr, places[-1][table.indices], table.edge_columns, table.earlier)
     stays = np.repeat(places[0] >= 0, table.degrees) & (table.indices >= 0)
     if not stays.all():
         table = table.where(stays)
@@ -47,11 +47,12 @@ def among(nodes: Nodes, table: EdgeTable, kept: Sequence[Ints]) -> tuple[Nodes, 
     if all((np.diff(rows) > 0).all() for rows in kept):
         indptr = np.append(table.indptr[kept[0]], table.indptr[-1])
         columns = {name: values for name, values in table.edge_columns.items() if any_known(values)}
-        table = EdgeTable(indptr, table.indices, columns)
+        table = EdgeTable(indptr, table.indices, columns, table.earlier)
     else:
-        sources = np.repeat(places[0], table.degrees)
+        entries, columns = table.event_rows()
+        sources = np.repeat(places[0], table.degrees)[entries]
         shape = len(kept[0]), len(kept[-1])
-        table = edge_table(sources, table.indices, shape, table.edge_columns)
+        table = edge_table(sources, table.indices[entries], shape, columns)
     return [NodeTable.take(side, rows) for side, rows in zip(nodes, kept, strict=True)], table
 
 

@@ -1,0 +1,48 @@
+"""The times at which pairs happened before their latest."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evenlink.arrays import Floats, Ints, Mask
+
+
+class EarlierTimes(NamedTuple):
+    """An element for each event that is not its pair's latest, by entry and then oldest first.
+
+    A pair that happened once has none, so only repeats take memory: 12 bytes each.
+    """
+
+    entries: Ints
+    """The pair's place in its table's `indices`."""
+    times: Floats
+
+    @classmethod
+    def of(cls, entries: Ints, times: Floats, latest: Floats) -> "EarlierTimes":
+        """From events by entry, which may repeat. `latest` has the time of each entry's last."""
+        is_earlier = times < latest[entries]
+        entries, times = entries[is_earlier], times[is_earlier]
+        same_pair = entries[1:] == entries[:-1]
+        # Most logs are written in order, and need no sort.
+        if (same_pair & (times[1:] < times[:-1])).any():
+            times = times[np.lexsort((times, entries))]
+        is_distinct = np.ones(len(times), bool)
+        is_distinct[1:] = ~same_pair | (times[1:] != times[:-1])
+        return cls(entries, times).where(is_distinct)
+
+    def where(self, kept: Mask) -> "EarlierTimes":
+        """Those in a mask."""
+        return EarlierTimes(self.entries[kept], self.times[kept])
+
+    def starts(self, entries: Ints) -> Ints:
+        """How many times belong to entries before each of these."""
+        # With another type, NumPy would first convert the whole of `self.entries`.
+        return self.entries.searchsorted(entries.astype(self.entries.dtype))
+
+    def of_entry(self, entry: int) -> Floats:
+        """One pair's, oldest first."""
+        start, stop = self.starts(np.array((entry, entry + 1)))
+        return self.times[start:stop]
+
+
+NO_EARLIER_TIMES = EarlierTimes(np.empty(0, np.int32), np.empty(0))

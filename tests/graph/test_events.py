@@ -1,0 +1,117 @@
+"""A pair keeps each distinct time at which it happened."""
+
+from collections import defaultdict
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from evenlink.graph.attributes import NodeTable
+from evenlink.graph.graph import Graph
+from evenlink.graph.holdout import TooFewEdges, cut, moment_of
+from evenlink.graph.packing import pack_graph, unpack_graph
+
+KINDS = pytest.mark.parametrize("kind", ["bipartite", "unipartite"])
+SEEDS = pytest.mark.parametrize("seed", range(5))
+
+
+def random_log(kind, seed, rows=150):
+    """A graph with many repeats and ties, and each pair's times."""
+    rng = np.random.default_rng(seed)
+    names = [f"n{i:02}" for i in range(12)]
+    sources, targets = rng.integers(12, size=(2, rows))
+    times = rng.integers(20, size=rows) + 2.0 * targets
+    nodes = [NodeTable.of(names, {})] * (2 if kind == "bipartite" else 1)
+    expected = defaultdict(set)
+    for u, v, time in zip(sources, targets, times, strict=True):
+        if kind == "bipartite" or u != v:
+            pair = (u, v) if kind == "bipartite" else sorted((u, v))
+            expected[names[pair[0]], names[pair[1]]].add(time)
+    graph = Graph.from_indices(nodes, sources, targets, {"time": times})
+    return graph, {pair: sorted(own) for pair, own in expected.items()}
+
+
+def times_by_pair(graph):
+    """What `events` gives, once both ends of each pair are seen to agree with it."""
+    first, last = graph.sides[0].ids.names, graph.sides[-1].ids.names
+    found = defaultdict(list)
+    for u, v, time, is_repeat in zip(*graph.events(), strict=True):
+        assert is_repeat == ((first[u], last[v]) in found)
+        found[first[u], last[v]].append(time)
+    for number, side in enumerate(graph.sides):
+        nodes = np.arange(len(side))[::-1]
+        indptr, indices, times, _ = side.events(nodes)
+        for row, node in enumerate(nodes):
+            own = slice(*indptr[row : row + 2])
+            for entry, other in enumerate(side.neighbours(node), side.indptr[node]):
+                backwards = number or (graph.kind == "unipartite" and other < node)
+                u, v = (other, node) if backwards else (node, other)
+                wanted = found[first[u], last[v]]
+                assert times[own][indices[own] == other].tolist() == wanted
+                assert (side.counts[entry], side.times[entry]) == (len(wanted), wanted[-1])
+    order = tuple if graph.kind == "bipartite" else lambda pair: tuple(sorted(pair))
+    return {order(pair): own for pair, own in found.items()}
+
+
+@KINDS
+@SEEDS
+def test_every_distinct_time_is_kept_through_each_change_of_form(kind, seed):
+    graph, expected = random_log(kind, seed)
+    assert times_by_pair(graph) == expected
+    assert times_by_pair(unpack_graph(pack_graph(graph))) == expected
+    assert times_by_pair(Graph.from_indices(graph.sides, *graph.event_rows())) == expected
+    assert times_by_pair(graph.subgraph([np.arange(12)[::-1]] * len(graph.sides))) == expected
+    without = {pair: own for pair, own in expected.items() if "n03" not in pair}
+    assert times_by_pair(graph.without([["n03"]] * len(graph.sides))) == without
+    halved = graph.with_edges(np.arange(graph.edge_count) % 2 == 0)
+    assert times_by_pair(halved) == dict(sorted(expected.items())[::2])
+
+
+def test_a_graph_without_repeats_stores_nothing_more():
+    log = {"user": ["ana", "ana", "bo"], "item": ["tea"] * 3, "time": [5, 5, 6]}
+    graph = Graph.from_edges(pa.table(log), "bipartite")
+    assert graph.sides[0].counts.tolist() == [1, 1]
+    assert not any("earlier" in name for name in pack_graph(graph).arrays)
+
+
+def test_a_row_without_a_time_is_no_further_event():
+    log = {"user": ["ana"] * 3, "item": ["tea"] * 3, "time": [None, 6, 5]}
+    assert Graph.from_edges(pa.table(log), "bipartite").events().times.tolist() == [5, 6]
+
+
+@KINDS
+@SEEDS
+def test_a_cut_tells_new_pairs_from_repeats_among_the_nodes_that_were_there(kind, seed):
+    graph, expected = random_log(kind, seed)
+    holdout = cut(graph, 18, until=30)
+    past = {pair: [t for t in own if t < 18] for pair, own in expected.items() if own[0] < 18}
+    assert times_by_pair(holdout.train) == past
+
+    sources, targets = ({pair[end] for pair in past} for end in (0, 1))
+    if kind == "unipartite":
+        sources = targets = sources | targets
+    later = {
+        (u, v)
+        for (u, v), own in expected.items()
+        if u in sources and v in targets and any(18 <= time < 30 for time in own)
+    }
+
+    def named(keys):
+        return {(f"n{key // 12:02}", f"n{key % 12:02}") for key in keys}
+
+    assert named(holdout.keys) == later - past.keys()
+    assert named(holdout.repeats) == later & past.keys()
+    assert 18 == holdout.window[0] < holdout.window[1] < 30
+
+
+def test_a_cut_does_not_know_what_was_disliked_later():
+    log = {"user": ["ana"] * 3, "item": ["a", "b", "c"], "time": [1, 2, 3], "weight": [5, 1, 1]}
+    graph = Graph.from_edges(pa.table(log), "bipartite", min_weight=3)
+    assert graph.before(3).seen.sides[1].ids.names == ["b"]
+    assert graph.before(2).seen is None
+
+
+def test_times_that_are_all_alike_cannot_be_cut():
+    graph = Graph.from_edges(pa.table({"source": ["a", "b"], "target": ["b", "c"], "time": [7, 7]}))
+    with pytest.raises(TooFewEdges):
+        cut(graph, moment_of(graph, 0.2))
