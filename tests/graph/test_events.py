@@ -10,6 +10,7 @@ from evenlink.graph.attributes import NodeTable
 from evenlink.graph.graph import Graph
 from evenlink.graph.holdout import TooFewEdges, cut, moment_of
 from evenlink.graph.packing import pack_graph, unpack_graph
+from tests.support.graphs import from_events
 
 KINDS = pytest.mark.parametrize("kind", ["bipartite", "unipartite"])
 SEEDS = pytest.mark.parametrize("seed", range(5))
@@ -75,8 +76,8 @@ def test_a_graph_without_repeats_stores_nothing_more():
 
 
 def test_a_row_without_a_time_is_no_further_event():
-    log = {"user": ["ana"] * 3, "item": ["tea"] * 3, "time": [None, 6, 5]}
-    assert Graph.from_edges(pa.table(log), "bipartite").events().times.tolist() == [5, 6]
+    graph = from_events([("ana", "tea", time, 1) for time in (np.nan, 6, 5)], "bipartite")
+    assert graph.events().times.tolist() == [5, 6]
 
 
 @KINDS
