@@ -41,6 +41,10 @@ def audit(remote, **options):
     return answer(remote.get(f"audits/{remote.run('audits', **options)['result']}"))
 
 
+def surfaces_in(state):
+    return sorted({alarm["surface"] for alarm in state["alarms"]})
+
+
 def verdicts(found):
     return {name: each["verdict"] for name, each in found["surfaces"].items()}
 
@@ -71,11 +75,11 @@ def test_a_skewed_surface_is_found_beside_a_large_even_one(recorded):
     assert (alone["verdict"], alone["scope"]["lists"]) == (EVEN, 4000)
 
     answer(site.put("monitor", every_seconds=86_399, **WIDE))
-    until(lambda: answer(site.get("monitor"))["uneven"] == ["fixed"])
+    until(lambda: surfaces_in(answer(site.get("monitor"))) == ["fixed"])
     assert verdicts(answer(site.get("monitor/windows"))["items"][0]) == expected
     alerts = answer(site.get("alerts"))["items"]
     turns = [each["details"] for each in alerts if each["type"] == "verdict.changed"]
-    assert (turns[0]["verdict"], turns[0]["surfaces"]) == (UNEVEN, ["fixed"])
+    assert (turns[0]["verdict"], surfaces_in(turns[0])) == (UNEVEN, ["fixed"])
     answer(site.put("monitor", surface="live", **WIDE))
     until(lambda: answer(site.get("monitor"))["verdict"] == EVEN)
 
@@ -184,12 +188,12 @@ def test_each_surface_begins_and_ends_its_own_part_of_the_alarm(remote, stepper,
     uneven = []
     for _ in hours:
         audit_next(stepper)
-        uneven.append(answer(remote.get("monitor"))["uneven"])
+        uneven.append(surfaces_in(answer(remote.get("monitor"))))
     assert uneven == [["sale"], ["sale"], ["home", "sale"], ["home"], []]
     windows = answer(remote.get("monitor/windows"))["items"][::-1]
     assert [each["verdict"] for each in windows] == [UNEVEN, EVEN, UNEVEN, UNEVEN, EVEN]
     alerts = [each["details"] for each in answer(remote.get("alerts"))["items"][::-1]]
-    assert [each["surfaces"] for each in alerts] == [["sale"], ["home", "sale"], ["home"], []]
+    assert [surfaces_in(each) for each in alerts] == [["sale"], ["home", "sale"], ["home"], []]
 
 
 def test_an_erased_group_leaves_merged_allowances(idle, stepper, people, monkeypatch):

@@ -221,6 +221,41 @@ def test_an_attribute_that_has_gone_is_left_out_and_allows_no_pass(
     assert any("'age'" in note for note in window["notes"])
 
 
+def test_an_alarm_ends_on_its_own_measure_and_not_by_losing_its_attribute(remote, stepper, people):
+    names = people.sides[0].ids.names
+    rows = [(node, "ab"[i % 2], "xy"[i % 2] if i < 8 else "") for i, node in enumerate(names)]
+    labels = [("id", "group", "rare"), *rows]
+    answer(remote.upload("attributes", labels))
+    for hours_ago, lean in (2.5, 3), (1.5, 1), (0.5, 1):
+        send_log(remote, people, lean, hours_ago)
+    answer(remote.put("monitor", **HOURLY, attributes=["group", "rare"]))
+    fall_behind(stepper.backends, 2)
+    audit_next(stepper)
+    alarms = [{"surface": "(unnamed)", "attribute": "group", "measure": "exposure_ratio"}]
+    assert answer(remote.get("monitor"))["alarms"] == alarms
+
+    answer(remote.upload("attributes", [("id", "rare"), *(row[:2] for row in rows)]))
+    audit_next(stepper)
+    assert answer(remote.get("monitor"))["alarms"] == alarms
+
+    answer(remote.upload("attributes", labels))
+    audit_next(stepper)
+    state = answer(remote.get("monitor"))
+    assert (state["verdict"], state["disparity"], state["alarms"]) == (QUIET, False, [])
+    assert alerted(remote) == [UNEVEN, EVEN]
+
+
+def test_a_second_audit_that_fails_leaves_the_first(remote, stepper, people):
+    send_log(remote, people, 3)
+    answer(remote.put("monitor", **HOURLY))
+    audit_next(stepper)
+    (before,) = series(remote)
+    send_log(remote, people, 3)
+    start_windows(stepper.backends)
+    claims.fail(stepper.backends, stepper.claim(), "out of memory")
+    assert series(remote) == [before | {"verdict": "failed", "error": "out of memory"}]
+
+
 def test_an_alarm_outlasts_a_stop_and_its_end_is_sent(remote, stepper, people):
     send_log(remote, people, 3, hours_ago=1.5)
     answer(remote.put("monitor", **HOURLY, delay_seconds=HOUR))

@@ -131,6 +131,19 @@ def test_without_live_prices_lists_repeat_and_the_miss_is_shown_and_alerted(site
     assert alerts() == ["target.met", "target.unmet"] and exposure(site, "fixed")["met"]
 
 
+def test_deleting_a_surface_ends_its_alarms(site):
+    def alerts():
+        found = answer(site.get("alerts"))["items"]
+        about = {"surface": "old", "measure": "exposure_ratio"}.items()
+        return [each["type"] for each in found if each["details"].items() >= about]
+
+    answer(site.put("surfaces/old", filter=TILTED, live_prices=False))
+    traffic(site, 2000, surface="old")
+    until(alerts)
+    answer(site.delete("surfaces/old"), 204)
+    assert alerts() == ["target.met", "target.unmet"]
+
+
 def test_the_built_in_surface_follows_the_live_settings(service):
     remote = with_shelves(service.load(GRAPH))
     asked = {"filter": json.dumps(TILTED), "preview": True}

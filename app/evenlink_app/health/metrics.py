@@ -24,7 +24,7 @@ _GRAPH = GraphRecord.name.label("graph")
 # Each query gives a gauge's labels, of which the first is the graph, and then its value.
 _BY_GRAPH = {
     "evenlink_disparity": (
-        "Whether the monitor's last clear verdict was a disparity.",
+        "Whether the monitor has an open alarm.",
         select(_GRAPH, MonitorRecord.disparity).join(MonitorRecord),
     ),
     "evenlink_last_verdict_timestamp_seconds": (

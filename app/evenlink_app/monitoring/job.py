@@ -1,17 +1,17 @@
-"""Audit one window of the series, and raise an alert if the verdict has turned."""
+"""Audit one window of the series, and let the alarms follow it."""
 
 import time
 from copy import deepcopy
 
-from sqlalchemy import delete, exists, select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from evenlink.audit import UNNAMED, NoImpressions, narrow_limits
+from evenlink.audit import NoImpressions, narrow_limits
 from evenlink_app.audits.job import make_audit
 from evenlink_app.audits.schemas import AuditRequest
 from evenlink_app.jobs.attempt import Attempt
 from evenlink_app.jobs.kinds import job_kind
-from evenlink_app.records.alerts import raise_alert
+from evenlink_app.monitoring.alarms import is_decisive, update_alarms
 from evenlink_app.tables.audits import AuditRecord
 from evenlink_app.tables.base import Json
 from evenlink_app.tables.graphs import GraphRecord
@@ -21,7 +21,6 @@ from evenlink_app.tables.monitoring import MonitorRecord, WindowRecord
 MONITOR = "monitor"
 """The kind of job, and what stands for a key in its events."""
 _LONGEST_SERIES = 1000
-_CLEAR_VERDICTS = "disparity", "no_disparity_found"
 
 
 @job_kind(MONITOR, AuditRequest)
@@ -37,7 +36,10 @@ def audit_window(attempt: Attempt, request: AuditRequest) -> None:
         window.audit = job.result = record.id if record else None
         for name, value in found.items():
             setattr(window, name, value)
-        _update_alarm(session, graph, window)
+        if (monitor := session.get(MonitorRecord, graph.id)) and is_decisive(window):
+            update_alarms(session, graph, monitor, window, MONITOR)
+            if window.verdict != "insufficient_data":
+                monitor.judged_at = time.time()
         unused += _shorten_series(session, graph)
     attempt.backends.storage.discard(unused)
 
@@ -59,41 +61,9 @@ def _audit(attempt: Attempt, request: AuditRequest) -> tuple[AuditRecord | None,
     found = {name: deepcopy(record.facts[name]) for name in ("verdict", "attributes", "surfaces")}
     for each in found, *found["surfaces"].values():
         if each["verdict"] == "no_disparity_found" and narrowed.attributes != request.attributes:
-            # Otherwise an upload without an attribute would end the alarm about it.
+            # The attribute that has gone may be the uneven one.
             each["verdict"] = "insufficient_data"
     return record, found | {"lists": audit.scope.lists, "notes": notes}
-
-
-def _update_alarm(session: Session, graph: GraphRecord, window: WindowRecord) -> None:
-    """The alarm follows the latest window in which some surface has a clear verdict.
-
-    A surface stays in it while it is undecided, and leaves once it passes or shows no lists.
-    """
-    monitor = session.get(MonitorRecord, graph.id)
-    verdicts = {name: each["verdict"] for name, each in window.surfaces.items()}
-    verdicts = verdicts or {UNNAMED: window.verdict}
-    if not monitor or set(verdicts.values()).isdisjoint(_CLEAR_VERDICTS):
-        return
-    later_verdict = exists().where(
-        WindowRecord.graph_id == graph.id,
-        WindowRecord.id > window.id,
-        WindowRecord.verdict.in_(_CLEAR_VERDICTS),
-    )
-    if session.scalar(select(later_verdict)):
-        return
-    if window.verdict in _CLEAR_VERDICTS:
-        monitor.judged_at = time.time()
-    uneven = sorted(
-        name
-        for name, verdict in verdicts.items()
-        if verdict == "disparity" or (verdict == "insufficient_data" and name in monitor.uneven)
-    )
-    if uneven != monitor.uneven:
-        monitor.uneven = uneven
-        monitor.disparity = bool(uneven)
-        about = {name: getattr(window, name) for name in ("audit", "since", "until")}
-        about |= {"verdict": "disparity" if uneven else "no_disparity_found", "surfaces": uneven}
-        raise_alert(session, graph, MONITOR, "verdict_changed", **about)
 
 
 def _shorten_series(session: Session, graph: GraphRecord) -> list[str]:

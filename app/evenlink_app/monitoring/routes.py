@@ -6,21 +6,20 @@ import time
 from sqlalchemy import Select, select, update
 from sqlalchemy.orm import Session
 
-from evenlink.audit import UNNAMED, check_limits
+from evenlink.audit import check_limits
 from evenlink.errors import InvalidInput, NotFound
 from evenlink_app.alerts.webhooks import allowed_url, new_secret
 from evenlink_app.http.access import Call, GraphName
 from evenlink_app.http.routing import GRAPH, needs, router
 from evenlink_app.http.schemas import Page, Paging, page
 from evenlink_app.impressions.recording import RECORDER
-from evenlink_app.monitoring.schemas import AuditedWindow, Monitor, MonitorState
+from evenlink_app.monitoring.alarms import resumed_monitor
+from evenlink_app.monitoring.schemas import Alarm, AuditedWindow, Monitor, MonitorState
 from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import find_graph
 from evenlink_app.records.keys import Key
 from evenlink_app.records.surfaces import no_such_surface
 from evenlink_app.tables.base import Json
-from evenlink_app.tables.events import EventRecord
-from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.monitoring import WAITING, ImpressionsRecord, MonitorRecord, WindowRecord
 
 routes = router("Monitoring", GRAPH)
@@ -42,7 +41,7 @@ def set_monitor(call: Call, name: GraphName, body: Monitor) -> MonitorState:
     settings = _settings(body)
     with call.backends.db.write() as session:
         graph = find_graph(session, name, lock=True)
-        monitor = session.get(MonitorRecord, graph.id) or _new_monitor(session, graph)
+        monitor = session.get(MonitorRecord, graph.id) or resumed_monitor(session, graph)
         if _audit_settings(monitor.settings or {}) != _audit_settings(settings):
             monitor.due_at = time.time()
         monitor.settings = settings
@@ -69,7 +68,7 @@ def get_monitor(call: Call, name: GraphName) -> MonitorState:
 
 @routes.delete("/monitor", status_code=204, openapi_extra=needs("write sensitive"))
 def delete_monitor(call: Call, name: GraphName) -> None:
-    """Its series, its alarm and the impressions stay. With a webhook, this needs `admin`."""
+    """Its series, its alarms and the impressions stay. With a webhook, this needs `admin`."""
     with call.backends.db.write() as session:
         graph = find_graph(session, name, lock=True)
         if monitor := session.get(MonitorRecord, graph.id):
@@ -110,14 +109,6 @@ def _settings(body: Monitor) -> Json:
     return settings | {"window_seconds": window_seconds, "keep_seconds": keep_seconds}
 
 
-def _new_monitor(session: Session, graph: GraphRecord) -> MonitorRecord:
-    """It takes over the alarm that an earlier monitor left open, so that its end is sent."""
-    turns = select(EventRecord.details).filter_by(graph_id=graph.id, action="verdict_changed")
-    last = session.scalar(turns.order_by(EventRecord.id.desc()).limit(1)) or {}
-    uneven = last.get("surfaces", [UNNAMED]) if last.get("verdict") == "disparity" else []
-    return MonitorRecord(graph_id=graph.id, disparity=bool(uneven), uneven=uneven)
-
-
 def _audit_settings(settings: Json) -> Json:
     """The settings that decide windows and verdicts. A change to one starts a window at once."""
     given = {name: value for name, value in settings.items() if value is not None}
@@ -143,5 +134,5 @@ def _state(session: Session, key: Key, monitor: MonitorRecord) -> MonitorState:
         verdict=last.verdict if last else None,
         audit=last.audit if last else None,
         disparity=monitor.disparity,
-        uneven=monitor.uneven,
+        alarms=[Alarm(**each) for each in monitor.alarms],
     )

@@ -34,6 +34,14 @@ class Monitor(Limits):
     """Where alerts are posted. It needs `admin`. Left out, it stays; null removes it."""
 
 
+class Alarm(BaseModel, frozen=True):
+    """A disparity that was found, and that no later window has cleared."""
+
+    surface: str
+    attribute: str
+    measure: str
+
+
 class MonitorState(Monitor):
     model_config = example(
         **_SETTINGS,
@@ -41,7 +49,7 @@ class MonitorState(Monitor):
         verdict="disparity",
         audit=_AUDIT,
         disparity=True,
-        uneven=["home"],
+        alarms=[{"surface": "home", "attribute": "gender", "measure": "exposure_ratio"}],
     )
     webhook_secret: str | None = None
     """What verifies the webhook's signature. It and `webhook` are shown only to `admin`."""
@@ -50,9 +58,8 @@ class MonitorState(Monitor):
     audit: str | None
     """Of the last window."""
     disparity: bool
-    """Whether any surface is `uneven`."""
-    uneven: list[str]
-    """The surfaces on which the last window with enough data found a disparity."""
+    """Whether an alarm is open."""
+    alarms: list[Alarm]
 
 
 class AuditedWindow(BaseModel):
@@ -81,13 +88,11 @@ class AuditedWindow(BaseModel):
     notes: list[str]
     """What was left out, and why."""
     error: str | None = None
-    """Why its audit failed."""
+    """Why its latest audit failed. The figures of an earlier one stay."""
 
     @classmethod
     def of(cls, window: WindowRecord) -> Self:
         fields = {name: getattr(window, name) for name in cls.model_fields}
         if window.error:
-            fields.update(
-                verdict="failed", lists=0, audit=None, attributes={}, surfaces={}, notes=[]
-            )
+            fields["verdict"] = "failed"
         return cls(**fields)

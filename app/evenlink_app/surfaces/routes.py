@@ -25,6 +25,7 @@ from evenlink_app.records.graphs import find_graph
 from evenlink_app.records.keys import Key
 from evenlink_app.records.surfaces import BUILT_IN, blank_surface, find_surface, no_such_surface
 from evenlink_app.replica import Replica
+from evenlink_app.surfaces.alarms import sound_alarms
 from evenlink_app.surfaces.cap_upkeep import expire
 from evenlink_app.surfaces.schemas import SurfaceRequest, Surfaces, SurfaceSummary
 from evenlink_app.surfaces.sharing import sharing
@@ -92,6 +93,7 @@ def delete_surface(call: Call, name: GraphName, surface: SurfaceName) -> None:
         record.options = {}
         expire(session, record)
         if surface not in _USES:
+            sound_alarms(session, graph, record, targets={})
             session.delete(record)
         graph.version += 1
         record_event(session, graph, call.key.id, "deleted_surface", surface=surface)

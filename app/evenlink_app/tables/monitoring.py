@@ -31,9 +31,9 @@ class MonitorRecord(Record):
     """Its `url`, its `secret`, and the `key` that set it."""
     due_at: Mapped[float]
     disparity: Mapped[bool] = mapped_column(default=False)
-    """Whether any surface is `uneven`."""
-    uneven: Mapped[list[str]] = mapped_column(default=list)
-    """The surfaces on which the last window with enough data found a disparity."""
+    """Whether an alarm is open."""
+    alarms: Mapped[list[Json]] = mapped_column(default=list)
+    """The `surface`, `attribute` and `measure` of each."""
     judged_at: Mapped[Now]
     """When a window last had enough data."""
 

@@ -16,7 +16,10 @@ const WEBHOOK_REFUSED = "Alerts can go only to a full web address on a host that
 const FIRST = { every_seconds: 86_400, window_seconds: 86_400, record: 0 };
 const UNNAMED = "(unnamed)";
 
-const named = (surfaces = []) => surfaces.filter((name) => name !== UNNAMED);
+const named = (surfaces) => surfaces.filter((name) => name !== UNNAMED);
+const where = (surfaces) => (named(surfaces).length > 0 ? ` on ${[...new Set(surfaces)].join(", ")}` : "");
+const alarm = ({ surface, attribute, measure }) =>
+  [`${capitalised(MEASURES[measure].words)} by `, given(attribute), where([surface])];
 
 export async function monitorPage(view) {
   const { graph, can } = view;
@@ -42,7 +45,7 @@ export async function monitorPage(view) {
       ? card("The monitor",
         facts({
           "Last verdict": monitor.verdict ? verdict(monitor.verdict) : "None yet",
-          ...(named(monitor.uneven).length > 0 && { "Uneven surfaces": monitor.uneven.join(", ") }),
+          ...(monitor.alarms.length > 0 && { "Open alarms": monitor.alarms.map((each) => h("p", alarm(each))) }),
           ...(monitor.surface && { "Judges only": monitor.surface }),
           Audits: `The last ${period(monitor.window_seconds)}, every ${period(monitor.every_seconds)}`,
           "Next due": when(monitor.due_at),
@@ -61,12 +64,13 @@ export async function monitorPage(view) {
 }
 
 function alertsCard(graph, alerts) {
-  const where = (surfaces) => (named(surfaces).length > 0 ? ` on ${surfaces.join(", ")}` : "");
   const target = (state) => ({ surface, measure, attribute }) => link(pageOf(graph, "surfaces"),
     ["The surface ", given(surface), ` ${state} its ${MEASURES[measure].words} target for `, given(attribute)]);
   const subjects = {
-    "verdict.changed": ({ verdict, audit, surfaces }) => link(pageOf(graph, "audits", audit),
-      verdict === "disparity" ? `The monitor found a disparity${where(surfaces)}` : "The disparity has ended"),
+    "verdict.changed": ({ verdict, audit, alarms = [] }) => link(pageOf(graph, "audits", audit),
+      verdict === "disparity"
+        ? `The monitor found a disparity${where(alarms.map(({ surface }) => surface))}`
+        : "The disparity has ended"),
     "gate.failed": ({ model }) =>
       link(pageOf(graph, "models", model), "A new model failed its check or missed a target"),
     "job.failed": ({ kind }) => `A job failed (${kind})`,
@@ -116,7 +120,7 @@ function seriesCard(graph, windows, request) {
 
 function monitorForm(view, path, monitor) {
   // Limits that have no field here are sent back as they are.
-  const kept = without(monitor, "verdict", "audit", "due_at", "disparity", "uneven", "webhook_secret", "webhook");
+  const kept = without(monitor, "verdict", "audit", "due_at", "disparity", "alarms", "webhook_secret", "webhook");
 
   async function save(data) {
     const window_seconds = Number(data.get("window_seconds"));
