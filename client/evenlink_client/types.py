@@ -36,6 +36,12 @@ class AddImpressionsOptions(TypedDict, total=False):
     time_format: str | None
 
 
+class Alarm(TypedDict):
+    attribute: str
+    measure: str
+    surface: str
+
+
 class Alert(TypedDict):
     at: str
     attempts: int
@@ -644,6 +650,7 @@ class ModelSummary(TypedDict):
 
 
 class MonitorState(TypedDict):
+    alarms: list[Alarm]
     attributes: list[str] | None
     audit: str | None
     delay_seconds: float
@@ -661,7 +668,6 @@ class MonitorState(TypedDict):
     side: Literal["user", "item"] | None
     surface: str | None
     threshold: float
-    uneven: list[str]
     verdict: Literal["disparity", "insufficient_data", "no_disparity_found", "failed"] | None
     webhook: str | None
     webhook_secret: str | None
