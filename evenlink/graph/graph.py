@@ -1,7 +1,10 @@
-"""An undirected graph with ids and attributes, whose edges may have times and weights.
+"""A graph with ids and attributes, whose edges may have times and weights.
 
 A unipartite graph has one side and a bipartite one has two, each numbered from 0. In both, the
 neighbours of side s are on `other_side(s)`, so that one piece of code serves both kinds.
+
+A directed graph has one side too, whose neighbours are those that a node follows. `listed` gives
+the same nodes with their followers, as it gives a bipartite graph's items with their users.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -39,15 +42,17 @@ from evenlink.readers import (
 )
 from evenlink.readers.formats import Source
 
-Kind = Literal["unipartite", "bipartite"]
+Kind = Literal["unipartite", "bipartite", "directed"]
 SideName = Literal["user", "item"]
 _NO_RULES = EdgeRules()
 
 
 def side_names(kind: Kind) -> tuple[SideName | None, ...]:
-    """The name of each side. The one side of a unipartite graph has none."""
+    """The name of each side. The one side of a unipartite or directed graph has none."""
     if kind not in get_args(Kind):
-        raise InvalidInput(f"`kind` must be 'unipartite' or 'bipartite', not {kind!r}", "kind")
+        raise InvalidInput(
+            f"`kind` must be 'unipartite', 'bipartite' or 'directed', not {kind!r}", "kind"
+        )
     return ("user", "item") if kind == "bipartite" else (None,)
 
 
@@ -55,8 +60,8 @@ def side_number(kind: Kind, side: SideName | None) -> int:
     """The place in `Graph.sides` of the side with this name, by default of the first."""
     if side not in (None, "user", "item"):
         raise InvalidInput(f"`side` must be 'user' or 'item', not {side!r}", "side")
-    if side == "item" and kind == "unipartite":
-        raise InvalidInput("a unipartite graph has no item side: leave `side` out", "side")
+    if side == "item" and kind != "bipartite":
+        raise InvalidInput("this graph has no item side: leave `side` out", "side")
     return int(side == "item")
 
 
@@ -79,8 +84,29 @@ class GraphEvents(NamedTuple):
 class Side(EdgeTable, NodeTable):
     """The nodes of one side, with their attributes and their edges."""
 
+    incoming: EdgeTable | None = None
+    """In a directed graph, each node's followers."""
+
+    @classmethod
+    def with_table(
+        cls, nodes: NodeTable, table: EdgeTable, incoming: EdgeTable | None = None
+    ) -> "Side":
+        """These nodes with these edges."""
+        edges = table.indptr, table.indices, table.edge_columns, table.earlier
+        return cls(nodes.ids, nodes.attributes, *edges, incoming)
+
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def total_degrees(self) -> Ints:
+        """Each node's number of edges, out and in."""
+        return self.degrees if self.incoming is None else self.degrees + self.incoming.degrees
+
+    @cached_property
+    def _followed(self) -> "Side":
+        assert self.incoming is not None
+        return Side.with_table(self, self.incoming)
 
     @cached_property
     def columns(self) -> Ints:
@@ -95,7 +121,7 @@ class Side(EdgeTable, NodeTable):
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """An undirected graph. Make one with `from_edges`. Each `with_` method gives a changed copy.
+    """A graph. Make one with `from_edges`. Each `with_` method gives a changed copy.
 
     Attributes:
         sides: The nodes with their attributes and edges: one side, or the users and the items.
@@ -125,13 +151,14 @@ class Graph:
     def from_edges(cls, edges: Source, kind: Kind = "unipartite", **options: Any) -> "Graph":
         """The graph that an upload of these edges would give.
 
-        Direction and self-loops are dropped. A pair that repeats keeps each distinct time, and its
-        latest row's weight. One under `min_weight` is no edge, but is seen, and so never listed.
+        Self-loops are dropped. A pair that repeats keeps each distinct time, and its latest row's
+        weight. One under `min_weight` is no edge, but is seen, and so never listed.
 
         Args:
             edges: A pandas or Polars frame, an Arrow table, a file's path, (source, target) pairs,
                 or a SciPy sparse matrix, whose row and column numbers are the ids.
-            kind: `bipartite` if the sources are users and the targets items.
+            kind: `bipartite` if the sources are users and the targets items, and `directed` if
+                the sources follow the targets. `unipartite` drops the direction.
             **options: Those of an upload, such as `min_weight`, or `source`, `target`, `time` and
                 `weight` to name columns.
 
@@ -139,12 +166,14 @@ class Graph:
             >>> from evenlink import Graph
             >>> Graph.from_edges([("ana", "bo"), ("bo", "ana"), ("bo", "cy")]).edge_count
             2
+            >>> Graph.from_edges([("ana", "bo"), ("bo", "ana")], "directed").edge_count
+            2
         """
         sides = len(side_names(kind))
         asked = EdgeOptions(**options)
         found = read_edges(edges, asked, bipartite=sides == 2)
         rules = EdgeRules(asked.min_weight, asked.weights)
-        graph = cls.from_numbered(NumberedRows.of(found.all_rows, sides), rules)
+        graph = cls.from_numbered(NumberedRows.of(found.all_rows, sides), rules, kind == "directed")
         if found.attributes:
             everyone = NodeTable.of(found.attributes.ids, found.attributes.labels)
             for name, table in zip(graph.side_names, graph.by_side(everyone), strict=True):
@@ -152,20 +181,24 @@ class Graph:
         return graph
 
     @classmethod
-    def from_numbered(cls, rows: NumberedRows, rules: EdgeRules = _NO_RULES) -> "Graph":
+    def from_numbered(
+        cls, rows: NumberedRows, rules: EdgeRules = _NO_RULES, directed: bool = False
+    ) -> "Graph":
         """From rows in any order. It empties them, so that their memory is free for the graph."""
         nodes: Sequence[NodeTable] = [NodeTable(ids, {}) for ids in rows.ids]
         greatest = rules.type_weights is not None
-        table = tables.from_pairs(nodes, rows.sources, rows.targets, rows.columns, greatest)
+        table = tables.from_pairs(
+            nodes, rows.sources, rows.targets, rows.columns, greatest, directed
+        )
         rows.keep(np.zeros(len(rows.sources), bool))
         seen = None
         if rules.min_weight is not None and "weight" in table.edge_columns:
             is_seen = rules.is_seen(table.edge_columns["weight"])
             if is_seen.any():
-                seen = cls.from_table(*tables.linked(nodes, table.where(is_seen)))
+                seen = cls.from_table(*tables.linked(nodes, table.where(is_seen)), directed)
             table = table.where(rules.is_edge(table.edge_columns["weight"]))
         nodes, table = tables.linked(nodes, table)
-        return replace(cls.from_table(nodes, table), rules=rules, seen=seen)
+        return replace(cls.from_table(nodes, table, directed), rules=rules, seen=seen)
 
     @classmethod
     def from_indices(
@@ -174,33 +207,34 @@ class Graph:
         sources: Ints,
         targets: Ints,
         columns: Columns | None = None,
+        directed: bool = False,
     ) -> "Graph":
         """From one or two sides' nodes, and edges as indices into them. Every node is kept.
 
         `columns` may have a `time` and a `weight` for each edge, and a pair may repeat.
         """
-        return cls.from_table(nodes, tables.from_pairs(nodes, sources, targets, columns or {}))
+        table = tables.from_pairs(nodes, sources, targets, columns or {}, directed=directed)
+        return cls.from_table(nodes, table, directed)
 
     @classmethod
-    def from_table(cls, nodes: Sequence[NodeTable], table: EdgeTable) -> "Graph":
+    def from_table(
+        cls, nodes: Sequence[NodeTable], table: EdgeTable, directed: bool = False
+    ) -> "Graph":
         """From one or two sides' nodes, and the first side's edges. Every node is kept."""
-        both = [table] if len(nodes) == 1 else [table, table.transposed(len(nodes[1].ids))]
-        return cls(
-            tuple(
-                Side(
-                    side.ids,
-                    side.attributes,
-                    rows.indptr,
-                    rows.indices,
-                    rows.edge_columns,
-                    rows.earlier,
-                )
-                for side, rows in zip(nodes, both, strict=True)
-            )
-        )
+        if len(nodes) == 1:
+            incoming = table.transposed(len(nodes[0].ids)) if directed else None
+            return cls((Side.with_table(nodes[0], table, incoming),))
+        both = table, table.transposed(len(nodes[1].ids))
+        return cls(tuple(map(Side.with_table, nodes, both)))
+
+    @property
+    def is_directed(self) -> bool:
+        return self.sides[0].incoming is not None
 
     @property
     def kind(self) -> Kind:
+        if self.is_directed:
+            return "directed"
         return "bipartite" if len(self.sides) == 2 else "unipartite"
 
     @property
@@ -208,8 +242,27 @@ class Graph:
         return side_names(self.kind)
 
     def other_side(self, side: int) -> int:
-        """The side on which the neighbours of this one are: itself, in a unipartite graph."""
+        """The side on which the neighbours of this one are: itself, unless there are two."""
         return len(self.sides) - 1 - side
+
+    def listed(self, side: int) -> Side:
+        """The nodes that this side's lists hold, with the edges that lead to them from it."""
+        return self.sides[0]._followed if self.is_directed else self.sides[self.other_side(side)]
+
+    @property
+    def undirected(self) -> "Graph":
+        """The graph itself or, if it is directed, its nodes with an edge wherever either follows.
+
+        Those edges have no times and no weights.
+        """
+        return self._undirected if self.is_directed else self
+
+    @cached_property
+    def _undirected(self) -> "Graph":
+        follows = self.matrix(bool)
+        either = follows + follows.T
+        table = EdgeTable(either.indptr.astype(np.int64), either.indices.astype(np.int32))
+        return Graph.from_table(self.sides, table)
 
     @property
     def node_count(self) -> int:
@@ -217,13 +270,15 @@ class Graph:
 
     @property
     def edge_count(self) -> int:
-        return sum(len(side.indices) for side in self.sides) // 2
+        return len(self.sides[0].indices) // (2 if self.kind == "unipartite" else 1)
 
     @property
     def possible_pairs(self) -> int:
         """The number of pairs that could be edges."""
         first = len(self.sides[0])
-        return first * len(self.sides[1]) if self.kind == "bipartite" else first * (first - 1) // 2
+        if self.kind == "bipartite":
+            return first * len(self.sides[1])
+        return first * (first - 1) // (1 if self.is_directed else 2)
 
     @property
     def attribute_names(self) -> list[str]:
@@ -382,8 +437,8 @@ class Graph:
 
     def with_edges(self, kept: Mask) -> "Graph":
         """The graph with only some edges, by a mask in the order of `edges`. Every node stays."""
-        if self.kind == "bipartite":
-            graph = Graph.from_table(self.sides, self.sides[0].where(kept))
+        if self.kind != "unipartite":
+            graph = Graph.from_table(self.sides, self.sides[0].where(kept), self.is_directed)
         else:
             sources, targets, columns = self.event_rows()
             if self.sides[0].has_repeats:
@@ -394,7 +449,7 @@ class Graph:
 
     def before(self, moment: float) -> "Graph":
         """The graph of the events before a moment, in Unix seconds. Every node stays."""
-        sides = Graph.from_table(self.sides, self.sides[0].before(moment)).sides
+        sides = Graph.from_table(self.sides, self.sides[0].before(moment), self.is_directed).sides
         seen = self.seen and self.seen.before(moment).without_isolated()
         return replace(self, sides=sides, seen=seen if seen and seen.edge_count else None)
 
@@ -421,14 +476,15 @@ class Graph:
 
     def without_isolated(self) -> "Graph":
         """The graph whose sides have only the nodes with an edge."""
-        if all(side.degrees.all() for side in self.sides):
+        if all(side.total_degrees.all() for side in self.sides):
             return self
-        linked = Graph.from_table(*tables.linked(self.sides, self.sides[0]))
+        linked = Graph.from_table(*tables.linked(self.sides, self.sides[0]), self.is_directed)
         return replace(self, sides=linked.sides)
 
     def _without(self, kept: Sequence[Ints], dropped: Sequence[pa.Array]) -> "Graph":
         """The sides keep the indices `kept`. Seen pairs and catalogues lose the ids `dropped`."""
-        sides = Graph.from_table(*tables.among(self.sides, self.sides[0], kept)).sides
+        nodes, table = tables.among(self.sides, self.sides[0], kept)
+        sides = Graph.from_table(nodes, table, self.is_directed).sides
         catalogs = tuple(
             catalog and catalog.take(catalog.ids.others(names))
             for catalog, names in zip(self.catalogs, dropped, strict=True)
@@ -442,7 +498,7 @@ class Graph:
     def _once(self) -> Mask | slice:
         """Picks each edge once from the first side's entries."""
         side = self.sides[0]
-        return slice(None) if self.kind == "bipartite" else side.owners() < side.indices
+        return side.owners() < side.indices if self.kind == "unipartite" else slice(None)
 
     def _require_match(self, side: int, ids: Ids) -> None:
         if not (self.sides[side].ids.find(ids.array) >= 0).any():

@@ -86,7 +86,7 @@ def split(
     """Hold out about `share` of the edges. Every node keeps one, so none is new to a refit.
 
     By `time`, each history of the first side gives up its last events: `share` of them, at least
-    one, and at most `most`. An edge between people goes only if it is late in both histories.
+    one, and at most `most`. A unipartite edge goes only if it is late in both histories.
     Events at the same time are in random order. Raises `TooFewEdges` if nothing can be held out.
 
     With generators in the same state, each `fold` holds out other edges than those before it: at
@@ -119,7 +119,7 @@ def cut(graph: Graph, moment: float, until: float = np.inf) -> Holdout:
     train = graph.before(moment)
     sources, targets, times, _ = graph.events()
     held = np.flatnonzero((times >= moment) & (times < until))
-    known = [side.degrees > 0 for side in train.sides]
+    known = [side.total_degrees > 0 for side in train.sides]
     held = held[known[0][sources[held]] & known[-1][targets[held]]]
     if not len(held):
         raise TooFewEdges(
@@ -168,7 +168,7 @@ def _last_events(
     last = later < np.clip(np.rint(share * degrees), 1, most or np.inf)
     # The draws break ties between histories. Else an item would keep all of its tied first edges.
     lateness = 1 - (later + 1 - draws / 2) / degrees
-    if graph.kind == "bipartite":
+    if graph.kind != "unipartite":
         return lateness, last
     once = side.owners() < side.indices
     lateness = np.minimum(lateness, _mirrored(graph, lateness))

@@ -72,6 +72,8 @@ def pack_graph(graph: Graph, into: Packed | None = None, prefix: str = "") -> Pa
     packed = into or Packed()
     first = graph.sides[0]
     packed.facts[f"{prefix}sides"] = len(graph.sides)
+    if graph.is_directed:
+        packed.facts[f"{prefix}directed"] = True
     packed.arrays[f"{prefix}indptr"] = first.indptr
     packed.arrays[f"{prefix}indices"] = first.indices
     for name, values in first.edge_columns.items():
@@ -112,4 +114,5 @@ def unpack_graph(packed: Packed, prefix: str = "") -> Graph:
     )
     seen = unpack_graph(packed, f"{prefix}seen_") if "seen_indptr" in arrays else None
     rules = EdgeRules(**packed.facts.get(f"{prefix}rules", {}))
-    return Graph(Graph.from_table(nodes, table).sides, rules, seen, catalogs)
+    directed = packed.facts.get(f"{prefix}directed", False)
+    return Graph(Graph.from_table(nodes, table, directed).sides, rules, seen, catalogs)

@@ -11,15 +11,20 @@ import pyarrow.compute as pc
 from evenlink.arrays import Ints, Mask
 from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import NodeTable
-from evenlink.graph.edges import COLUMN_TYPES, Columns, EdgeTable, any_known, edge_table
+from evenlink.graph.edges import COLUMN_TYPES, Columns, EdgeTable, any_known, edge_table, taken
 
 Nodes = Sequence[NodeTable]
 
 
 def from_pairs(
-    nodes: Nodes, sources: Ints, targets: Ints, columns: Columns, greatest: bool = False
+    nodes: Nodes,
+    sources: Ints,
+    targets: Ints,
+    columns: Columns,
+    greatest: bool = False,
+    directed: bool = False,
 ) -> EdgeTable:
-    """As `edge_table`. In a unipartite graph it has each edge from both ends, and no self-loop."""
+    """As `edge_table`. One side has no self-loop and, unless `directed`, each edge both ways."""
     columns = {name: np.asarray(values, COLUMN_TYPES[name]) for name, values in columns.items()}
     shape = len(nodes[0].ids), len(nodes[-1].ids)
     ends = [np.asarray(end, np.int32) for end in (sources, targets)]
@@ -29,8 +34,11 @@ def from_pairs(
             raise InvalidInput(f"an edge names an index outside 0 to {count - 1}")
     if len(nodes) == 1:
         apart = ends[0] != ends[1]
-        ends = [np.append(first[apart], then[apart]) for first, then in (ends, ends[::-1])]
-        columns = {name: np.tile(values[apart], 2) for name, values in columns.items()}
+        ends = [end[apart] for end in ends]
+        columns = taken(columns, apart)
+        if not directed:
+            ends = [np.append(first, then) for first, then in (ends, ends[::-1])]
+            columns = {name: np.tile(values, 2) for name, values in columns.items()}
     return edge_table(ends[0], ends[1], shape, columns, greatest)
 
 
@@ -77,5 +85,6 @@ def _have_edges(nodes: Nodes, table: EdgeTable) -> list[Mask]:
     masks = [table.degrees > 0]
     if len(nodes) == 2:
         masks.append(np.zeros(len(nodes[1].ids), bool))
-        masks[1][table.indices] = True
+    if not masks[-1].all():
+        masks[-1][table.indices] = True
     return masks
