@@ -54,6 +54,7 @@ class Alert(TypedDict):
 
 class AttributeHeadline(TypedDict):
     exposure_ratio: Measure | None
+    fullness_ratio: Measure | None
     graph_segregation: float | None
     impact_ratio: Measure | None
     limits: dict[str, float]
@@ -326,6 +327,7 @@ class Entry(TypedDict):
 
 class Evenness(TypedDict):
     exposure_ratio: Measure | None
+    fullness_ratio: Measure | None
     graph_segregation: float | None
     impact_ratio: Measure | None
     limits: dict[str, float]
@@ -366,6 +368,7 @@ class Fairness(TypedDict):
     dp: Measure | None
     eo: Measure | None
     exposure_ratio: Measure | None
+    fullness_ratio: Measure | None
     graph_segregation: float | None
     groups: list[GroupRow]
     impact_ratio: Measure | None
@@ -394,6 +397,7 @@ class Gate(TypedDict):
     max_segregation: float | None
     min_auc: float | None
     min_exposure_ratio: float | None
+    min_fullness_ratio: float | None
     min_impact_ratio: float | None
     min_ndcg: float | None
     min_quality_ratio: float | None
@@ -408,6 +412,7 @@ class GateInput(TypedDict, total=False):
     max_segregation: float | None
     min_auc: float | None
     min_exposure_ratio: float | None
+    min_fullness_ratio: float | None
     min_impact_ratio: float | None
     min_ndcg: float | None
     min_quality_ratio: float | None
@@ -467,6 +472,7 @@ class GroupRow(TypedDict):
     exposure_to_best: float | None
     label: str | None
     list_gap: Measure | None
+    list_length: Measure | None
     lists: int | None
     ndcg: Measure | None
     nodes: int
@@ -534,7 +540,7 @@ class ImpressionInput(TypedDict, total=False):
     node: str | int | None
     rank: int
     request: str | int
-    target: str | int
+    target: str | int | None
     time: str | float | None
 
 
@@ -595,6 +601,7 @@ class ListAnswer(TypedDict):
 
 class ListCheck(TypedDict):
     exposure_ratio: Measure | None
+    fullness_ratio: Measure | None
     graph_segregation: float | None
     impact_ratio: Measure | None
     limits: dict[str, float]

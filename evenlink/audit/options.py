@@ -72,7 +72,7 @@ class Limits(Options):
     """How many places of each list are judged. By default 10 of a model's lists, which can have up
     to 100, and all of given lists or impressions."""
     threshold: float = Field(ExposureRatio.usual_limit, gt=0, le=1)
-    """An exposure ratio or quality ratio under this is a disparity."""
+    """An exposure, fullness or quality ratio under this is a disparity."""
     shares: Shares = "members"
     """What each listed group is due: its share of the `members` or of the `edges`, or
     `{attribute: {group: share}}`."""

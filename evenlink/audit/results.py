@@ -89,6 +89,8 @@ class GroupRow(AuditPart):
     """The share of its lists' places that go to its own group."""
     own_group_chance: float | None = None
     """The share of all lists' places that go to it."""
+    list_length: Measure | None = None
+    """How many entries its nodes' lists have on average."""
     ndcg: Measure | None = None
     quality_to_best: float | None = None
     """Its nDCG over that of the best-served group, between nodes of like degree."""
@@ -126,6 +128,7 @@ class Evenness(AuditPart):
     graph_segregation: float | None = None
     """The segregation of the graph's own edges."""
     list_gap: Measure | None = None
+    fullness_ratio: Measure | None = None
     quality_ratio: Measure | None = None
     """Between nodes of like degree."""
     impact_ratio: Measure | None = None

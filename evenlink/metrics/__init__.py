@@ -16,6 +16,7 @@ from evenlink.metrics.exposure import (
     exposure_ratio,
     require_groups,
 )
+from evenlink.metrics.fullness import FullnessRatio, fullness_ratio
 from evenlink.metrics.held_out import Auc, Ndcg, QualityRatio, RelativeDp, ndcg, recall
 from evenlink.metrics.impact import ImpactRatio, impact_ratio, possible_pairs
 from evenlink.metrics.list_gap import ListGap, list_gaps
@@ -36,6 +37,7 @@ __all__ = [
     "Better",
     "Definition",
     "ExposureRatio",
+    "FullnessRatio",
     "ImpactRatio",
     "ListGap",
     "Membership",
@@ -48,6 +50,7 @@ __all__ = [
     "due_by_size",
     "due_shares",
     "exposure_ratio",
+    "fullness_ratio",
     "graph_segregation",
     "group_sums",
     "impact_ratio",

@@ -13,7 +13,7 @@ from evenlink.errors import InvalidInput
 from evenlink.limits import latest_time
 from evenlink.readers.cells import are_clean_ids
 from evenlink.readers.labelling import MISSING
-from evenlink.readers.lists import holds_lists, split_lists
+from evenlink.readers.lists import holds_lists, split_lists, with_blank_if_empty
 from evenlink.readers.names import fold
 from evenlink.readers.numbers import TRUTHS, parse_numbers
 from evenlink.readers.options import EdgeOptions, ImpressionOptions
@@ -32,13 +32,16 @@ def read_events(
 ) -> dict[str, Any]:
     """For each role in `NUMBERS` a NumPy array, and for each other a chunked array of ids.
 
-    Where the targets are lists, each entry becomes a row.
+    Where the targets are lists, each entry becomes a row. In a log of what was shown, so does an
+    empty list, with an empty target.
     """
     table.note_columns(roles)
     time_format = options.time_format
     if "time" in roles and not time_format:
         time_format = find_time_format(table.sample[roles["time"]], table.title(roles["time"]))
     has_lists = holds_lists(table.sample[roles["target"]])
+    keeps_empty_lists = has_lists and isinstance(options, ImpressionOptions)
+    filled = {*NEEDED} - ({"target"} if keeps_empty_lists else set())
     ids: dict[str, list[pa.Array]] = {
         role: [] for role in roles if role not in NUMBERS and role != "time of day"
     }
@@ -52,6 +55,7 @@ def read_events(
             columns["time"] = replace(columns["time"], cells=both)
         if has_lists:
             lists = split_lists(columns["target"])
+            lists = with_blank_if_empty(lists) if keeps_empty_lists else lists
             size += _size_as_rows(columns, lists)
             require_within(size, max_bytes)
             columns = _as_rows(columns, lists)
@@ -59,7 +63,7 @@ def read_events(
             if role in ids:
                 # An audit numbers a log's ids, so it needs no text for each row.
                 as_given = isinstance(options, ImpressionOptions) and are_clean_ids(column.cells)
-                ids[role].append(column.cells if as_given else column.ids(role not in NEEDED))
+                ids[role].append(column.cells if as_given else column.ids(role not in filled))
                 continue
             if role == "time":
                 values = _times(column, time_format, options)

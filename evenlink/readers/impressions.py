@@ -20,8 +20,8 @@ class ImpressionLog:
 
     table: pa.Table
     """`request`, `node` and `target`, a `rank` from 1 and a `time` in Unix seconds or null. A
-    guest's `node` is empty. Ids are text, or a frame's own integers or categories. It may have a
-    `surface`, which is null where none is named."""
+    guest's `node` is empty, and so is the `target` of a list with no entry. Ids are text, or a
+    frame's own integers or categories. It may have a `surface`, null where none is named."""
     reading: Reading = field(default_factory=Reading)
 
 

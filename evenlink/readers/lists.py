@@ -49,6 +49,11 @@ def with_entries(lists: pa.ListArray, entries: pa.Array, kept: Mask) -> pa.ListA
     return pa.ListArray.from_arrays(kept_before[lists.offsets.to_numpy()], entries.filter(kept))
 
 
+def with_blank_if_empty(lists: pa.ListArray) -> pa.ListArray:
+    """Each empty list gets one blank entry, so that it still has a row once lists are flattened."""
+    return pc.if_else(pc.equal(lists.value_lengths(), 0), pa.scalar([""], lists.type), lists)
+
+
 def _with_marks(text: str) -> str | None:
     """A written list as a source's own would be, or None if it is not sound."""
     with suppress(ValueError, SyntaxError):

@@ -92,7 +92,8 @@ def test_the_groups_download_as_csv_with_labels_as_text(service, network):
         r["exposure_to_best"] for r in shown
     ]
     (listed,) = answer(bare.get("audits"))["items"]
-    assert set(listed["attributes"]["group"]["verdicts"]) == {"exposure_ratio", "segregation"}
+    judged = set(listed["attributes"]["group"]["verdicts"])
+    assert judged == {"exposure_ratio", "segregation", "fullness_ratio"}
 
 
 def test_an_audit_of_impressions_takes_its_window(service, network):

@@ -44,6 +44,7 @@ def test_even_lists_pass_and_segregated_ones_do_not():
     assert found.judged.attributes["team"].verdicts == {
         "exposure_ratio": "no_disparity_found",
         "segregation": "disparity",
+        "fullness_ratio": "no_disparity_found",
     }
     assert "their own group in 66% of their places" in found.findings[0]
     assert found.judged.ndcg is None and found.options.lists == NODES

@@ -21,3 +21,33 @@ def test_a_flood_on_one_graph_drops_no_list_of_another(idle, stepper, monkeypatc
         recorder.add(recorder.sampled(remote.name), shown)
     recorder.store(Replica(stepper.backends))
     assert [answer(remote.get("impressions"))["rows"] for remote in (flooded, quiet)] == [10, 1]
+
+
+def test_empty_lists_count_whether_recorded_or_sent(idle, stepper):
+    people = [f"p{number}" for number in range(80)]
+    groups = {person: "ab"[number % 2] for number, person in enumerate(people)}
+    remote = idle.upload([(person, "star") for person in people], groups)
+    answer(remote.put("monitor", record=1))
+    recorder = type(recording.RECORDER)()
+    recorder.follow(stepper.backends)
+    rows = []
+    for number, person in enumerate(people):
+        targets = ["star"] * (number % 2)
+        if number < 40:
+            rows.append(
+                {"request": person, "node": person, "rank": 1, "target": [*targets, None][0]}
+            )
+            continue
+        for first_rank, entries in (1, targets), (11, []):
+            shown = 0, "default", Narrowing(), new_id(), person, entries, first_rank, time.time()
+            recorder.add(recorder.sampled(remote.name), recording.ShownList(*shown))
+    recorder.store(Replica(stepper.backends))
+    answer(remote.post("impressions", rows=rows, surface="default"))
+    audit = stepper.result(remote, "audits", impressions={})
+    found = answer(remote.get(f"audits/{audit}"))
+    assert found["scope"]["lists"] == 80
+    judged = found["systems"]["lists"]["attributes"]["group"]
+    assert (judged["fullness_ratio"]["value"], judged["verdicts"]["fullness_ratio"]) == (
+        0,
+        "disparity",
+    )

@@ -33,12 +33,15 @@ _ENCODED = {*_IDS, "surface", "allowed"}
 ROWS_IN_A_FILE = 1_000_000
 ANONYMOUS = ""
 """The node of a list that was made for a history alone."""
+NOTHING = ""
+"""The target of the one row that stands for a list with no entry."""
 _ROWS = "rows.parquet"
 _REQUESTS = "requests.int64"
 
 
 class Place(BaseModel):
     target: str
+    """Empty for a list that had no entry."""
     rank: int
     time: Moment
     surface: str | None = None

@@ -23,7 +23,7 @@ from evenlink.errors import NotFound
 from evenlink_app.backends import Backends
 from evenlink_app.impressions.allowing import allowances
 from evenlink_app.impressions.duplicates import hash_requests
-from evenlink_app.impressions.files import ANONYMOUS, ROWS_IN_A_FILE, as_stored
+from evenlink_app.impressions.files import ANONYMOUS, NOTHING, ROWS_IN_A_FILE, as_stored
 from evenlink_app.impressions.storing import add_recorded
 from evenlink_app.logs import log
 from evenlink_app.repeat import repeating
@@ -71,7 +71,8 @@ class _Recorder:
         queue = graph.name, brought > 0
         if self._ids[queue] >= _MOST_WAITING:
             _DROPPED.inc()
-        elif shown.targets:
+        elif shown.targets or shown.first_rank == 1:  # An empty later page is only a list's end.
+            shown = shown._replace(targets=shown.targets or [NOTHING])
             is_counted = narrowing is self._last_narrowing
             self._ids[queue] += len(shown.targets) + (0 if is_counted else brought)
             self._last_narrowing = narrowing

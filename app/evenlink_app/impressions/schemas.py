@@ -10,7 +10,7 @@ from evenlink.limits import latest_time
 from evenlink.options import Options
 from evenlink.readers import Reading
 from evenlink.readers.times import IN_THE_FUTURE, Time
-from evenlink_app.impressions.files import ANONYMOUS
+from evenlink_app.impressions.files import ANONYMOUS, NOTHING
 from evenlink_app.schemas import NAME, Moment, OnSide, example
 
 MAX_ROWS = 100_000
@@ -27,7 +27,8 @@ class Impression(Options):
     """Tells one list from every other."""
     node: NodeId | None
     """Who was shown the list. It is null for a guest."""
-    target: NodeId
+    target: NodeId | None
+    """What was shown. A list with no entry is one row, where this is null and `rank` is 1."""
     rank: int = Field(ge=1, lt=2**31)
     time: Annotated[Time, AfterValidator(_not_ahead)] | None = None
     """Unix seconds or milliseconds, or ISO 8601. By default now."""
@@ -46,6 +47,7 @@ class ImpressionBatch(OnSide):
         types = dict.fromkeys(("request", "node", "target"), pa.string())
         schema = pa.schema(types | {"rank": pa.int32(), "time": pa.float64()})
         rows = pa.Table.from_pylist(list(map(vars, self.rows)), schema)
+        rows = rows.set_column(2, "target", rows["target"].fill_null(NOTHING))
         return rows.set_column(1, "node", rows["node"].fill_null(ANONYMOUS))
 
 

@@ -19,8 +19,8 @@ from evenlink.graph.ids import Ids, text_array
 # These divide the work among threads, and change no result.
 _ROWS_AT_ONCE = 1_000_000
 _RUNS_AT_ONCE = 50_000
-_SHOWN, _TAKEN_UP, _PAST_K, _UNKNOWN, _OWN = range(5)
-"""The fates of a row. Only the first two are judged."""
+_SHOWN, _TAKEN_UP, _EMPTY, _PAST_K, _UNKNOWN, _OWN, _FATES = range(7)
+"""The fates of a row. The first two are places, and the third stands for a list that had none."""
 _STAND_INS = 256
 """Anonymous requests are dealt out to this many owners, so that intervals have many draws."""
 STAND_IN = "\0"
@@ -62,13 +62,15 @@ class Runs(NamedTuple):
     """For each row, as are `ranks`."""
     ranks: Ints
     """From 0."""
+    nothing: int = -1
+    """The target that stands for an empty list, if any does."""
 
 
 def runs_of(table: pa.Table, ids: Sequence[Ids], side: int) -> tuple[Runs, list[Ids]]:
     """Index a table with the columns `request`, `node`, `target`, `rank` and perhaps `time`.
 
     `ids` are those of each side. Also gives them followed by the table's other ids. An empty
-    `node` is an anonymous request.
+    `node` is an anonymous request, and an empty `target` a list with no entry.
     """
     if not len(table):
         raise NoImpressions(
@@ -111,7 +113,8 @@ def runs_of(table: pa.Table, ids: Sequence[Ids], side: int) -> tuple[Runs, list[
         anonymous = nodes == nobody
         nodes[anonymous] = len(ids[side]) + requests[anonymous] % _STAND_INS
         ids[side] = ids[side].extended([f"{STAND_IN}{number}" for number in range(_STAND_INS)])
-    return Runs(starts, requests, nodes, times if timed else None, targets, ranks), ids
+    nothing = int(ids[listed].find([""])[0])
+    return Runs(starts, requests, nodes, times if timed else None, targets, ranks, nothing), ids
 
 
 def _encoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -155,14 +158,15 @@ def usable_places(
 ) -> UsablePlaces:
     """Less the places past `k`, and those of a target that is not `known` or of the owner itself.
 
-    A request with no place left is no list. `edges` are those of the listing side.
+    A request with no place left is no list, unless it was sent as empty. `edges` are those of the
+    listing side.
     """
     timed = runs.times is not None and edges.times is not None
     history = (edges.indptr, edges.indices, edges.times) if timed else _NO_HISTORY
     times = runs.times if runs.times is not None else _NO_HISTORY[2]
     firsts, order = _runs_by_owner(runs.nodes)
     log = runs.starts, times, runs.targets, runs.ranks
-    rules = known, k or LONGEST_LIST, one_sided
+    rules = known, k or LONGEST_LIST, one_sided, runs.nothing
 
     row_starts = np.r_[0, np.bincount(runs.nodes, np.diff(runs.starts)).cumsum()].astype(np.int64)
     nodes = np.empty_like(runs.targets)
@@ -176,9 +180,11 @@ def usable_places(
         return _gather(start, firsts[start : stop + 1], order, log, history, rules, gathered)
 
     counts = sum(
-        threads.each(work, threads.weighted_spans(firsts, _RUNS_AT_ONCE)), np.zeros(5, int)
+        threads.each(work, threads.weighted_spans(firsts, _RUNS_AT_ONCE)), np.zeros(_FATES, int)
     )
-    past_k, unknown, own = counts[[_PAST_K, _UNKNOWN, _OWN]].tolist()
+    empty, past_k, unknown, own = counts[_EMPTY:].tolist()
+    if empty == len(nodes):
+        raise NoImpressions("every list in that window is empty", "impressions")
     if past_k == len(nodes):
         raise NoImpressions("no impression has a rank within `k`: raise it", "k")
     if not usable_runs.any():
@@ -191,7 +197,7 @@ def usable_places(
     owners = np.flatnonzero(lists)
     places = Places(owners, lists[owners], np.r_[row_starts[owners], len(nodes)], nodes, ranks)
     return UsablePlaces(
-        places.where(fates <= _TAKEN_UP) if past_k + unknown + own else places,
+        places.where(fates <= _TAKEN_UP) if counts[_EMPTY:].any() else places,
         places.where(fates == _TAKEN_UP) if timed else None,
         {"places": unknown + own, "places_past_k": past_k},
     )
@@ -227,7 +233,7 @@ def _gather(
     order: Ints,
     log: tuple[Ints, Floats, Ints, Ints],
     history: tuple[Ints, Ints, Any],
-    rules: tuple[Mask, int, bool],
+    rules: tuple[Mask, int, bool, int],
     gathered: tuple[Ints, Ints, Ints, Mask],
 ) -> Ints:
     """Gather the rows of the owners from `first_owner` on, whose runs `firsts` gives.
@@ -237,7 +243,7 @@ def _gather(
     """
     run_starts, run_times, targets, ranks = log
     edge_starts, neighbours, edge_times = history
-    known, longest, one_sided = rules
+    known, longest, one_sided, nothing = rules
     nodes, gathered_ranks, fates, usable_runs = gathered
     runs = order[firsts[0] : firsts[-1]]
     # Copied first, in loops so plain that the processor can wait for many runs at once.
@@ -250,7 +256,7 @@ def _gather(
             gathered_ranks[place] = ranks[row]
             place += 1
 
-    counts = np.zeros(5, np.int64)
+    counts = np.zeros(_FATES, np.int64)
     edge_of = np.full(len(known), -1)
     place = 0
     for number in range(len(firsts) - 1):
@@ -267,6 +273,8 @@ def _gather(
                 fate = _SHOWN
                 if gathered_ranks[place] >= longest:
                     fate = _PAST_K
+                elif node == nothing:
+                    fate = _EMPTY
                 elif not known[node]:
                     fate = _UNKNOWN
                 elif one_sided and node == owner:
@@ -279,7 +287,7 @@ def _gather(
                 fates[place] = fate
                 if fate != _SHOWN:
                     counts[fate] += 1
-                is_usable |= fate <= _TAKEN_UP
+                is_usable |= fate <= _EMPTY
                 place += 1
             usable_runs[runs[run]] = is_usable
     return counts

@@ -40,7 +40,7 @@ _VERDICTS = {
 
 def render_report(audit: AuditData, provenance: Mapping[str, str]) -> str:
     """`provenance` says, as a text for each label, what was audited and when."""
-    return _templates().get_template("report.html").render(audit=audit, provenance=provenance)
+    return templates().get_template("report.html").render(audit=audit, provenance=provenance)
 
 
 def _in_order(rows: Iterable[Any]) -> list[Any]:
@@ -51,20 +51,21 @@ def _in_order(rows: Iterable[Any]) -> list[Any]:
 
 
 @cache
-def _templates() -> "Environment":
+def templates() -> "Environment":
+    """The report's templates, with the filters and names that they use."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    templates = Environment(
+    found = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(in_order=_in_order, code_spans=_CODE.split)
-    templates.filters.update(number=number, percent=percent, thousands="{:,}".format)
-    templates.globals.update(charts=charts, maps=maps, measures=registered)
-    templates.globals.update(measure_named=measure_named, opening=opening, setting=setting)
-    templates.globals.update(SYSTEMS=_SYSTEMS, ABOUT_SYSTEMS=_ABOUT_SYSTEMS, VERDICTS=_VERDICTS)
-    templates.globals.update(LARGE=LARGE_GROUP, SHOWN=LEAST_SHOWN, AUC=Auc)
-    return templates
+    found.filters.update(in_order=_in_order, code_spans=_CODE.split)
+    found.filters.update(number=number, percent=percent, thousands="{:,}".format)
+    found.globals.update(charts=charts, maps=maps, measures=registered)
+    found.globals.update(measure_named=measure_named, opening=opening, setting=setting)
+    found.globals.update(SYSTEMS=_SYSTEMS, ABOUT_SYSTEMS=_ABOUT_SYSTEMS, VERDICTS=_VERDICTS)
+    found.globals.update(LARGE=LARGE_GROUP, SHOWN=LEAST_SHOWN, AUC=Auc)
+    return found

@@ -54,6 +54,7 @@ class Gate(Options, extra="allow"):
     max_segregation: float | None = Field(None, ge=0, le=1)
     """How far from 0 it may be, either way."""
     max_list_gap: float | None = Field(None, ge=0, le=1)
+    min_fullness_ratio: float | None = Field(None, ge=0, le=1)
     min_quality_ratio: float | None = Field(None, ge=0, le=1)
     min_impact_ratio: float | None = Field(None, ge=0, le=1)
     shares: Shares = "members"
