@@ -46,3 +46,34 @@ class EarlierTimes(NamedTuple):
 
 
 NO_EARLIER_TIMES = EarlierTimes(np.empty(0, np.int32), np.empty(0))
+
+
+class GrowingTimes:
+    """One pair's earlier times, to which one thread adds while others read.
+
+    New times wait in a set until there are enough to be worth a sort, so that adding one takes no
+    longer for a pair that has millions.
+    """
+
+    def __init__(self, ascending: Floats) -> None:
+        self._parts: tuple[Floats, set[float]] = ascending, set()
+
+    def __contains__(self, time: float) -> bool:
+        ascending, waiting = self._parts
+        place = ascending.searchsorted(time)
+        return time in waiting or (place < len(ascending) and bool(ascending[place] == time))
+
+    def add(self, time: float) -> None:
+        """Add a time that it lacks."""
+        ascending, waiting = self._parts
+        waiting.add(time)
+        if len(waiting) > 16 + len(ascending) // 8:
+            self._parts = self.below(np.inf), set()
+
+    def below(self, latest: float) -> Floats:
+        """Those before the pair's latest time, which a reader may have taken before an `add`."""
+        times, waiting = self._parts
+        if waiting:
+            times = np.append(times, tuple(waiting))
+            times.sort(kind="stable")
+        return times[: times.searchsorted(latest)]

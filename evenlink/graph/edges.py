@@ -126,15 +126,29 @@ class EdgeTable:
         """The indices of one node's neighbours."""
         return self.indices[self.indptr[node] : self.indptr[node + 1]]
 
+    def span(self, node: int) -> slice:
+        """The entries of one node. A node past the last has none."""
+        if node >= len(self.indptr) - 1:
+            return slice(0, 0)
+        return slice(*self.indptr[node : node + 2].tolist())
+
     def rows(self, nodes: Ints) -> "EdgeTable":
-        """A table with a row for each of these nodes."""
-        firsts, ends = self.indptr[nodes], self.indptr[nodes + 1]
-        indptr, places = ranges(firsts, ends - firsts)
-        starts = self.earlier.starts(firsts)
-        lengths = self.earlier.starts(ends) - starts
-        _, own = ranges(starts, lengths)
-        entries = self.earlier.entries[own] + np.repeat(indptr[:-1] - firsts, lengths)
-        earlier = EarlierTimes(entries, self.earlier.times[own])
+        """A table with a row for each of these nodes. That of a node past the last is empty."""
+        places: Ints | slice
+        if len(nodes) == 1:
+            places = self.span(int(nodes[0]))
+            firsts: Ints = np.array((places.start,))
+            indptr: Ints = np.array((0, places.stop - places.start))
+        else:
+            firsts = self.indptr.take(nodes, mode="clip")
+            indptr, places = ranges(firsts, self.indptr.take(nodes + 1, mode="clip") - firsts)
+        earlier = NO_EARLIER_TIMES
+        if self.has_repeats:
+            starts = self.earlier.starts(firsts)
+            lengths = self.earlier.starts(firsts + np.diff(indptr)) - starts
+            _, own = ranges(starts, lengths)
+            entries = self.earlier.entries[own] + np.repeat(indptr[:-1] - firsts, lengths)
+            earlier = EarlierTimes(entries, self.earlier.times[own])
         return EdgeTable(indptr, self.indices[places], taken(self.edge_columns, places), earlier)
 
     def events(self, nodes: Ints | None = None) -> EventTimes:

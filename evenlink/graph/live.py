@@ -14,6 +14,7 @@ from evenlink.arrays import Ints
 from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import NodeTable
 from evenlink.graph.catalog import Catalog, require_apart, require_room
+from evenlink.graph.earlier_times import NO_EARLIER_TIMES, GrowingTimes
 from evenlink.graph.edges import COLUMN_TYPES, EdgeTable, Values
 from evenlink.graph.graph import Graph
 from evenlink.graph.ids import Ids
@@ -40,6 +41,12 @@ class Change(NamedTuple):
 
     None takes the fact away.
     """
+    time: str = ""
+    """The time of one event of an edge, which is a fact of its own.
+
+    Such a change adds that time to the pair's, and sets the pair's weight. Without it, a change
+    replaces the whole pair.
+    """
 
     @classmethod
     def of(
@@ -51,7 +58,12 @@ class Change(NamedTuple):
     @property
     def fact(self) -> tuple[object, ...]:
         """What it sets: all of it but the value."""
-        return self[:-1]
+        return *self.subject, self.time
+
+    @property
+    def subject(self) -> tuple[object, ...]:
+        """What it is about, which the events of one pair have in common."""
+        return self[:4]
 
     @property
     def is_pair(self) -> bool:
@@ -65,9 +77,11 @@ class Change(NamedTuple):
         return {} if self.value == PRESENT else cast(Values, json.loads(self.value))
 
     def with_edge_values(self, values: Values) -> "Change":
-        """A change that gives the same edge these values."""
+        """A change that gives the same edge these values. With a time, it is one more event."""
         stored = {name: float(COLUMN_TYPES[name](values[name])) for name in sorted(values)}
-        return self._replace(value=json.dumps(stored) if stored else PRESENT)
+        # Adding 0 makes one fact of -0.0 and 0.0.
+        time = repr(stored["time"] + 0) if "time" in stored else ""
+        return self._replace(value=json.dumps(stored) if stored else PRESENT, time=time)
 
 
 class LiveGraph:
@@ -132,9 +146,11 @@ class LiveGraph:
     def added(self, events: Iterable[tuple[str, str, Values]]) -> list[Change]:
         """The changes that events make, each given as (source, target, time and weight).
 
-        A pair's events are merged with each other, and with what the graph has of it.
+        There is one for each distinct time of a pair. All have the weight that the pair is left
+        with, once its events are merged with each other and with what the graph has of it.
         """
         merged: dict[Change, Values] = {}
+        times: defaultdict[Change, set[float]] = defaultdict(set)
         for source, target, values in events:
             pair = self.pair("edge", source, target, True)
             before = merged[pair] if pair in merged else self.edge_values(pair)
@@ -142,13 +158,21 @@ class LiveGraph:
                 # No right time could otherwise replace it, since a pair keeps its latest.
                 before = {name: value for name, value in before.items() if name != "time"}
             merged[pair] = self.base.rules.merged(before, values)
-        return [pair.with_edge_values(values) for pair, values in merged.items()]
+            if "time" in values:
+                times[pair].add(values["time"])
+        changes = []
+        for pair, values in merged.items():
+            if self._as_edge_or_seen(values) == (None, None):
+                changes.append(pair._replace(value=None))
+            else:
+                each = [{**values, "time": time} for time in sorted(times[pair])] or [values]
+                changes += map(pair.with_edge_values, each)
+        return changes
 
     def edge_values(self, change: Change) -> Values | None:
         """The present values of the edge or seen pair that a change names, or None."""
         side = self.sides[change.side]
-        u = side.index(change.node)
-        v = self.sides[self.other_side(change.side)].index(change.other)
+        u, v = self._ends(change)
         if u < 0 or v < 0:
             return None
         values = side.edges.get(u, v)
@@ -181,12 +205,11 @@ class LiveGraph:
 
     def holds(self, change: Change) -> bool:
         """Whether the graph is already as the change would make it, or the change cannot apply."""
-        kind, s, node, other, value = change
+        kind, s, node, other, value, _ = change
         side = self.sides[s]
         match kind:
             case "edge":
-                edge, seen = self._as_edge_or_seen(change)
-                return self.edge_values(change) == (seen if edge is None else edge)
+                return self._holds_pair(change)
             case "label":
                 return side.labels(node).get(other, value) == value
             case "property":
@@ -268,9 +291,50 @@ class LiveGraph:
     def _catalogs(self) -> tuple[Catalog | None, ...]:
         return tuple(map(_catalog_of, self.sides))
 
-    def _as_edge_or_seen(self, change: Change) -> tuple[Values | None, Values | None]:
-        """The values that a change gives to its pair as an edge, and as a seen pair."""
+    def _ends(self, change: Change) -> tuple[int, int]:
+        """The indices of a pair's nodes, or -1."""
+        others = self.sides[self.other_side(change.side)]
+        return self.sides[change.side].index(change.node), others.index(change.other)
+
+    def _earlier(self, s: int, u: int, v: int) -> GrowingTimes | None:
+        """The other times of an edge or seen pair."""
+        return self.sides[s].edges.earlier(u, v) or self.sides[s].seen.earlier(u, v)
+
+    def _holds_pair(self, change: Change) -> bool:
+        edge, seen = self._as_edge_or_seen(change.edge_values())
+        wanted = seen if edge is None else edge
+        now = self.edge_values(change)
+        if not now or not wanted or now.get("weight") != wanted.get("weight"):
+            return now == wanted
+        if change.time and now == wanted:
+            return True
+        earlier = self._earlier(change.side, *self._ends(change))
+        if not change.time:
+            return now == wanted and not earlier
+        return earlier is not None and wanted["time"] in earlier
+
+    def _with_event(self, change: Change) -> tuple[Values | None, GrowingTimes | None]:
+        """The values that a change leaves its pair with, and the pair's other times."""
         values = change.edge_values()
+        now = self.edge_values(change) if change.time else None
+        if not values or not now or "time" not in now:
+            return values, None
+        earlier = self._earlier(change.side, *self._ends(change))
+        older, latest = sorted((now["time"], values["time"]))
+        if self.base.sides[0].is_stray(now["time"]):
+            # A stray time gives way to the latest of the right ones.
+            times = np.union1d(earlier.below(np.inf) if earlier else [], values["time"])
+            return {**values, "time": float(times[-1])}, GrowingTimes(
+                times[:-1]
+            ) if earlier else None
+        if older < latest:
+            earlier = earlier or GrowingTimes(NO_EARLIER_TIMES.times)
+            if older not in earlier:
+                earlier.add(older)
+        return {**values, "time": latest}, earlier
+
+    def _as_edge_or_seen(self, values: Values | None) -> tuple[Values | None, Values | None]:
+        """A pair's values as an edge, and as a seen pair."""
         rules = self.base.rules
         if not values or "weight" not in values or rules.is_edge(values["weight"]):
             return values, None
@@ -298,14 +362,14 @@ class LiveGraph:
         return side.describe(values)
 
     def _apply(self, change: Change, touched: list[set[int]]) -> None:
-        kind, s, node, other, value = change
+        kind, s, node, other, value, _ = change
         side = self.sides[s]
         opposite = self.sides[self.other_side(s)]
         match kind:
             case "edge":
                 u = side.admit(node)
                 v = opposite.admit(other)
-                self._set_pair(s, u, v, *self._as_edge_or_seen(change))
+                self._set_pair(s, u, v, *self._with_event(change))
                 touched[s].add(u)
                 touched[self.other_side(s)].add(v)
             case "label":
@@ -324,19 +388,24 @@ class LiveGraph:
                 facts = sorted(self.facts(s, node), key=lambda fact: fact.kind == "hidden")
                 self._apply_all((fact._replace(value=None) for fact in facts), touched)
 
-    def _set_pair(self, s: int, u: int, v: int, edge: Values | None, seen: Values | None) -> None:
+    def _set_pair(
+        self, s: int, u: int, v: int, values: Values | None, earlier: GrowingTimes | None
+    ) -> None:
         """The pair is seen before it stops being an edge, so it is never free to be listed."""
+        edge, seen = self._as_edge_or_seen(values)
         side = self.sides[s]
         if seen is not None:
-            self._see(s, u, v, seen)
-        self.edge_count += side.link(u, v, edge)
-        self.sides[self.other_side(s)].link(v, u, edge)
+            self._see(s, u, v, seen, earlier)
+        self.edge_count += side.link(u, v, edge, earlier)
+        self.sides[self.other_side(s)].link(v, u, edge, earlier)
         if seen is None and self.seen_count and side.seen.get(u, v) is not None:
-            self._see(s, u, v, None)
+            self._see(s, u, v, None, None)
 
-    def _see(self, s: int, u: int, v: int, values: Values | None) -> None:
-        self.seen_count += (values is not None) - self.sides[s].seen.set(u, v, values)
-        self.sides[self.other_side(s)].seen.set(v, u, values)
+    def _see(
+        self, s: int, u: int, v: int, values: Values | None, earlier: GrowingTimes | None
+    ) -> None:
+        self.seen_count += (values is not None) - self.sides[s].seen.set(u, v, values, earlier)
+        self.sides[self.other_side(s)].seen.set(v, u, values, earlier)
 
 
 def _catalog_of(side: LiveSide) -> Catalog | None:
@@ -354,7 +423,7 @@ def _renumbered(seen: Graph | None, ids: Sequence[Ids]) -> Sequence[EdgeTable]:
     if seen is None:
         return [EdgeTable(np.zeros(1, np.int64), _NOBODY) for _ in ids]
     places = [mine.find(side.ids.array) for mine, side in zip(ids, seen.sides, strict=True)]
-    sources, targets = seen.edges()
+    sources, targets, columns = seen.event_rows()
     nodes = [NodeTable(each, {}) for each in ids]
     ends = places[0][sources], places[-1][targets]
-    return Graph.from_indices(nodes, *ends, seen.edge_columns()).sides
+    return Graph.from_indices(nodes, *ends, columns).sides

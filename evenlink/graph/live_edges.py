@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenlink.arrays import Ints
-from evenlink.graph.edges import COLUMN_TYPES, EdgeTable, Values, ranges, taken
+from evenlink.arrays import Floats, Ints, Mask
+from evenlink.graph.earlier_times import NO_EARLIER_TIMES, EarlierTimes, GrowingTimes
+from evenlink.graph.edges import COLUMN_TYPES, EdgeTable, Values
 
 
 class _Entry(NamedTuple):
@@ -17,6 +18,8 @@ class _Entry(NamedTuple):
     in_base: bool
     values: Values | None
     """None if the pair is gone."""
+    earlier: GrowingTimes | None = None
+    """All of the pair's other times, if it has any. Both of its ends hold the same object."""
 
 
 class LiveEdges:
@@ -24,7 +27,7 @@ class LiveEdges:
 
     def __init__(self, base: EdgeTable) -> None:
         self.base = base
-        self._base_count = len(base.indptr) - 1
+        self._latest = EdgeTable(base.indptr, base.indices, base.edge_columns)
         self._changes: dict[int, dict[int, _Entry]] = {}
         self._column_names = tuple(base.edge_columns)
 
@@ -37,51 +40,51 @@ class LiveEdges:
         """The values of a pair, or None if it is absent."""
         return self._entry(node, other).values
 
-    def set(self, node: int, other: int, values: Values | None) -> bool:
+    def earlier(self, node: int, other: int) -> GrowingTimes | None:
+        """The times of a pair before its latest, or None if it has none."""
+        if node in self._changes and (entry := self._changes[node].get(other)):
+            return entry.earlier
+        if not self.base.has_repeats or not (entry := self._entry(node, other)).in_base:
+            return None
+        times = self.base.earlier.of_entry(self.base.span(node).start + entry.place)
+        return GrowingTimes(times) if len(times) else None
+
+    def set(
+        self, node: int, other: int, values: Values | None, earlier: GrowingTimes | None = None
+    ) -> bool:
         """Give a pair these values, or with None remove it. Says whether it was there before."""
         before = self._entry(node, other)
         if values:
             self._column_names += tuple(name for name in values if name not in self._column_names)
-        self._changes.setdefault(node, {})[other] = _Entry(before.place, before.in_base, values)
+        entry = _Entry(before.place, before.in_base, values, earlier if values else None)
+        self._changes.setdefault(node, {})[other] = entry
         return before.values is not None
 
     def neighbours(self, node: int) -> Ints:
         """The other ends of one node's pairs, in ascending order."""
         if node in self._changes:
             return self.rows(np.array([node])).indices
-        return self.base.indices[self._span(node)]
+        return self.base.indices[self.base.span(node)]
 
-    def rows(self, nodes: Ints) -> EdgeTable:
-        """A table with a row for each of these nodes."""
-        places: Ints | slice
-        if len(nodes) == 1:
-            places = self._span(int(nodes[0]))
-            indptr: Ints = np.array((0, places.stop - places.start))
-        else:
-            starts = self.base.indptr[np.minimum(nodes, self._base_count)]
-            ends = self.base.indptr[np.minimum(nodes + 1, self._base_count)]
-            indptr, places = ranges(starts, ends - starts)
-        rows = EdgeTable(indptr, self.base.indices[places], taken(self.base.edge_columns, places))
+    def rows(self, nodes: Ints, every_event: bool = False) -> EdgeTable:
+        """A table with a row for each of these nodes. Only with `every_event` has it `earlier`."""
+        rows = (self.base if every_event else self._latest).rows(nodes)
         if not self._changes:
             return rows
         changed = [(row, u) for row, u in enumerate(nodes.tolist()) if u in self._changes]
-        return self._patched(rows, changed)
+        return self._patched(rows, changed, every_event)
 
     def table(self, count: int) -> EdgeTable:
         """A table with a row for each of the side's `count` nodes."""
-        indptr = np.pad(self.base.indptr, (0, count - self._base_count), "edge")
-        rows = EdgeTable(indptr, self.base.indices, self.base.edge_columns)
-        return self._patched(rows, [(node, node) for node in sorted(self._changes)])
-
-    def _span(self, node: int) -> slice:
-        if node >= self._base_count:
-            return slice(0, 0)
-        return slice(*self.base.indptr[node : node + 2].tolist())
+        base = self.base
+        indptr = np.pad(base.indptr, (0, count + 1 - len(base.indptr)), "edge")
+        rows = EdgeTable(indptr, base.indices, base.edge_columns, base.earlier)
+        return self._patched(rows, [(node, node) for node in sorted(self._changes)], True)
 
     def _entry(self, node: int, other: int) -> _Entry:
         if node in self._changes and (entry := self._changes[node].get(other)):
             return entry
-        span = self._span(node)
+        span = self.base.span(node)
         neighbours = self.base.indices[span]
         place = int(neighbours.searchsorted(np.int32(other)))
         if place == len(neighbours) or neighbours[place] != other:
@@ -93,7 +96,9 @@ class LiveEdges:
             place, True, {n: value for n, value in values.items() if not math.isnan(value)}
         )
 
-    def _patched(self, rows: EdgeTable, changed: list[tuple[int, int]]) -> EdgeTable:
+    def _patched(
+        self, rows: EdgeTable, changed: list[tuple[int, int]], every_event: bool
+    ) -> EdgeTable:
         """Apply to rows of the base the changes of these (row, node) pairs, in order of row."""
         if not changed:
             return rows
@@ -102,6 +107,7 @@ class LiveEdges:
         places: list[int] = []
         others: list[int] = []
         values: list[Values] = []
+        repeats: dict[int, Floats] = {}
         growth = np.zeros(len(rows.indptr), np.int64)
         for row, node in changed:
             start = int(rows.indptr[row])
@@ -111,6 +117,8 @@ class LiveEdges:
                     places.append(start + entry.place - len(gone) + len(places))
                     others.append(other)
                     values.append(entry.values)
+                    if every_event and entry.earlier:
+                        repeats[places[-1]] = entry.earlier.below(entry.values["time"])
                 if entry.in_base:
                     gone.append(start + entry.place)
             growth[row + 1] = len(places) - len(gone) - net_before
@@ -128,4 +136,19 @@ class LiveEdges:
             column = columns[name] = np.empty(len(is_old), COLUMN_TYPES[name])
             column[is_old] = rows.edge_columns[name][kept] if name in rows.edge_columns else np.nan
             column[places] = [each.get(name, np.nan) for each in values]
-        return EdgeTable(indptr, indices, columns)
+        return EdgeTable(indptr, indices, columns, _moved(rows.earlier, kept, is_old, repeats))
+
+
+def _moved(
+    earlier: EarlierTimes, kept: Mask, is_old: Mask, repeats: dict[int, Floats]
+) -> EarlierTimes:
+    """The times of the entries that are `kept`, now at `is_old`, and those of the changed ones."""
+    if not len(earlier.times) and not repeats:
+        return NO_EARLIER_TIMES
+    places = np.zeros(len(kept), np.int32)
+    places[kept] = np.flatnonzero(is_old)
+    entries, times = earlier.where(kept[earlier.entries])
+    changed = np.repeat(np.array(list(repeats), np.int32), list(map(len, repeats.values())))
+    entries = np.append(places[entries], changed)
+    order = entries.argsort(kind="stable")
+    return EarlierTimes(entries[order], np.concatenate([times, *repeats.values()])[order])

@@ -15,7 +15,8 @@ import pyarrow as pa
 from evenlink.arrays import Floats, Ints, with_room
 from evenlink.graph.attributes import MISSING, Attribute, NodeTable
 from evenlink.graph.catalog import Catalog
-from evenlink.graph.edges import EdgeTable, Values
+from evenlink.graph.earlier_times import GrowingTimes
+from evenlink.graph.edges import EdgeTable, EventTimes, Values
 from evenlink.graph.graph import Side
 from evenlink.graph.ids import GrowingIds, Ids
 from evenlink.graph.live_catalog import LiveCatalog
@@ -135,6 +136,10 @@ class LiveSide:
         weights = self.base.filled("weight", rows.edge_columns)
         return Histories(rows.indptr, rows.indices, times, weights)
 
+    def events(self, nodes: Ints) -> EventTimes:
+        """Every event of the present edges of these nodes, in a graph with times."""
+        return self.base.events_in(self.edges.rows(nodes, every_event=True))
+
     def admit(self, node: str) -> int:
         """The node's index, a new one if it has none."""
         if (index := self.index(node)) >= 0:
@@ -153,9 +158,11 @@ class LiveSide:
         self.count += 1
         return self._ids.add(node)
 
-    def link(self, index: int, other: int, values: Values | None) -> int:
+    def link(
+        self, index: int, other: int, values: Values | None, earlier: GrowingTimes | None
+    ) -> int:
         """Set or with None remove one end of an edge. Gives the change in the node's degree."""
-        step = (values is not None) - self.edges.set(index, other, values)
+        step = (values is not None) - self.edges.set(index, other, values, earlier)
         self.degrees[index] += step
         is_first = step > 0 and self.degrees[index] == 1
         was_last = step < 0 and self.degrees[index] == 0

@@ -74,10 +74,11 @@ def test_a_seen_pair_is_listed_to_neither_end(cinema, stepper):
     assert sorted(cinema.top("ana")) == ["b", "c"]
 
 
-def test_only_a_later_event_changes_a_pair(cinema):
+def test_only_a_later_event_changes_the_weight_of_a_pair(cinema):
     events = [event("ana", "a", 0, weight=1), event("ana", "b", 9, weight=5)]
     events += [event("bo", "b", 9, weight=1), event("bo", "b", 10, weight=5)]
-    assert counted(cinema.post("edges", add=events)) == {"added": 1, "updated": 1, "unchanged": 1}
+    assert counted(cinema.post("edges", add=events)) == {"added": 1, "updated": 2}
+    assert counted(cinema.post("edges", add=events)) == {"unchanged": 3}
     revision = answer(cinema.get())["revision"]
     assert counted(cinema.post("edges", add=events[::-1])) == {"unchanged": 3}
     assert answer(cinema.get())["revision"] == revision

@@ -58,7 +58,7 @@ def test_a_refusal_spoils_no_other_write(remote, together):
 def test_writes_to_one_pair_take_turns(remote, together):
     late, early = ({"source": "a", "target": "c", "time": 10**9 + n} for n in (2, 1))
     outcomes = together({"add": [late]}, {"add": [early]})
-    assert [outcome.tally for outcome in outcomes] == [{"added": 1}, {"unchanged": 1}]
+    assert [outcome.tally for outcome in outcomes] == [{"added": 1}, {"updated": 1}]
     assert remote.rows("edges")[1]["time"] == 10**9 + 2
 
 

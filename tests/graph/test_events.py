@@ -7,8 +7,10 @@ import pyarrow as pa
 import pytest
 
 from evenlink.graph.attributes import NodeTable
+from evenlink.graph.earlier_times import GrowingTimes
 from evenlink.graph.graph import Graph
 from evenlink.graph.holdout import TooFewEdges, cut, moment_of
+from evenlink.graph.live import LiveGraph
 from evenlink.graph.packing import pack_graph, unpack_graph
 from tests.support.graphs import from_events
 
@@ -116,3 +118,63 @@ def test_times_that_are_all_alike_cannot_be_cut():
     graph = Graph.from_edges(pa.table({"source": ["a", "b"], "target": ["b", "c"], "time": [7, 7]}))
     with pytest.raises(TooFewEdges):
         cut(graph, moment_of(graph, 0.2))
+
+
+@KINDS
+@SEEDS
+def test_a_log_of_the_last_change_to_each_fact_gives_the_live_graph_again(kind, seed):
+    base, expected = random_log(kind, seed, rows=60)
+    rng = np.random.default_rng(seed)
+    live, follower, log = LiveGraph(base), LiveGraph(base), {}
+    unread = set()
+    for _ in range(300):
+        pair = tuple(f"n{end:02}" for end in sorted(rng.choice([0, 1, 5, 12], 2, replace=False)))
+        if rng.random() < 0.1:
+            changes = [live.pair("edge", *pair, False)]
+            expected.pop(pair, None)
+        else:
+            times = rng.integers(60, size=3).tolist()
+            changes = live.added((*pair, {"time": time}) for time in times)
+            expected[pair] = sorted({*expected.get(pair, ()), *times})
+        live.apply(changes)
+        assert all(map(live.holds, changes))
+        for change in changes:
+            log.pop(change.fact, None)
+            log[change.fact] = change
+            unread.add(change.fact)
+        if rng.random() < 0.2:
+            follower.apply(change for fact, change in log.items() if fact in unread)
+            unread.clear()
+    follower.apply(change for fact, change in log.items() if fact in unread)
+    restarted, compacted = LiveGraph(base), LiveGraph(live.snapshot())
+    restarted.apply(log.values())
+    compacted.apply(log.values())
+    for each in live, follower, restarted, compacted:
+        assert times_by_pair(each.snapshot()) == expected
+    side = live.sides[-1]
+    assert len(side.events(np.arange(side.count)).times) == sum(map(len, expected.values())) * (
+        1 + (kind == "unipartite")
+    )
+
+
+def test_the_events_of_one_pair_are_sorted_a_few_times_each(monkeypatch):
+    live = LiveGraph(from_events([("ana", "tea", 0, 1)], "bipartite"))
+    sorted_counts = []
+
+    def below(self, latest, original=GrowingTimes.below):
+        times = original(self, latest)
+        sorted_counts.append(len(times))
+        return times
+
+    monkeypatch.setattr(GrowingTimes, "below", below)
+    for time in np.random.default_rng(0).permutation(3000).tolist():
+        live.apply(live.added([("ana", "tea", {"time": time})]))
+    assert sum(sorted_counts) < 10 * 3000
+    assert live.snapshot().events().times.tolist() == list(range(3000))
+
+
+def test_a_stray_time_gives_way_to_the_right_ones():
+    rows = [("u", "a", 1e9, 1), ("u", "a", 4e9, 1), ("v", "a", 1e9, 1), ("w", "a", 1e9, 1)]
+    live = LiveGraph(from_events(rows, "bipartite"))
+    live.apply(live.added([("u", "a", {"time": 0.9e9})]))
+    assert times_by_pair(live.snapshot())["u", "a"] == [0.9e9, 1e9]

@@ -54,8 +54,12 @@ descriptions = st.none() | st.fixed_dictionaries(
 )
 
 
+def times_of(values):
+    return sorted({values["time"], *values.get("earlier", ())})
+
+
 def uploaded(kind, pairs, labels, catalogs):
-    rows = [(*pair, values["time"], values["weight"]) for pair, values in pairs.items()]
+    rows = [(*pair, time, of["weight"]) for pair, of in pairs.items() for time in times_of(of)]
     graph = from_events(rows, kind, RULES)
     for name, groups, described in zip(graph.side_names, labels, catalogs, strict=True):
         ids = sorted(node for node, values in described.items() if values)
@@ -121,9 +125,11 @@ class ChangingGraph(RuleBasedStateMachine):
             events.append((self.ordered(*pair), ends, data.draw(edge_values)))
         for pair, _, values in events:
             both = values, self.pairs.get(pair, values)
-            self.pairs[pair] = max(both, key=itemgetter("time", "weight"))
+            earlier = times_of(both[0]) + times_of(both[1])
+            self.pairs[pair] = max(both, key=itemgetter("time", "weight")) | {"earlier": earlier}
         changes = self.served.graph.added((*ends, values) for _, ends, values in events)
-        assert sorted((c.node, c.other) for c in changes) == sorted({pair for pair, *_ in events})
+        assert {(c.node, c.other) for c in changes} == {pair for pair, *_ in events}
+        assert len({change.fact for change in changes}) == len(changes)
         self.served.change(changes)
         # A pair that comes to weigh nothing is forgotten, with its time.
         self.pairs = {pair: values for pair, values in self.pairs.items() if values["weight"]}
@@ -189,6 +195,8 @@ class ChangingGraph(RuleBasedStateMachine):
         expected = self.expected()
         found = live.snapshot()
         assert pair_values(found.seen) == pair_values(expected.seen)
+        if found.seen:
+            assert np.array_equal(found.seen.events(), expected.seen.events())
         for mine, theirs in zip(found.catalogs, expected.catalogs, strict=True):
             assert mine.ids.names == theirs.ids.names
             assert mine.properties.equals(theirs.properties)
@@ -218,6 +226,10 @@ class ChangingGraph(RuleBasedStateMachine):
                 assert sorted(names) == sorted(expected)
                 if live.base.edge_count:
                     assert times[own].tolist() == [self.pairs[expected[n]]["time"] for n in names]
+                    events = side.events(np.array([node]))
+                    wanted = [t for n in names for t in times_of(self.pairs[expected[n]])]
+                    assert events.times.tolist() == wanted
+                    assert events.indices[~events.is_repeat].tolist() == indices[own].tolist()
 
     @invariant()
     def filters_pass_what_a_plain_test_passes(self):

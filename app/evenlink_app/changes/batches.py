@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from evenlink.errors import EvenlinkError, InvalidInput
 from evenlink.graph.live import Change
 from evenlink_app.changes import log
-from evenlink_app.changes.outcomes import erased_nodes, is_loop, outcome_of
+from evenlink_app.changes.outcomes import erased_nodes, is_loop, outcome_of, tally_of
 from evenlink_app.graphs.summary import count, summarise
 from evenlink_app.records.contents import Contents
 from evenlink_app.records.events import record_event
@@ -55,9 +55,9 @@ def commit(
                 write: [outcome_of(contents.graph, write.key, each, erased) for each in changes]
                 for write, changes in asked.items()
             }
-            tallies = {write: Counter(filter(None, each)) for write, each in outcomes.items()}
+            tallies = {write: tally_of(asked[write], each) for write, each in outcomes.items()}
             # An upload that is arriving may lack a fact that holds now.
-            has_repeats = any("unchanged" in tally for tally in tallies.values())
+            has_repeats = any("unchanged" in each for each in outcomes.values())
             logs_repeats = has_repeats and uploads_under_way(session, record)
             skipped = ("erased",) if logs_repeats else ("erased", "unchanged")
             logged = [
@@ -98,7 +98,7 @@ def _build(
             refused[write] = error
             continue
         # Labels and new properties count against a limit for the whole side.
-        facts = {c.kind if c.kind in ("label", "property_type") else c.fact for c in changes}
+        facts = {c.kind if c.kind in ("label", "property_type") else c.subject for c in changes}
         if claimed.isdisjoint(facts):
             claimed |= facts
             asked[write] = changes
@@ -110,8 +110,10 @@ def _build(
 def _distinct(changes: list[Change]) -> list[Change]:
     """The changes without repeats. Refuses two that give one fact different values."""
     by_fact: dict[object, Change] = {}
+    whole = {change.subject for change in changes if not change.time}
     for change in changes:
-        if by_fact.setdefault(change.fact, change) != change:
+        is_overruled = change.time and change.subject in whole
+        if by_fact.setdefault(change.fact, change) != change or is_overruled:
             raise InvalidInput(
                 "the request says two things of one node or pair, such as both `add` and "
                 "`remove`: say only the one that should hold"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 
-from sqlalchemy import Insert
+from sqlalchemy import Delete, Insert, bindparam, delete
 from sqlalchemy.orm import Session
 
 from evenlink.graph.live import Change
@@ -59,6 +59,9 @@ def append(
     for change in changes:
         sequence += 1 + len(change.value or "") // _CHARACTERS_PER_STEP
         rows.append(change._asdict() | {"graph_id": record.id, "sequence": sequence})
+    removed = [row for row in rows if row["kind"] == "edge" and row["value"] is None]
+    if removed:
+        session.connection().execute(_without_events(), removed)
     session.connection().execute(_upsert(backends.db), rows)
     session.info["changes"] += changes
     record.log_head = sequence
@@ -71,6 +74,13 @@ def append(
 def _begin(transaction: ExitStack, replica: Replica, name: str) -> tuple[Session, GraphRecord]:
     session = transaction.enter_context(replica.backends.db.write())
     return session, find_graph(session, name, lock=True)
+
+
+@cache
+def _without_events() -> Delete:
+    """A replay would remove a removed pair's events anyway, but the log should not keep them."""
+    of_pair = "graph_id", "kind", "side", "node", "other"
+    return delete(ChangeRecord).filter_by(**{name: bindparam(name) for name in of_pair})
 
 
 @cache

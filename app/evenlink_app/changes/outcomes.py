@@ -1,6 +1,7 @@
 """What becomes of each change of a request, as its `Tally` counts it."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from itertools import compress
 
@@ -58,6 +59,15 @@ def outcome_of(graph: LiveGraph, key: Key, change: Change, erased: set[Node]) ->
     before = graph.edge_values(change)
     was_edge = before is not None and rules.is_edge(before.get("weight", math.nan))
     return "updated" if was_edge else "added"
+
+
+def tally_of(changes: Iterable[Change], outcomes: Iterable[str | None]) -> Counter[str]:
+    """A pair counts once however many events it has, and as unchanged only if all are."""
+    by_subject: dict[object, str | None] = {}
+    for change, outcome in zip(changes, outcomes, strict=True):
+        if by_subject.get(change.subject, "unchanged") == "unchanged":
+            by_subject[change.subject] = outcome
+    return Counter(filter(None, by_subject.values()))
 
 
 def _nodes(change: Change, sides: int) -> list[Node]:

@@ -16,5 +16,6 @@ class ChangeRecord(Record):
     side: Mapped[int] = mapped_column(primary_key=True)
     node: Mapped[Key]
     other: Mapped[Key]
+    time: Mapped[str] = mapped_column(primary_key=True, server_default="")
     value: Mapped[str | None]
     sequence: Mapped[int]
