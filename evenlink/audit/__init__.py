@@ -8,6 +8,7 @@ from evenlink.audit.lists.impressions import Impressions, NoImpressions
 from evenlink.audit.lists.surfaces import UNNAMED
 from evenlink.audit.measures import VerdictMeasure
 from evenlink.audit.options import AuditOptions, Limits, Window, confidence_for
+from evenlink.audit.remedies.surfaces import LiveSetup
 from evenlink.audit.report.erasure import without_group
 from evenlink.audit.results import Evenness, Fairness, Measure, SurfaceVerdict, System, Verdict
 from evenlink.audit.run import Audit, audit
@@ -28,6 +29,7 @@ __all__ = [
     "Impressions",
     "Limits",
     "ListCheck",
+    "LiveSetup",
     "Measure",
     "NoImpressions",
     "SurfaceVerdict",

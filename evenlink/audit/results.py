@@ -1,6 +1,6 @@
 """What an audit finds. Nothing here names a node or describes a single one."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -226,10 +226,14 @@ class WorstServed(AuditPart):
 
 
 class Trial(AuditPart):
-    """The model's lists under another setting."""
+    """The model's lists under another setting, or another training's under the audited one."""
 
     blend: float
     balance: str | None
+    train: dict[str, Any] | None = None
+    """The options of that training."""
+    missed: list[tuple[str, str]] = []
+    """The (attribute, measure) pairs whose missed targets would keep it from going live."""
     ndcg: Measure | None
     attributes: dict[str, Evenness]
     worst_served: WorstServed | None = None
@@ -238,15 +242,32 @@ class Trial(AuditPart):
     """The (attribute, measure) pairs that it takes past their limits, or further past."""
 
 
+class SurfaceChange(AuditPart):
+    """Options to change on one surface, which keeps its others."""
+
+    name: str
+    options: dict[str, Any]
+
+
 class Remedy(AuditPart):
-    """A setting that was measured to cure a disparity, and to make no other."""
+    """One change that cures one measure. It has a `setting`, `train` or a `surface_change`."""
 
     attribute: str
     measure: str
-    setting: dict[str, str | float]
-    """Scoring options, as the live settings take them."""
+    surface: str | None = None
+    """Of impressions: where the measure failed."""
+    setting: dict[str, str | float | bool] | None = None
+    """The live settings, for the audited model."""
+    train: dict[str, Any] | None = None
+    """The options of a training, whose model is to go live under the same settings."""
+    surface_change: SurfaceChange | None = None
+    expected: Measure | None = None
+    """What the same audit will then find on the same data. Null if it was not tried."""
+    ndcg: Measure | None = None
+    reads_groups: bool = False
+    """Whether every request then looks groups up."""
     text: str
-    """What it brings and costs. It is among the findings too."""
+    """What it brings and costs."""
 
 
 class Density(AuditPart):
@@ -277,6 +298,8 @@ class Scope(AuditPart):
     nodes: int
     edges: int
     method: str | None = None
+    fair: bool | None = None
+    """Whether the model is a fair one, and not a baseline."""
     unprotected: list[str] = []
     """Audited attributes that the model was not trained to be fair about."""
     reads_groups: bool = False
@@ -293,6 +316,8 @@ class Scope(AuditPart):
     """Given data that was not used."""
     surface: str | None = None
     """The surface that `systems` is about. Of several, it is the one that decides the verdict."""
+    own_surfaces: list[str] = []
+    """Of impressions: the surfaces whose lists evenlink made."""
     surface_rules: list[str] = []
     """For a model: which of the surface's options shaped its lists. They name no node."""
     priced_by: int | None = None
@@ -307,10 +332,13 @@ class AuditData(AuditPart):
     verdict: Verdict
     findings: list[str]
     remedies: list[Remedy] = []
+    """The first is the one to try first."""
     systems: dict[str, System]
     surfaces: dict[str, SurfaceVerdict] = {}
     """Of impressions that name any: each surface apart, with the one that decides first."""
     trials: list[Trial] = []
+    trainings: list[Trial] = []
+    """The trainings that were tried as remedies, from the mildest to the hardest."""
     densities: dict[str, list[Density]] = {}
     clusters: dict[Literal["model", "plain"], ClusterReport] | None = None
     """For a `fair_sc` model: its own clusters, and those of plain spectral clustering."""
@@ -328,7 +356,15 @@ class AuditData(AuditPart):
         """The system that the verdict is about."""
         return self.systems["model" if "model" in self.systems else "lists"]
 
-    def remedy(self, attribute: str, measure: str) -> Remedy | None:
-        """The setting that cures this measure of this attribute, if one was found."""
-        remedies = {(each.attribute, each.measure): each for each in self.remedies}
-        return remedies.get((attribute, measure))
+    def surface_of(self, fairness: Fairness) -> str | None:
+        """Of impressions that name surfaces: the one that these very figures are of."""
+        for name, surface in self.surfaces.items():
+            if any(each is fairness for each in surface.attributes.values()):
+                return name
+        return None
+
+    def remedy(self, attribute: str, measure: str, surface: str | None = None) -> Remedy | None:
+        """The first remedy for this measure of this attribute. Of impressions, on that surface."""
+        wanted = attribute, measure, surface
+        found = (r for r in self.remedies if (r.attribute, r.measure, r.surface) == wanted)
+        return next(found, None)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
 from html import escape
 from typing import Any
 
@@ -13,13 +12,14 @@ from evenlink.audit.lists.groups import Grouping
 from evenlink.audit.lists.impressions import Impressions, NoImpressions
 from evenlink.audit.lists.outside import OutsideLists, as_table, given_lists, shown_lists
 from evenlink.audit.lists.surfaces import UNNAMED, logs_by_surface
-from evenlink.audit.measures.held_out.averaging import averaged
-from evenlink.audit.measures.held_out.comparison import Comparison
+from evenlink.audit.measures.held_out.comparison import Comparison, system_names, system_scorer
 from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
 from evenlink.audit.measures.uptake import add_uptake
 from evenlink.audit.options import AuditOptions, Criteria, SystemName
-from evenlink.audit.remedies.cures import remedies
-from evenlink.audit.remedies.trials import trials
+from evenlink.audit.remedies.cures import remedies, untried
+from evenlink.audit.remedies.surfaces import LiveSetup, surface_remedies
+from evenlink.audit.remedies.trainings import is_same, mildest, with_targets
+from evenlink.audit.remedies.trials import Trials
 from evenlink.audit.report.findings import findings
 from evenlink.audit.report.group_table import group_table
 from evenlink.audit.report.render import render_report
@@ -27,6 +27,7 @@ from evenlink.audit.results import (
     AuditData,
     Fairness,
     Measure,
+    Remedy,
     Resolved,
     Scope,
     Skipped,
@@ -35,8 +36,8 @@ from evenlink.audit.results import (
     Trial,
 )
 from evenlink.audit.validation import check_settings
-from evenlink.audit.verdicts.assessment import verdict_on, worst
-from evenlink.audit.verdicts.model_audit import ModelAudit, pooled
+from evenlink.audit.verdicts.assessment import leave_out_quality, verdict_on, worst
+from evenlink.audit.verdicts.model_audit import ModelAudit, combined
 from evenlink.audit.verdicts.surfaces import confidence_for_each, deciding_first
 from evenlink.compute import threads
 from evenlink.errors import InvalidInput, NotFound
@@ -94,6 +95,7 @@ def audit(
     *,
     impressions: Source | ImpressionLog | Impressions | None = None,
     surfaces: Surfaces | None = None,
+    live_setup: LiveSetup | None = None,
     progress: Progress = no_progress,
 ) -> Audit:
     """Judge a model, or with no model `options.lists` or `impressions`.
@@ -109,6 +111,8 @@ def audit(
             column `surface`, each surface is judged apart.
         surfaces: By name. Impressions are due by the filters of theirs, and a model is judged with
             the options and present prices of the one that `options.surface` names.
+        live_setup: For the remedies of impressions that those surfaces served. By default it is
+            their own model, with standard scoring.
         progress: Is told each step, and the share of the work that is done.
 
     Example:
@@ -139,14 +143,13 @@ def audit(
         if impressions is not None:
             progress("measuring impressions", 0.0)
             log = as_table(impressions, live, side)
-            found = _of_impressions(live, options, side, log, surfaces)
+            found = _of_impressions(live, options, side, log, surfaces, live_setup)
         elif model is None or options.mode == "lists":
             progress("measuring lists", 0.0)
             filter = surface.options.filter if surface else None
             found = _of_outside(given_lists(live, options, side, filter), options, side)
         else:
             found = _of_model(ModelAudit(model, live, options, surface), progress)
-    found.remedies = remedies(found)
     found.findings = findings(found)
     return found
 
@@ -154,23 +157,31 @@ def audit(
 def _of_model(subject: ModelAudit, progress: Progress) -> Audit:
     model = subject.model
     options = subject.options
+    trials = None
+    if "biased" in system_names(options, model):
+        progress("looking for remedies", 0.0)
+        trials = Trials(subject)
     count = options.splits or 1
     comparisons: list[Comparison] = []
-    tried: list[Trial] = []
     for number in range(count):
-        step = step_of(progress, 0.8 * number / count, 0.8 * (number + 1) / count)
+        step = step_of(step_of(progress, 0.1, 0.7), number / count, (number + 1) / count)
         evaluation, tested = subject.tested(number, step_of(step, 0, 0.3))
-        step = step_of(step, 0.3, 1)
-        comparison = Comparison(evaluation, tested, step_of(step, 0, 0.8))
-        comparisons.append(comparison)
-        if number == 0 and "biased" in comparison.systems:
-            step("trying other settings", 0.8)
-            tried = trials(evaluation, tested, comparison.systems)
+        comparisons.append(Comparison(evaluation, tested, step_of(step, 0.3, 0.85)))
+        if trials:
+            step("trying other settings", 0.85)
+            trials.test(evaluation, tested)
 
-    names = comparisons[0].systems
-    measured = {name: _combined([each.systems[name] for each in comparisons]) for name in names}
-    systems: dict[str, System] = {"model": _judged(subject, measured.pop("model"), progress)}
-    systems |= dict(zip(measured, threads.stream(_baseline, measured.items()), strict=True))
+    progress("measuring the served lists", 0.7)
+    measured = {name: _as_served(subject, name, comparisons) for name in comparisons[0].systems}
+    tried = list(trials.results(measured)) if trials else []
+    judged, evidence = measured.pop("model")
+    judged.attributes |= subject.verdicts(evidence, judged.attributes, step_of(progress, 0.85, 1))
+    baselines = list(threads.stream(_baseline, measured.items()))
+    systems: dict[str, System] = {"model": judged} | dict(zip(measured, baselines, strict=True))
+    if subject.splits > count:
+        others: list[System | Trial] = [*baselines, *tried]
+        for each in (own for other in others for own in other.attributes.values()):
+            leave_out_quality(each)
     scope = _model_scope(subject, evaluation)
     chosen: dict[str, Any] = {"k": options.list_length}
     if options.blend is None:
@@ -182,29 +193,34 @@ def _of_model(subject: ModelAudit, progress: Progress) -> Audit:
         if unused := len(options.test_edges) - scope.held_out_edges:
             scope.skipped["test_edges"] = unused
     found = _unexplained(systems, scope, options, subject.graph, evaluation.side, chosen)
-    found.trials = tried
+    found.trials = [each for each in tried if each.train is None]
+    found.trainings = [each for each in tried if each.train is not None]
     found.densities = comparisons[0].densities
-    found.targets = model.report
+    # The training measured its targets and their cost under standard scoring alone.
+    found.targets = None if options.reads_attributes else model.report
+    found.remedies = _model_remedies(found, subject)
     if model.clustering:
         found.clusters = {"model": spectral.report(model), "plain": spectral.plain_report(model)}
     return found
 
 
-def _combined(splits: Sequence[Measured]) -> Measured:
-    """The lists of the first split, with the accuracy, quality and scores of all."""
-    system = averaged([each.system for each in splits])
-    return Measured(system, reduce(pooled, (each.evidence for each in splits)))
+def _as_served(
+    subject: ModelAudit, name: SystemName, comparisons: Sequence[Comparison]
+) -> Measured:
+    tested = combined([each.systems[name] for each in comparisons])
+    rng = subject.options.random_stream("baseline")
+    return subject.as_served(tested, lambda own: system_scorer(name, own, subject.graph, rng))
 
 
-def _judged(subject: ModelAudit, tested: Measured, progress: Progress) -> System:
-    """The model's system. A refit stands in for it only where held-out edges are needed."""
-    system, evidence = tested
-    if subject.options.mode == "splits":
-        progress("measuring the served lists", 0.8)
-        served, system.coverage = subject.served()
-        evidence = pooled(served, evidence)
-    system.attributes |= subject.verdicts(evidence, system.attributes, step_of(progress, 0.85, 1))
-    return system
+def _model_remedies(found: Audit, subject: ModelAudit) -> list[Remedy]:
+    known = subject.graph.attribute_names
+    own = subject.model.options
+    train = mildest(own, known, with_targets(found.judged.attributes), subject.options.shares)
+    # A bias undoes any training.
+    if subject.options.bias or is_same(train, own, known):
+        return remedies(found)
+    training = list(untried(found, train))
+    return remedies(found) + training if own.is_fair else training + remedies(found)
 
 
 def _baseline(named: tuple[SystemName, Measured]) -> System:
@@ -220,6 +236,7 @@ def _model_scope(subject: ModelAudit, evaluation: Evaluation) -> Scope:
     sample = evaluation.sample
     scope = _scope(subject.graph, sample.groupings, sample.owner_count, len(sample.shown.nodes()))
     scope.method = model.options.method
+    scope.fair = model.options.is_fair
     scope.reads_groups = subject.options.reads_attributes or model.options.groups_at_serving
     scope.held_out_edges = len(evaluation.holdout.keys)
     scope.scored_pairs = evaluation.grid.pair_count if sample.groupings else 0
@@ -246,7 +263,12 @@ def _rules_of(surface: SurfaceOptions) -> Iterator[str]:
 
 
 def _of_impressions(
-    graph: LiveGraph, options: AuditOptions, side: int, log: pa.Table, surfaces: Surfaces
+    graph: LiveGraph,
+    options: AuditOptions,
+    side: int,
+    log: pa.Table,
+    surfaces: Surfaces,
+    live_setup: LiveSetup | None,
 ) -> Audit:
     """Each surface is judged apart. The audit is the deciding one's, with the counts of all."""
     live = graph.rules_over(graph.snapshot())
@@ -292,6 +314,12 @@ def _of_impressions(
     scope.listing_nodes = len(pa.chunked_array(owners).unique())
     scope.skipped = dict(skipped)
     scope.unrecorded = sorted({name for each in audits.values() for name in each.scope.unrecorded})
+    by_title = {each.title: each for each in logs}
+    for each in map(by_title.__getitem__, verdicts):
+        # A surface that has served nothing only gives its filter to another recommender's log.
+        if (surface := surfaces.get(each.surface or "")) and surface.ledger.lists:
+            scope.own_surfaces.append(each.title)
+            found.remedies += surface_remedies(found, each, surface, live_setup)
     return found
 
 
@@ -346,7 +374,7 @@ def _unexplained(
     side: int,
     chosen: Mapping[str, Any],
 ) -> Audit:
-    """An audit that lacks only its remedies and findings. `chosen` fills in default options."""
+    """An audit that lacks only remedies and findings. `chosen` fills in default options."""
     attributes = next(iter(systems.values())).attributes
     scope.surface = options.surface
     resolved = options.model_dump(include=set(Criteria.model_fields)) | {

@@ -121,7 +121,7 @@ def test_balance_among_the_labelled_does_not_pass_for_all(few_labels):
 def test_a_refit_never_sees_the_labels_that_it_is_judged_on(few_labels, monkeypatch):
     graph, model = trained(few_labels, "debayes")
     subject = model_audit.ModelAudit(model, graph, AuditOptions(balance="group"))
-    evaluation, scorer = subject.tested(0, withheld=subject.scarce(subject.served().evidence))
+    evaluation, scorer = subject.tested(0, withheld=subject.scarce(subject.served.evidence))
     judged_on = evaluation.groupings["group"].listed.codes >= 0
     labelled = few_labels.sides[0].attributes["group"].codes >= 0
     for seen in scorer.recommender.model.graph, scorer.recommender.graph:

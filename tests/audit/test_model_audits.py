@@ -107,7 +107,7 @@ def test_a_setting_that_makes_another_disparity_is_no_cure(social):
         trial.harms = [("group", "quality_ratio")]
     found.remedies = remedies(found)
     assert not found.remedies
-    assert "no setting that was tried is a cure" in findings(found)[1]
+    assert "nothing that was tried is a cure" in findings(found)[1]
     assert "leaves the quality ratio of group worse" in findings(found)[1]
 
     harmed = {t.blend: t.harms for t in social.audit(systems=["biased"]).trials if not t.balance}
@@ -235,7 +235,8 @@ def test_a_hybrid_is_set_against_the_plain_one_and_shows_its_targets(social):
     asked = AuditOptions(test_edges=social.edges, systems=["cne"], prior="biased")
     found = audit(model, options=asked)
     assert list(found.systems) == ["model", "cne"]
-    assert "serve it as it was trained" in " ".join(found.findings)
+    assert "use standard scoring" in " ".join(found.findings)
+    assert found.targets is None, "the targets were met under another scoring"
 
 
 def test_a_graph_without_attributes_gets_accuracy_and_no_pass(social):

@@ -22,6 +22,12 @@ class SurfaceLog(NamedTuple):
     surface: str | None
     table: pa.Table
 
+    @property
+    def is_reranked(self) -> bool:
+        """Whether another system chose the items and scores of all of its lists."""
+        has_column = "reranked" in self.table.column_names
+        return has_column and bool(pc.all(self.table["reranked"].fill_null(False)).as_py())
+
 
 def logs_by_surface(table: pa.Table, only: str | None) -> Iterator[SurfaceLog]:
     """By the columns `surface` and `reranked`, if it has them. With `only`, just that surface's.

@@ -1,1 +1,1 @@
-"""Suggest what would help: try other settings, and name those that cure a disparity."""
+"""Suggest what would help: try other settings and trainings, and name those that are cures."""

@@ -1,143 +1,152 @@
-"""Which setting would help a disparity, and at what cost to whom."""
+"""Which setting or training cures a disparity, at what cost to whom, and which to try first."""
 
 from collections.abc import Iterator
 
 from evenlink.audit.lists.groups import LEAST_KNOWN
 from evenlink.audit.measures import measure_named
+from evenlink.audit.remedies.trainings import Failure, TrainOptions, failures, with_targets
 from evenlink.audit.results import AuditData, Remedy, Trial
 from evenlink.audit.wording import interval, members, setting
-from evenlink.metrics import Better
-from evenlink.model.targets import Outcome
-from evenlink.serving.live_prices.goals import LIVE_MEASURES
+from evenlink.model.method import parse_training
 
 LEGAL_CAVEAT = "That treats groups differently at the moment of decision, which some laws forbid."
 
 
 def remedies(audit: AuditData) -> list[Remedy]:
-    """For each measure that lies past its limit, the most accurate setting that cures it."""
-    found = []
-    for attribute, fairness in audit.judged.attributes.items():
-        for name, limit in fairness.limits.items():
-            now = fairness.among_large(name)
-            if now and measure_named(name).better.is_past(now.value, limit):
-                cures = [trial for trial in _passing(audit, attribute, name) if not trial.harms]
-                if cures:
-                    found.append(_remedy(audit, attribute, name, max(cures, key=_accuracy)))
-    return found
+    """For each failure the best training and the best setting that cure it, the best first.
 
+    One that looks no group up is better, then one that cures more, then one that needs no
+    training, and then the more accurate. A model that ignores fairness is always to be replaced.
+    """
+    failed = list(failures(audit.judged.attributes))
+    trials = [*audit.trials, *audit.trainings]
 
-def what_would_help(audit: AuditData, attribute: str, name: str) -> Iterator[str]:
-    """Sentences about a measure that lies past its limit."""
-    kind = measure_named(name)
-    if remedy := audit.remedy(attribute, name):
-        yield remedy.text
-        return
-    if passing := list(_passing(audit, attribute, name)):
-        trial = min(passing, key=lambda each: (len(each.harms), -_accuracy(each)))
-        harmed = " and ".join(f"the {measure_named(m).title} of {a}" for a, m in trial.harms)
-        yield (
-            f"no setting that was tried is a cure. Serving {setting(trial.blend, trial.balance)} "
-            f"would mend this, but leaves {harmed} worse, and past the limit. "
-            f"{_cost(audit, trial)}"
-        )
-    if name in LIVE_MEASURES and (advice := _about_prices(audit)):
-        yield advice
-        if audit.scope.surface and audit.targets:
-            return  # What the training reached says nothing of the surface's lists.
-    if "model" not in audit.systems:
-        yield (
-            "lists alone do not show what a remedy would cost any group. To see that, train a "
-            "model on this graph and audit it."
-        )
-    elif outcome := _outcome(audit, attribute, name):
-        yield _about_target(kind.better, outcome, audit.judged.attributes[attribute].limits[name])
-    elif kind.advice:
-        yield kind.advice[0].lower() + kind.advice[1:]
+    def replaces_plain(trial: Trial) -> bool:
+        return trial.train is not None and audit.scope.fair is False
 
+    def cured_by(trial: Trial) -> list[Failure]:
+        return [each for each in failed if mends(audit, trial, each)]
 
-def _about_prices(audit: AuditData) -> str | None:
-    """For a measure that live prices can hold."""
-    if "model" not in audit.systems:
+    def order(trial: Trial) -> tuple[float, ...]:
         return (
-            "a surface with `targets` and `live_prices` moves its prices to hold this, for "
-            "evenlink's lists or through `rerank`. It shows a target that it cannot meet as unmet."
+            not replaces_plain(trial),
+            _reads_groups(trial),
+            -len(cured_by(trial)),
+            trial.train is not None,
+            -accuracy(trial),
         )
-    if audit.scope.priced_by is not None:
-        return (
-            "live prices move to hold a surface's `targets` on its real requests, and these lists "
-            "are one for each node. An audit of impressions judges what was really shown."
-        )
-    if audit.options.bias or not audit.targets:
-        return None
-    return (
-        "these lists have the prices of the training, which fit unfiltered top tens. A surface "
-        "with `live_prices` moves them to fit its own requests, unless those choose a model or "
-        "scoring: audit the live model with `surface` to see that."
-    )
+
+    found: dict[tuple[Failure, bool], Remedy] = {}
+    for trial in sorted(trials, key=order):
+        if trial.ndcg and (replaces_plain(trial) or not trial.harms):
+            for failure in cured_by(trial):
+                found.setdefault((failure, trial.train is None), _remedy(audit, failure, trial))
+    return list(found.values())
 
 
-def _outcome(audit: AuditData, attribute: str, name: str) -> Outcome | None:
-    outcomes = audit.targets.targets.get(attribute, {}) if audit.targets else {}
-    return next((each for measure, each in outcomes.items() if measure == name), None)
+def untried(audit: AuditData, train: TrainOptions) -> Iterator[Remedy]:
+    """A training for the failures that none was tried on. It promises no figure."""
+    for failure in with_targets(audit.judged.attributes):
+        if not audit.trainings or _has_few_labels(audit, failure):
+            text = (
+                f"{training_in_words(train, again=False)} is the remedy to try. This audit did not "
+                "measure what that reaches or costs: audit the new model to see."
+            )
+            yield Remedy(
+                attribute=failure.attribute,
+                measure=failure.measure,
+                train=train,
+                reads_groups=parse_training(train).groups_at_serving,
+                text=text,
+            )
 
 
-def _about_target(better: Better, outcome: Outcome, limit: float) -> str:
-    trained = f"the model was trained for it to be {better.asks(outcome.asked)}, and reached"
-    if not better.is_past(outcome.reached, limit):
-        return (
-            f"{trained} {outcome.reached:.2f}. The settings, the limits or the graph differ from "
-            "that training's: serve it as it was trained, or train it again."
-        )
-    return (
-        f"{trained} {outcome.reached:.2f}. Naming a target at the limit in `targets`, best with "
-        "`groups_at_serving`, makes training go further, and say what that costs each group."
-    )
+def mends(audit: AuditData, trial: Trial, failure: Failure) -> bool:
+    """Whether a trial that could go live brings the measure within its limit."""
+    found = trial.attributes[failure.attribute].measure(failure.measure)
+    if not found or trial.missed or _has_few_labels(audit, failure):
+        return False
+    return not measure_named(failure.measure).better.is_past(found.value, failure.limit)
 
 
-def _passing(audit: AuditData, attribute: str, name: str) -> Iterator[Trial]:
-    """The trials, other than of the audited setting, in which the measure is within its limit."""
-    options = audit.options
-    fairness = audit.judged.attributes[attribute]
-    kind = measure_named(name)
-    if kind.needs_held_out_edges:
-        return  # The best of several noisy estimates would look like a cure.
-    if (fairness.known_share or 0) < LEAST_KNOWN:
-        return  # A trial says nothing of the many nodes without a value.
-    for trial in audit.trials:
-        found = trial.attributes[attribute].measure(name)
-        same = (trial.blend, trial.balance) == (options.bias, options.balance)
-        if found and not same and not kind.better.is_past(found.value, fairness.limits[name]):
-            yield trial
+def in_words(audit: AuditData, trial: Trial) -> str:
+    """What the trial did, as the subject of a sentence."""
+    if trial.train is None:
+        return f"serving {setting(trial.blend, trial.balance)}"
+    again = bool(audit.scope.fair) and audit.scope.method == "hybrid"
+    return training_in_words(trial.train, again=again)
 
 
-def _remedy(audit: AuditData, attribute: str, name: str, trial: Trial) -> Remedy:
-    found = trial.attributes[attribute].measure(name)
-    assert found is not None
-    figure = interval(found, confidence=audit.options.confidence)
-    text = (
-        f"serving {setting(trial.blend, trial.balance)} brings the {measure_named(name).title} to "
-        f"{figure}. {_cost(audit, trial)}"
-    )
-    if trial.blend or trial.balance:
-        text += f" {LEGAL_CAVEAT}"
-    chosen: dict[str, str | float] = {"blend": trial.blend}
-    if trial.blend in (0, 1):
-        chosen = {"prior": "biased" if trial.blend else "oblivious"}
-    if trial.balance:
-        chosen["balance"] = trial.balance
-    return Remedy(attribute=attribute, measure=name, setting=chosen, text=text)
+def training_in_words(train: TrainOptions, *, again: bool) -> str:
+    """As the subject of a sentence."""
+    options = parse_training(train)
+    terms = [
+        f"the {measure_named(name).title} held {measure_named(name).better.asks(limit)}"
+        for name, limit in (options.targets.limits if options.targets else {}).items()
+    ]
+    if options.groups_at_serving:
+        terms.append("groups looked up at every request")
+    subject = "training the model again" if again else "training a fair model"
+    return f"{subject}, with {' and '.join(terms)}," if terms else subject
 
 
-def _cost(audit: AuditData, trial: Trial) -> str:
+def cost(audit: AuditData, trial: Trial) -> str:
+    """A sentence on the lists' quality, overall and for the group that is served worst."""
     now = audit.judged.ndcg.value if audit.judged.ndcg else 0
-    text = f"It takes nDCG from {now:.3f} to {_accuracy(trial):.3f}"
+    text = f"It takes list quality from {now:.3f} to {accuracy(trial):.3f}"
     if not (group := trial.worst_served):
-        return f"{text}; the lists' owners have no large groups to count that for."
+        return f"{text}."
     return (
         f"{text}, and for the group that it serves worst, {members(group.label)} of "
         f"{group.attribute}, from {group.before:.3f} to {group.after:.3f}."
     )
 
 
-def _accuracy(trial: Trial) -> float:
+def measures_in_words(pairs: list[tuple[str, str]]) -> str:
+    """Of (attribute, measure) pairs."""
+    return " and ".join(f"the {measure_named(name).title} of {of}" for of, name in pairs)
+
+
+def accuracy(trial: Trial) -> float:
+    """Its nDCG, or 0 if that was not measured."""
     return trial.ndcg.value if trial.ndcg else 0.0
+
+
+def _has_few_labels(audit: AuditData, failure: Failure) -> bool:
+    """A trial says nothing of the many nodes without a value."""
+    return (audit.judged.attributes[failure.attribute].known_share or 0) < LEAST_KNOWN
+
+
+def _reads_groups(trial: Trial) -> bool:
+    return bool(trial.blend or trial.balance or (trial.train or {}).get("groups_at_serving"))
+
+
+def _remedy(audit: AuditData, failure: Failure, trial: Trial) -> Remedy:
+    found = trial.attributes[failure.attribute].measure(failure.measure)
+    assert found is not None
+    figure = interval(found, confidence=audit.options.confidence)
+    title = measure_named(failure.measure).title
+    text = f"{in_words(audit, trial)} brings the {title} to {figure}. {cost(audit, trial)}"
+    if trial.harms:
+        text += f" It leaves {measures_in_words(trial.harms)} worse, and past the limit."
+    if _reads_groups(trial):
+        text += f" {LEGAL_CAVEAT}"
+    return Remedy(
+        attribute=failure.attribute,
+        measure=failure.measure,
+        setting=_setting(trial) if trial.train is None else None,
+        train=trial.train,
+        expected=found,
+        ndcg=trial.ndcg,
+        reads_groups=_reads_groups(trial),
+        text=text,
+    )
+
+
+def _setting(trial: Trial) -> dict[str, str | float | bool]:
+    chosen: dict[str, str | float | bool] = {"blend": trial.blend}
+    if trial.blend in (0, 1):
+        chosen = {"prior": "biased" if trial.blend else "oblivious"}
+    if trial.balance:
+        chosen["balance"] = trial.balance
+    return chosen

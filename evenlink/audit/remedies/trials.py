@@ -1,76 +1,183 @@
-"""A model's lists under other settings, with what each costs and whom it harms."""
+"""Other settings and other trainings, each measured as the audited model is."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
+from evenlink.audit.lists.sample import Listed
 from evenlink.audit.lists.scorers import Scorer
 from evenlink.audit.measures import measure_named
 from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
 from evenlink.audit.options import SystemName
+from evenlink.audit.remedies import trainings
+from evenlink.audit.remedies.trainings import TrainOptions
 from evenlink.audit.results import Fairness, Trial, WorstServed
 from evenlink.audit.verdicts.assessment import verdict_on
+from evenlink.audit.verdicts.model_audit import (
+    REFITTED_EDGES,
+    ByAttribute,
+    ModelAudit,
+    combined,
+    on_served_lists,
+)
+from evenlink.errors import InvalidInput
+from evenlink.graph.graph import Graph
+from evenlink.model.method import parse_training
 from evenlink.options import Scoring
 from evenlink.serving import can_balance
+from evenlink.targets.shortlists import PLACES
+from evenlink.training import fit
 
 _BLENDS = (0.0, 0.25, 0.5, 0.75, 1.0)
 _ENDS = (0.0, 1.0)
 _MOST_BALANCED = 8
 """The most attributes to try `balance` on, since each trial costs as much as the lists."""
+_MOST_TRAININGS = 3
+"""The mildest, one with named targets, and one that looks groups up."""
 
 
-def trials(
-    evaluation: Evaluation, scorer: Scorer, systems: Mapping[SystemName, Measured]
-) -> list[Trial]:
-    """Along `blend`, and with `balance` at both of its ends.
+@dataclass
+class _Alternative:
+    """A setting, or a training that serves under the audited setting."""
 
-    `systems` must hold `model`, which costs are counted from, and `biased`.
-    """
-    audited = systems["model"]
-    scoring = evaluation.criteria
-    made: dict[tuple[float, str | None], Measured] = {(1.0, None): systems["biased"]}
-    if scoring.prior != "parity":
-        made[scoring.bias, scoring.balance] = audited
-    reference = _judged(audited)
-    found = []
-    # A model with targets has traced what they cost, so more trials can only look for a remedy.
-    has_targets = bool(scorer.recommender.model.options.all_targets.limits)
-    blends = _ENDS if has_targets else _BLENDS
-    balanced = _balanceable(evaluation)
-    if has_targets:
-        balanced = [name for name in balanced if _lists_fall_short(reference[name])]
-    settings: list[tuple[float, str | None]] = [(blend, None) for blend in blends]
-    settings += [(blend, name) for name in balanced[:_MOST_BALANCED] for blend in _ENDS]
-    for blend, balance in settings:
-        tried = scorer.under(Scoring(blend=blend, balance=balance))
-        measured = made.get((blend, balance)) or evaluation.lists(tried)
-        judged = reference if measured is audited else _judged(measured)
-        found.append(
-            Trial(
-                blend=blend,
-                balance=balance,
-                ndcg=measured.system.ndcg,
-                attributes={name: each.evenness() for name, each in judged.items()},
+    scoring: Scoring
+    same_as: SystemName | None = None
+    """The system that has these very lists, so that they need not be made again."""
+    train: TrainOptions | None = None
+    served: Listed | None = None
+    missed: list[tuple[str, str]] = field(default_factory=list)
+    is_tested: bool = True
+    """False for a training that cures nothing new, whose accuracy is not worth a refit."""
+    splits: list[Measured] = field(default_factory=list)
+
+
+class Trials:
+    """Chooses what to try from the served lists, and then tests that on each of the splits."""
+
+    def __init__(self, subject: ModelAudit) -> None:
+        self._subject = subject
+        self._before = _judged(subject.served.evidence)
+        self._alternatives = [*self._settings(), *self._trainings()]
+
+    def test(self, evaluation: Evaluation, own: Scorer) -> None:
+        """Measure on one holdout. `own` is the audited model, as fitted without those edges."""
+        for each in self._alternatives:
+            if each.is_tested and not each.same_as:
+                scorer = own
+                if each.train is not None:
+                    scorer = _trained(own, evaluation.graph, each.train, report=False)
+                each.splits.append(evaluation.lists(scorer.under(each.scoring)))
+
+    def results(self, systems: Mapping[SystemName, Measured]) -> Iterator[Trial]:
+        """`systems` must hold `model`, which costs are counted from, and `biased`."""
+        reference = _judged(systems["model"].evidence)
+        for each in self._alternatives:
+            ndcg, evidence = None, each.served.evidence if each.served else {}
+            if each.is_tested:
+                measured = systems[each.same_as] if each.same_as else self._measured(each)
+                ndcg, evidence = measured.system.ndcg, measured.evidence
+            judged = reference if each.same_as == "model" else _judged(evidence)
+            yield Trial(
+                blend=each.scoring.bias,
+                balance=each.scoring.balance,
+                train=each.train,
+                missed=each.missed,
+                ndcg=ndcg,
+                attributes={name: own.evenness() for name, own in judged.items()},
                 worst_served=_worst_served(reference, judged),
                 harms=list(_harms(reference, judged)),
             )
-        )
-    return found
+
+    def _measured(self, alternative: _Alternative) -> Measured:
+        tested = combined(alternative.splits)
+        if alternative.served:
+            return on_served_lists(tested, alternative.served)
+        return self._subject.as_served(tested, lambda own: own.under(alternative.scoring))
+
+    def _settings(self) -> Iterator[_Alternative]:
+        """Along `blend`, and with `balance` at both of its ends where the lists fall short."""
+        subject = self._subject
+        model = subject.model
+        made: dict[tuple[float, str | None], SystemName] = {(1.0, None): "biased"}
+        if subject.options.prior != "parity":
+            made[subject.options.bias, subject.options.balance] = "model"
+        # A model without attributes has one prior. One with targets has traced what they cost.
+        ends = _ENDS if model.graph.attribute_names else _ENDS[:1]
+        blends = _BLENDS if ends == _ENDS and not model.options.all_targets.limits else ends
+        sample = subject.sample
+        balanced = [
+            name
+            for name, grouping in sample.groupings.items()
+            if grouping.listed.divides
+            and can_balance(sample.live.sides[sample.listed_side], name)
+            and self._before[name].verdict != "no_disparity_found"
+        ]
+        settings: list[tuple[float, str | None]] = [(blend, None) for blend in blends]
+        settings += [(blend, name) for name in balanced[:_MOST_BALANCED] for blend in ends]
+        for blend, balance in settings:
+            yield _Alternative(Scoring(blend=blend, balance=balance), made.get((blend, balance)))
+
+    def _trainings(self) -> Iterator[_Alternative]:
+        """Ever harder ones on the whole graph, until one leaves nothing that a target can cure."""
+        subject = self._subject
+        options = subject.options
+        evidence = subject.served.evidence
+        # A trial says nothing of the many nodes without a value.
+        labelled = [name for name, each in evidence.items() if not each.few_labels]
+        failed = trainings.with_targets({name: self._before[name] for name in labelled})
+        # Without a refit there is no telling its accuracy, and a bias undoes any training.
+        if not failed or options.mode != "splits" or options.bias:
+            return
+        uncured = set(failed)
+        known = subject.graph.attribute_names
+        own = subject.model.options
+        train: TrainOptions | None = trainings.mildest(own, known, failed, options.shares)
+        is_current = subject.model.graph.edge_count == subject.graph.edge_count
+        if train is not None and is_current and trainings.is_same(train, own, known):
+            train = trainings.harder(train, failed)
+        for _ in range(self._affordable_trainings()):
+            if train is None or not (tried := self._training(train)) or not tried.served:
+                return
+            failed = trainings.with_targets(_judged(tried.served.evidence))
+            failed = [each for each in failed if each.attribute in labelled]
+            cured = set() if tried.missed else uncured - set(failed)
+            tried.is_tested = bool(cured)
+            uncured -= cured
+            yield tried
+            train = trainings.harder(train, failed) if failed or tried.missed else None
+
+    def _affordable_trainings(self) -> int:
+        subject = self._subject
+        if subject.surface or subject.options.list_length != PLACES:
+            return 1  # Harder targets are for unfiltered top tens, which these lists are not.
+        return min(max(REFITTED_EDGES // subject.graph.edge_count, 1), _MOST_TRAININGS)
+
+    def _training(self, train: TrainOptions) -> _Alternative | None:
+        """None if the graph refuses these options."""
+        subject = self._subject
+        scoring = subject.options.scoring
+        # Only the report tells whether a named target was missed.
+        report = bool(parse_training(train).named_targets)
+        try:
+            scorer = _trained(subject.scorer, subject.graph, train, report=report)
+        except InvalidInput:
+            return None
+        model = scorer.recommender.model
+        missed: list[tuple[str, str]] = [
+            (attribute, measure)
+            for attribute, outcomes in (model.report.targets if model.report else {}).items()
+            for measure, outcome in outcomes.items()
+            if measure in model.options.named_targets and not outcome.met
+        ]
+        served = subject.sample.ask(scorer.under(scoring))
+        return _Alternative(scoring, train=train, served=served, missed=missed)
 
 
-def _balanceable(evaluation: Evaluation) -> list[str]:
-    listed = evaluation.live.sides[evaluation.sample.listed_side]
-    groupings = evaluation.groupings.items()
-    return [name for name, each in groupings if each.listed.divides and can_balance(listed, name)]
+def _trained(own: Scorer, graph: Graph, train: TrainOptions, *, report: bool) -> Scorer:
+    return own.of_baseline(fit(graph, parse_training(train), report=report))
 
 
-def _lists_fall_short(fairness: Fairness) -> bool:
-    return any(
-        verdict != "no_disparity_found" and not measure_named(name).needs_held_out_edges
-        for name, verdict in fairness.verdicts.items()
-    )
-
-
-def _judged(measured: Measured) -> dict[str, Fairness]:
-    return {name: verdict_on(each, had_labels=True) for name, each in measured.evidence.items()}
+def _judged(evidence: ByAttribute) -> dict[str, Fairness]:
+    return {name: verdict_on(each, had_labels=True) for name, each in evidence.items()}
 
 
 def _worst_served(
@@ -91,11 +198,14 @@ def _harms(
     """Where a measure comes to lie past its limit, or clearly further past than it did."""
     for attribute, fairness in after.items():
         for name, limit in fairness.limits.items():
-            better = measure_named(name).better
+            kind = measure_named(name)
             old = before[attribute].measure(name)
             new = fairness.among_large(name)
-            if not old or not new or not better.is_past(new.value, limit):
+            if not old or not new or not kind.better.is_past(new.value, limit):
                 continue
-            further = new.badness_range(better)[0] > better.badness(old.value)
-            if further or not better.is_past(old.value, limit):
+            # On a few held-out edges, noise alone often takes a value past its limit.
+            if kind.needs_held_out_edges and new.standing(kind.better, limit) != "disparity":
+                continue
+            further = new.badness_range(kind.better)[0] > kind.better.badness(old.value)
+            if further or not kind.better.is_past(old.value, limit):
                 yield attribute, name

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
-from evenlink.audit.results import AuditData, Fairness, SurfaceVerdict, System
+from evenlink.audit.results import AuditData, Fairness, Remedy, SurfaceVerdict, System, Trial
 from evenlink.audit.wording import quoted
 from evenlink.graph.attributes import JOINT
 
@@ -71,11 +71,14 @@ def _rename(audit: AuditData, attribute: str, names: Mapping[str, str]) -> None:
                 pair.listed = renamed(pair.listed)
     for density in audit.densities.get(attribute, ()):
         density.label = names.get(density.label, density.label)
-    for cost in (trial.worst_served for trial in audit.trials):
+    for cost in (trial.worst_served for trial in (*audit.trials, *audit.trainings)):
         if cost and cost.attribute == attribute:
             cost.label = names.get(cost.label, cost.label)
-    if isinstance(shares := audit.options.shares, dict) and attribute in shares:
-        shares[attribute] = {names.get(old, old): due for old, due in shares[attribute].items()}
+    proposals: list[Remedy | Trial] = [*audit.remedies, *audit.trainings]
+    proposed = [(each.train or {}).get("targets", {}).get("shares") for each in proposals]
+    for shares in audit.options.shares, *proposed:
+        if isinstance(shares, dict) and attribute in shares:
+            shares[attribute] = {names.get(old, old): due for old, due in shares[attribute].items()}
 
     def reworded(text: str, about: str) -> str:
         for old, new in names.items():

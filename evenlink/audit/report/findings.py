@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from evenlink.audit.lists.groups import LEAST_KNOWN
 from evenlink.audit.measures import measure_named
-from evenlink.audit.remedies.cures import LEGAL_CAVEAT, what_would_help
+from evenlink.audit.remedies.advice import what_would_help
+from evenlink.audit.remedies.cures import LEGAL_CAVEAT
 from evenlink.audit.results import AuditData, Fairness
 from evenlink.audit.verdicts.assessment import worst_first
 from evenlink.audit.wording import how_listed, interval, percent, some_of
@@ -105,7 +106,7 @@ def _about_measure(
         return
     if standing == "disparity":
         yield f"{kind.worse_off(source)} {figure}"
-        yield from what_would_help(audit, attribute, name)
+        yield from what_would_help(audit, attribute, name, fairness)
         return
     lead = f"the data cannot tell whether {kind.when_even}."
     if kind.better.is_past(found.value, limit):
@@ -114,7 +115,7 @@ def _about_measure(
     if source is not withheld:
         needed = kind.what_would_decide(audit, found, limit)
     yield f"{lead} {figure} {needed}"
-    if remedy := audit.remedy(attribute, name):
+    if remedy := audit.remedy(attribute, name, audit.surface_of(fairness)):
         yield remedy.text
 
 

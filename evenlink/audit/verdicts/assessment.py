@@ -8,7 +8,7 @@ from evenlink import metrics
 from evenlink.audit.lists.evidence import Evidence
 from evenlink.audit.measures import registered
 from evenlink.audit.measures.rows import group_rows, pair_rows
-from evenlink.audit.results import Fairness, Verdict
+from evenlink.audit.results import Evenness, Fairness, Verdict
 
 worst_first = get_args(Verdict).index
 """A sort key: a disparity is worse than insufficient data, and that is worse than a pass."""
@@ -49,6 +49,20 @@ def assess(evidence: Evidence, of_scores: Fairness | None = None) -> Fairness:
             fairness.verdicts[kind.name] = verdict or "insufficient_data"
     fairness.verdict = worst(fairness.verdicts.values())
     return fairness
+
+
+def leave_out_quality(found: Evenness) -> None:
+    """For a system that was tested on fewer splits than the one that it stands beside.
+
+    Noise lowers the worst of several groups, so it would look less even than it is.
+    """
+    for kind in registered():
+        if kind.needs_held_out_edges and kind.name in found.verdicts:
+            setattr(found, kind.name, None)
+            found.verdicts[kind.name] = "insufficient_data"
+    if isinstance(found, Fairness):
+        found.unadjusted_quality_ratio = None
+    found.verdict = worst(found.verdicts.values())
 
 
 def verdict_on(

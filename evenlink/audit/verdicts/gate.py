@@ -171,7 +171,7 @@ class _Judgement:
 
     @cached_property
     def _served(self) -> ByAttribute:
-        return self.subject.served().evidence
+        return self.subject.served.evidence
 
     @cached_property
     def _refit(self) -> tuple[Evaluation, Scorer]:

@@ -1,7 +1,8 @@
 """A model under audit: the lists that it serves, and refits that held-out edges can test."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property, reduce
 
 from evenlink.audit.lists.evidence import Evidence
 from evenlink.audit.lists.given import held_out_keys
@@ -9,7 +10,8 @@ from evenlink.audit.lists.sample import Listed, ListSample
 from evenlink.audit.lists.scorers import Scorer
 from evenlink.audit.lists.withholding import Withholding
 from evenlink.audit.measures import measure_named
-from evenlink.audit.measures.held_out.evaluation import Evaluation
+from evenlink.audit.measures.held_out.averaging import averaged
+from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
 from evenlink.audit.options import AuditOptions
 from evenlink.audit.results import Fairness
 from evenlink.audit.verdicts.assessment import assess, verdict_on
@@ -24,7 +26,7 @@ from evenlink.progress import Progress, no_progress
 from evenlink.serving import Surface
 from evenlink.training import fit
 
-_REFITTED_EDGES = 1_000_000
+REFITTED_EDGES = 1_000_000
 """Each split costs a training, so unasked ones stop once their graphs have this many edges."""
 
 ByAttribute = dict[str, Evidence]
@@ -49,6 +51,18 @@ def pooled(evidence: ByAttribute, further: ByAttribute) -> ByAttribute:
     return found
 
 
+def combined(splits: Sequence[Measured]) -> Measured:
+    """The lists of the first split, with the accuracy, quality and scores of all."""
+    system = averaged([each.system for each in splits])
+    return Measured(system, reduce(pooled, (each.evidence for each in splits)))
+
+
+def on_served_lists(tested: Measured, served: Listed) -> Measured:
+    """A refit stands in for a system only where held-out edges are needed."""
+    system = tested.system.model_copy(update={"coverage": served.coverage})
+    return Measured(system, pooled(served.evidence, tested.evidence))
+
+
 class ModelAudit:
     """The work that an audit and a gate share."""
 
@@ -68,10 +82,28 @@ class ModelAudit:
         self.splits = 0
         """How many have been used so far."""
 
+    @cached_property
+    def sample(self) -> ListSample:
+        """The nodes of the whole graph whose lists are judged."""
+        return ListSample(self._rules.rules_over(self.graph), self.options, filter=self._filter)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        """The model itself, with no refit."""
+        return Scorer.of(self.model, self.sample.live, self.options.scoring, self.surface)
+
+    @cached_property
     def served(self) -> Listed:
-        """What the model itself shows, with no refit."""
-        sample = ListSample(self._rules.rules_over(self.graph), self.options, filter=self._filter)
-        return sample.ask(Scorer.of(self.model, sample.live, self.options.scoring, self.surface))
+        """What the model itself shows."""
+        return self.sample.ask(self.scorer)
+
+    def as_served(self, tested: Measured, system: Callable[[Scorer], Scorer]) -> Measured:
+        """With the lists that it shows on the whole graph. `system` makes it from the model."""
+        if self.options.mode != "splits":
+            return tested  # Nothing was fitted again.
+        scorer = system(self.scorer)
+        served = self.served if scorer is self.scorer else self.sample.ask(scorer)
+        return on_served_lists(tested, served)
 
     def tested(
         self, number: int, progress: Progress = no_progress, withheld: ByAttribute | None = None
@@ -159,7 +191,7 @@ class ModelAudit:
         if self.options.mode != "splits" or not any(each.quality for each in found.values()):
             return found
         asked = self.options.splits
-        most = asked or min(_REFITTED_EDGES // self.graph.edge_count, FOLDS)
+        most = asked or min(REFITTED_EDGES // self.graph.edge_count, FOLDS)
         for number in range(used, most):
             if not asked and not any(map(_awaits_held_out_edges, found.values())):
                 break

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
+import numpy as np
+
 from evenlink.audit.lists.scorers import Scorer
 from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
 from evenlink.audit.options import Criteria, SystemName
@@ -10,13 +12,14 @@ from evenlink.audit.results import Density, Space, System
 from evenlink.audit.statistics.densities import densities
 from evenlink.audit.statistics.probes import representation_bias
 from evenlink.graph.attributes import Attribute
+from evenlink.graph.graph import Graph
 from evenlink.methods import baselines
 from evenlink.model.alignment import aligned
 from evenlink.model.components.distance import Distance
 from evenlink.model.method import parse_training
 from evenlink.model.model import Model
 from evenlink.options import Scoring
-from evenlink.progress import Progress, step_of
+from evenlink.progress import Progress, no_progress, step_of
 from evenlink.training import fit
 
 _BASELINES: list[SystemName] = ["biased", "plain", "cne", "popularity", "random"]
@@ -37,7 +40,7 @@ class Comparison:
         self._model = scorer.recommender.model
         self.densities: dict[str, list[Density]] = {}
         self.systems: dict[SystemName, Measured] = {}
-        names = _system_names(evaluation.criteria, self._model)
+        names = system_names(evaluation.criteria, self._model)
         for number, name in enumerate(names):
             step = step_of(progress, number / len(names), (number + 1) / len(names))
             step(f"measuring {name}", 0)
@@ -45,35 +48,21 @@ class Comparison:
 
     def _measure(self, name: SystemName, progress: Progress) -> Measured:
         evaluation = self._evaluation
+        step = step_of(progress, 0, 0.5, f"{name}: ")
+        scorer = system_scorer(name, self._own, self._model.graph, evaluation.rng("baseline"), step)
+        measured = evaluation.measure(scorer)
         if name == "model":
-            measured = evaluation.measure(self._own)
             progress("probing the embedding", 0.6)
             self._probe(self._model, "raw", measured.system)
             self._probe(self._model, "aligned", measured.system)
         elif name == "biased":
-            measured = evaluation.measure(self._own.under(Scoring(prior="biased")))
             # Another prior leaves the embedding as it is.
             for attribute, probed in self.systems["model"].system.attributes.items():
                 for field in _RB_FIELDS:
                     setattr(measured.system.attributes[attribute], field, probed.measure(field))
-        else:
-            baseline = self._baseline(name, step_of(progress, 0, 0.5, f"{name}: "))
-            measured = evaluation.measure(self._own.of_baseline(baseline))
-            if name in ("cne", "plain"):
-                self._probe(baseline, name, measured.system)
+        elif name in ("cne", "plain"):
+            self._probe(scorer.recommender.model, name, measured.system)
         return measured
-
-    def _baseline(self, name: SystemName, progress: Progress) -> Model:
-        """The model of that system, from the edges that the audited one learnt from."""
-        model = self._model
-        if name == "popularity":
-            return baselines.popularity(model.graph)
-        if name == "random":
-            return baselines.random(model.graph, self._evaluation.rng("baseline"))
-        options = model.options.plain()
-        if name != _own_baseline(model):
-            options = parse_training(_UNFAIR_OPTIONS[name] | {"seed": model.options.seed})
-        return fit(model.graph, options, progress=progress, report=False) if options else model
 
     def _probe(self, model: Model, space: Space, system: System) -> None:
         """Fill in the system's RB, and keep the space's densities."""
@@ -89,7 +78,32 @@ class Comparison:
                 self.densities.setdefault(name, []).extend(densities(vectors, attribute, space))
 
 
-def _system_names(criteria: Criteria, model: Model) -> list[SystemName]:
+def system_scorer(
+    name: SystemName,
+    own: Scorer,
+    graph: Graph,
+    rng: np.random.Generator,
+    progress: Progress = no_progress,
+) -> Scorer:
+    """The system of that name, to set against `own`. A baseline learns from `graph`."""
+    model = own.recommender.model
+    if name == "model":
+        return own
+    if name == "biased":
+        return own.under(Scoring(prior="biased"))
+    if name == "popularity":
+        return own.of_baseline(baselines.popularity(graph.without_isolated()))
+    if name == "random":
+        return own.of_baseline(baselines.random(graph.without_isolated(), rng))
+    options = model.options.plain()
+    if name != _own_baseline(model):
+        options = parse_training(_UNFAIR_OPTIONS[name] | {"seed": model.options.seed})
+    if options:
+        model = fit(graph, options, progress=progress, report=False)
+    return own.of_baseline(model)
+
+
+def system_names(criteria: Criteria, model: Model) -> list[SystemName]:
     """`model` comes first. By default a hybrid is set against `plain`, and others against CNE."""
     unasked = "cne" if _own_baseline(model) == "plain" else "plain"
     asked = criteria.systems or [name for name in _BASELINES if name != unasked]

@@ -1,0 +1,104 @@
+"""Remedies for what evenlink's own surfaces showed, read from how they are set."""
+
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+from evenlink.audit.lists.surfaces import SurfaceLog
+from evenlink.audit.measures import measure_named
+from evenlink.audit.remedies import trainings
+from evenlink.audit.remedies.cures import training_in_words
+from evenlink.audit.remedies.trainings import Failure
+from evenlink.audit.results import AuditData, Remedy
+from evenlink.model.method import Training, parse_training
+from evenlink.model.targets import Targets
+from evenlink.options import Scoring
+from evenlink.serving import Surface
+from evenlink.serving.live_prices.goals import LIVE_MEASURES
+
+
+class LiveSetup(NamedTuple):
+    """What is live, for an audit of impressions to say what to change.
+
+    Args:
+        training: The options of the live model, if there is one.
+        scoring: The live scoring.
+        frozen: The surfaces that the live settings keep at the prices of the training.
+
+    Example:
+        >>> from evenlink import Hybrid
+        >>> LiveSetup(Hybrid(fair=False)).scoring.prior_name
+        'oblivious'
+    """
+
+    training: Training | None = None
+    scoring: Scoring = Scoring()
+    frozen: Collection[str] = ()
+
+
+def surface_remedies(
+    audit: AuditData, log: SurfaceLog, surface: Surface, live: LiveSetup | None
+) -> list[Remedy]:
+    """The changes that together have a surface hold what its log failed, in the order to make."""
+    live = live or LiveSetup(surface.live.model.options if surface.live else None)
+    judged = audit.surfaces[log.title].attributes
+    failed = [each for each in trainings.with_targets(judged) if each.measure in LIVE_MEASURES]
+    if log.is_reranked:
+        # The list gap's prices come from a model's own scores.
+        failed = [each for each in failed if each.measure != "list_gap"]
+    return [
+        Remedy(
+            attribute=failure.attribute,
+            measure=failure.measure,
+            surface=log.title,
+            text=f"{text} {_promise(failure)}",
+            **change,
+        )
+        for mended, change, text in (_changes(audit, log, surface, live, failed) if failed else ())
+        for failure in mended
+    ]
+
+
+def _changes(
+    audit: AuditData, log: SurfaceLog, surface: Surface, live: LiveSetup, failed: list[Failure]
+) -> Iterator[tuple[list[Failure], dict[str, Any], str]]:
+    """Each with the failures that it is for, and its words."""
+    training = live.training
+    if training and not log.is_reranked:
+        known = surface.graph.attribute_names
+        train = trainings.mildest(training, known, failed, audit.options.shares)
+        protected = (training.attributes or known) if training.all_targets.limits else []
+        if unprotected := [each for each in failed if each.attribute not in protected]:
+            text = f"{training_in_words(train, again=bool(protected))} gives the surface a target."
+            yield unprotected, {"train": train}, text
+            training = parse_training(train)
+
+    is_biased = live.scoring.bias and not log.is_reranked
+    is_frozen = log.surface in live.frozen
+    if is_biased or is_frozen:
+        scoring = Scoring(prior="oblivious", balance=live.scoring.balance)
+        setting = (scoring if is_biased else live.scoring).model_dump(exclude_none=True)
+        text = "standard scoring, with prices that adjust to traffic, puts its targets to work."
+        if not is_biased:
+            text = "live settings that let prices adjust to traffic put its targets to work."
+        yield failed, {"setting": setting | {"live_prices": True}}, text
+
+    named = surface.options.targets
+    targets = training.all_targets if training else Targets()
+    loose = trainings.not_held(targets if named is None else named.over(targets), failed)
+    options: dict[str, Any] = {} if surface.options.live_prices else {"live_prices": True}
+    steps = ["letting its prices adjust to traffic"] if options else []
+    mended = failed if options else loose
+    if loose:
+        options["targets"] = trainings.targets_for(loose)
+        steps.append("giving it a target at the limit")
+    if options:
+        change = {"surface_change": {"name": log.surface, "options": options}}
+        yield mended, change, f"the cure is in the surface's settings: {' and '.join(steps)}."
+
+
+def _promise(failure: Failure) -> str:
+    kind = measure_named(failure.measure)
+    return (
+        f"It then holds the {kind.title} {kind.better.asks(failure.limit)} on its own requests, or "
+        "shows that target as unmet."
+    )
