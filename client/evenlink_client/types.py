@@ -172,7 +172,7 @@ class ChangedGraph(TypedDict):
     edges: int
     has_times: bool
     has_weights: bool
-    kind: Literal["unipartite", "bipartite"]
+    kind: Literal["unipartite", "bipartite", "directed"]
     live_model: str | None
     min_weight: float | None
     name: str
@@ -447,7 +447,7 @@ class GraphSummary(TypedDict):
     edges: int
     has_times: bool
     has_weights: bool
-    kind: Literal["unipartite", "bipartite"]
+    kind: Literal["unipartite", "bipartite", "directed"]
     live_model: str | None
     min_weight: float | None
     name: str
@@ -888,9 +888,15 @@ class RecommendOptions(TypedDict, total=False):
 
 class Remedy(TypedDict):
     attribute: str
+    expected: Measure | None
     measure: str
-    setting: dict[str, str | float]
+    ndcg: Measure | None
+    reads_groups: bool
+    setting: dict[str, str | float | bool] | None
+    surface: str | None
+    surface_change: SurfaceChange | None
     text: str
+    train: dict[str, Any] | None
 
 
 class RememberedList(TypedDict):
@@ -1058,12 +1064,14 @@ class ScheduleState(TypedDict):
 
 class Scope(TypedDict):
     edges: int
+    fair: bool | None
     held_out_edges: int
-    kind: Literal["unipartite", "bipartite"]
+    kind: Literal["unipartite", "bipartite", "directed"]
     listing_nodes: int
     lists: int
     method: str | None
     nodes: int
+    own_surfaces: list[str]
     possible_pairs: int
     priced_by: int | None
     reads_groups: bool
@@ -1261,6 +1269,7 @@ class StoredAudit(TypedDict):
     surfaces: dict[str, SurfaceVerdict]
     systems: dict[str, System]
     targets: TargetReport | None
+    trainings: list[Trial]
     trials: list[Trial]
     verdict: Literal["disparity", "insufficient_data", "no_disparity_found"]
 
@@ -1270,6 +1279,11 @@ class StoredImpressions(TypedDict):
     keep_seconds: float
     last: str | None
     rows: int
+
+
+class SurfaceChange(TypedDict):
+    name: str
+    options: dict[str, Any]
 
 
 class SurfaceHeadline(TypedDict):
@@ -1372,7 +1386,9 @@ class Trial(TypedDict):
     balance: str | None
     blend: float
     harms: list[list[str]]
+    missed: list[list[str]]
     ndcg: Measure | None
+    train: dict[str, Any] | None
     worst_served: WorstServed | None
 
 
