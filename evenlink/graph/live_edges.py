@@ -1,13 +1,14 @@
 """An edge table that does not change, and the changes made over it."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
+from weakref import WeakSet
 
 import numpy as np
 
 from evenlink.arrays import Floats, Ints, Mask
 from evenlink.graph.earlier_times import NO_EARLIER_TIMES, EarlierTimes, GrowingTimes
-from evenlink.graph.edges import COLUMN_TYPES, EdgeTable, Values
+from evenlink.graph.edges import COLUMN_TYPES, EdgeTable, EventTimes, Values
 
 
 class _Entry(NamedTuple):
@@ -22,6 +23,13 @@ class _Entry(NamedTuple):
     """All of the pair's other times, if it has any. Both of its ends hold the same object."""
 
 
+class Watcher(Protocol):
+    """Something that keeps up with the pairs."""
+
+    def note(self, node: int, before: Values | None, after: Values | None, repeats: bool) -> None:
+        """One of a node's pairs was set. `repeats` says whether it now has earlier times."""
+
+
 class LiveEdges:
     """The pairs of one side's nodes. One thread writes while others read."""
 
@@ -30,11 +38,17 @@ class LiveEdges:
         self._latest = EdgeTable(base.indptr, base.indices, base.edge_columns)
         self._changes: dict[int, dict[int, _Entry]] = {}
         self._column_names = tuple(base.edge_columns)
+        self.watchers: WeakSet[Watcher] = WeakSet()
+        """They hear of every change, for as long as something else holds them."""
 
     @property
     def is_changed(self) -> bool:
         """Whether anything was ever set."""
         return bool(self._changes)
+
+    def changed_nodes(self) -> Ints:
+        """Those whose pairs were ever set."""
+        return np.fromiter(self._changes, np.int32)
 
     def get(self, node: int, other: int) -> Values | None:
         """The values of a pair, or None if it is absent."""
@@ -58,6 +72,9 @@ class LiveEdges:
             self._column_names += tuple(name for name in values if name not in self._column_names)
         entry = _Entry(before.place, before.in_base, values, earlier if values else None)
         self._changes.setdefault(node, {})[other] = entry
+        if self.watchers:
+            for watcher in self.watchers:
+                watcher.note(node, before.values, values, entry.earlier is not None)
         return before.values is not None
 
     def neighbours(self, node: int) -> Ints:
@@ -73,6 +90,10 @@ class LiveEdges:
             return rows
         changed = [(row, u) for row, u in enumerate(nodes.tolist()) if u in self._changes]
         return self._patched(rows, changed, every_event)
+
+    def events(self, nodes: Ints) -> EventTimes:
+        """Every event of these nodes, if the base has times."""
+        return self.base.events_in(self.rows(nodes, every_event=True))
 
     def table(self, count: int) -> EdgeTable:
         """A table with a row for each of the side's `count` nodes."""
