@@ -12,6 +12,10 @@ from evenlink.graph.attributes import Attribute
 from evenlink.metrics.definition import Better, Definition, Needs
 from evenlink.metrics.sums import group_sums, least_over_greatest, quotient
 
+_FOR_SMALL_GROUPS = 0.02
+"""The most of all places that is spent on lifting small groups past their exposure without any
+fairness. It was not tuned: it is one place in five top tens."""
+
 
 class ExposureRatio(Definition):
     name = "exposure_ratio"
@@ -26,7 +30,7 @@ class ExposureRatio(Definition):
         "of the places, with higher places counting for more, over the share that it is due. Nodes "
         "without a value are a group too. 1 is even."
     )
-    when_even = "each group is shown about as often as it is due"
+    when_even = "the groups that are covered are shown about equally often, for what each is due"
     advice = (
         "A hybrid model that is trained with this attribute is fitted to a target for exposure, "
         "and says what that costs each group."
@@ -49,6 +53,14 @@ def exposure_ratio(given: Floats, due: Floats, large: Mask) -> float | None:
         0.5
     """
     return least_over_greatest(given[large], due[large])
+
+
+def small_group_allowance(due: float) -> float:
+    """How much exposure small groups may be given beyond what they would get without fairness.
+
+    Together they are `due` this share of the places. From 1 on, each can have all of its due.
+    """
+    return _FOR_SMALL_GROUPS / due
 
 
 def _at_most_one(shares: dict[str, float]) -> dict[str, float]:

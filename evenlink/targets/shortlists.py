@@ -34,7 +34,7 @@ _CANDIDATES_PER_PIECE = 80_000
 class Shortlists:
     """The i-th of `nodes` has the candidates `listed[starts[i] : starts[i + 1]]`.
 
-    They are its best overall, and its best of each large group.
+    They are its best overall, and its best of each group.
     """
 
     nodes: Ints
@@ -123,9 +123,12 @@ class Shortlists:
 
 
 def _turns(codes: Ints) -> Ints:
-    """The group of each place in a list that holds the best few nodes of every large group."""
-    large = np.flatnonzero(np.bincount(codes) >= LARGE_GROUP).astype(np.int32)
-    return large.repeat(np.clip(_PLACES_PER_ATTRIBUTE // max(len(large), 1), 2, PLACES))
+    """The group of each place in a list that holds the best few nodes of every group."""
+    sizes = np.bincount(codes)
+    is_large = sizes >= LARGE_GROUP
+    depth = np.clip(_PLACES_PER_ATTRIBUTE // max(is_large.sum(), 1), 2, PLACES)
+    # A small group is lifted to its due at most, for which a list seldom needs two of its nodes.
+    return np.arange(len(sizes), dtype=np.int32).repeat(np.where(is_large, depth, sizes > 0))
 
 
 @kernel

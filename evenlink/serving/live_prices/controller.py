@@ -38,6 +38,8 @@ _PACE_MEMORY = 0.985
 """The share of a pace that outlasts a step."""
 _LEAST_PACE = -3.0
 """A gain keeps a twentieth at least, so that a price can always follow a change."""
+_OVER_DUE = 1.05
+"""A small group's price aims this far over its due, since its few places are noisy."""
 _CENTRES = np.geomspace(1 / 4, 4, 129)
 
 
@@ -79,6 +81,14 @@ def exposure_step(
     # A ratio says how wide the band is, and not where. It lies where it leaves that mean at 0.
     centre = np.interp(0, moved(_CENTRES[:, None]) @ shares, _CENTRES)
     return _after(before, gains, pushed, moved(np.asarray(centre)))
+
+
+def small_group_step(prices: Floats, given: Floats, due: Floats, shares: Floats) -> Floats:
+    """Move the prices of groups that are too small for a target, each towards its own due.
+
+    The arguments are as for `exposure_step`.
+    """
+    return np.asarray(prices + _EXPOSURE_GAIN / (shares + _SMALL_SHARE) * (_OVER_DUE * due - given))
 
 
 def segregation_step(

@@ -12,11 +12,18 @@ from evenlink.arrays import Floats, Ints, Mask
 from evenlink.compute.kernels import kernel
 from evenlink.graph.attributes import MISSING, Attribute, translation
 from evenlink.graph.live import LiveGraph
+from evenlink.metrics.exposure import small_group_allowance
 from evenlink.metrics.sums import quotient
 from evenlink.model.targets import MEASURES, TargetName
 from evenlink.serving.adjustments import Adjustment
 from evenlink.serving.live_prices.account import LISTS_PER_STEP, RECENT_LISTS, Account, Sums
-from evenlink.serving.live_prices.controller import Priced, exposure_step, segregation_step
+from evenlink.serving.live_prices.controller import (
+    MOST_PRICE,
+    Priced,
+    exposure_step,
+    segregation_step,
+    small_group_step,
+)
 from evenlink.serving.live_prices.goals import Goal
 from evenlink.serving.pipeline import Served
 from evenlink.serving.rules import NOBODY
@@ -116,13 +123,14 @@ class Pricing:
         new = Sums(*account.pending * per_place)
         # While many lists are under way, each tells of an error that others are mending too.
         trust = min(LISTS_PER_STEP / (lists + account.overtaken), 1)
-        return replace(
+        after = replace(
             account.without_pending(),
             exposure=self._exposure_step(account.exposure, new, usual, large, trust),
             segregation=self._segregation_step(account.segregation, new, usual, large, trust),
             recent=recent,
             settled=account.settled + lists,
         )
+        return self._with_small_groups(account, after, Sums(*np.multiply(new, trust)), large)
 
     def reached(self, account: Account) -> dict[TargetName, Reached]:
         """What the account's recent lists reached, for each target that applies."""
@@ -158,6 +166,30 @@ class Pricing:
         after = np.zeros_like(before)
         after[:, compared] = _less_trained(priced, trained)
         return after
+
+    def _with_small_groups(
+        self, before: Account, after: Account, new: Sums, large: Mask
+    ) -> Account:
+        """Keep the groups that are too small for a target from paying for the others' prices.
+
+        One that is under its due is lifted as far as any other group is, and further where that
+        costs few places. It follows the others at once, since its own counts come in slowly.
+        """
+        due = Sums(*after.recent).due
+        small = np.append(~large[:-1] & (due[:-1] > 0), False)
+        if "exposure_ratio" not in self.goal.limits or not large.any() or not small.any():
+            return after
+        shares = due[small] / due.sum()
+        was, lift = (each.exposure[0, large].max(initial=0) for each in (before, after))
+        followed = before.exposure[0, small] + lift - was
+        moved = small_group_step(followed, new.given[small], new.due[small], shares)
+        trained = self._trained[small]
+        most = lift + abs(after.segregation[0])
+        if small_group_allowance(shares.sum()) >= 1:
+            most = np.maximum(MOST_PRICE - trained, most)
+        exposure = after.exposure.copy()
+        exposure[0, small] = moved.clip(np.minimum(-trained, 0), most)
+        return replace(after, exposure=exposure)
 
     def _segregation_step(
         self, before: Floats, new: Sums, usual: Sums, large: Mask, trust: float
