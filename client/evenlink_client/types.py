@@ -287,6 +287,8 @@ class Density(TypedDict):
 
 
 class EdgeEventInput(TypedDict, total=False):
+    count: int | None
+    earlier_times: Iterable[str | float] | None
     source: str | int
     target: str | int
     time: str | float | None
@@ -504,6 +506,7 @@ class History(TypedDict):
 
 
 class HistoryEntry(TypedDict):
+    count: int
     node: str
     properties: dict[str, str | int | float | bool | list[str] | None]
     time: float | None
@@ -698,7 +701,7 @@ class NewKey(TypedDict):
 class NodeData(TypedDict):
     attributes: dict[str, str | None]
     blocked: list[str]
-    edges: list[Pairing]
+    edges: list[PairEvents]
     exports: list[NodeInExport]
     former_neighbours: list[str]
     hidden: bool
@@ -707,7 +710,7 @@ class NodeData(TypedDict):
     neighbours: list[str]
     node: str
     properties: dict[str, str | int | float | bool | list[str] | None]
-    seen: list[Pairing]
+    seen: list[PairEvents]
     side: Literal["user", "item"] | None
     surfaces: list[NodeOnSurface]
     uploaded_attributes: dict[str, str | None]
@@ -729,6 +732,7 @@ class NodeInImpressions(TypedDict):
 class NodeInModel(TypedDict):
     attributes: dict[str, str | None]
     cluster: int | None
+    edges: list[PairEvents]
     model: str
     neighbours: list[str]
     priors: dict[str, Any] | None
@@ -749,6 +753,14 @@ class Outcome(TypedDict):
     side: Literal["user", "item"] | None
 
 
+class PairEvents(TypedDict):
+    count: int
+    earlier_times: list[float]
+    node: str
+    time: float | None
+    weight: float | None
+
+
 class PairRow(TypedDict):
     accepted: float | None
     exposure: Measure | None
@@ -756,12 +768,6 @@ class PairRow(TypedDict):
     listed: str | None
     listing: str | None
     mean_score: float | None
-
-
-class Pairing(TypedDict):
-    node: str
-    time: float | None
-    weight: float | None
 
 
 class Pin(TypedDict):
@@ -1398,6 +1404,7 @@ class UploadSummary(TypedDict):
     erased: int
     incomplete: int
     reading: Reading
+    repeats: int
     rows: int
     self_loops: int
     side: Literal["user", "item"] | None

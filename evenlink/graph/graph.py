@@ -295,6 +295,11 @@ class Graph:
         """The edges' values as they were given, NaN where unknown, in the order of `edges`."""
         return taken(self.sides[0].edge_columns, self._once())
 
+    def edge_table(self) -> EdgeTable:
+        """The first side's table with each edge once, in the order of `edges`."""
+        once = self._once()
+        return self.sides[0] if isinstance(once, slice) else self.sides[0].where(once)
+
     def events(self) -> GraphEvents:
         """Every time at which each edge happened. An unknown time counts as the oldest.
 
@@ -307,18 +312,15 @@ class Graph:
             ([0, 1, 1], [2.0, 1.0, 3.0], [False, False, True])
         """
         side = self.sides[0]
-        if side.times is None:
+        if not side.has("time"):
             raise InvalidInput("the graph's edges have no times: give it a `time` column", "time")
-        indptr, targets, times, is_repeat = side.events()
+        indptr, targets, times, is_repeat = side.events_in(self.edge_table())
         sources = np.repeat(np.arange(len(side), dtype=np.int32), np.diff(indptr))
-        once = self._once()
-        once = once if isinstance(once, slice) else once.repeat(side.counts)
-        return GraphEvents(sources[once], targets[once], times[once], is_repeat[once])
+        return GraphEvents(sources, targets, times, is_repeat)
 
     def event_rows(self) -> tuple[Ints, Ints, dict[str, Floats]]:
         """The rows from which `from_indices` would make these edges again: one for each event."""
-        once = self._once()
-        table = self.sides[0] if isinstance(once, slice) else self.sides[0].where(once)
+        table = self.edge_table()
         entries, columns = table.event_rows()
         return table.owners()[entries], table.indices[entries], columns
 
@@ -442,7 +444,7 @@ class Graph:
         else:
             sources, targets, columns = self.event_rows()
             if self.sides[0].has_repeats:
-                kept = kept.repeat(self.sides[0].counts[self._once()])
+                kept = kept.repeat(self.edge_table().counts)
             columns = taken(columns, kept)
             graph = Graph.from_indices(self.sides, sources[kept], targets[kept], columns)
         return replace(self, sides=graph.sides)

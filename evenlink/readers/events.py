@@ -23,6 +23,7 @@ from evenlink.readers.times import IN_THE_FUTURE, MIDNIGHT, find_time_format, pa
 NUMBERS = {"time": np.float64, "weight": np.float32, "type": np.float32, "rank": np.int32}
 # The roles that every row must fill. A guest has no `node`.
 NEEDED = ("source", "target", "request", "time")
+_PARTS_OF_TIME = ("time of day", "earlier times")
 
 Options = EdgeOptions | ImpressionOptions
 
@@ -33,7 +34,7 @@ def read_events(
     """For each role in `NUMBERS` a NumPy array, and for each other a chunked array of ids.
 
     Where the targets are lists, each entry becomes a row. In a log of what was shown, so does an
-    empty list, with an empty target.
+    empty list, with an empty target. Each of a row's earlier times becomes a row too.
     """
     table.note_columns(roles)
     time_format = options.time_format
@@ -43,7 +44,7 @@ def read_events(
     keeps_empty_lists = has_lists and isinstance(options, ImpressionOptions)
     filled = {*NEEDED} - ({"target"} if keeps_empty_lists else set())
     ids: dict[str, list[pa.Array]] = {
-        role: [] for role in roles if role not in NUMBERS and role != "time of day"
+        role: [] for role in roles if role not in NUMBERS and role not in _PARTS_OF_TIME
     }
     # These grow in place, where joining the batches' arrays would need twice the memory.
     numbers = {role: bytearray() for role in roles if role in NUMBERS}
@@ -56,10 +57,16 @@ def read_events(
         if has_lists:
             lists = split_lists(columns["target"])
             lists = with_blank_if_empty(lists) if keeps_empty_lists else lists
-            size += _size_as_rows(columns, lists)
+            size += _size_as_rows(columns, "target", lists)
             require_within(size, max_bytes)
-            columns = _as_rows(columns, lists)
-        for role, column in columns.items():
+            columns = _as_rows(columns, "target", lists)
+        earlier = columns.pop("earlier times", None)
+        cells = list(columns.items())
+        if earlier and len((lists := split_lists(earlier)).flatten()):
+            size += _size_as_rows(columns, "time", lists)
+            require_within(size, max_bytes)
+            cells += _as_rows(columns | {"time": earlier}, "time", lists).items()
+        for role, column in cells:
             if role in ids:
                 # An audit numbers a log's ids, so it needs no text for each row.
                 as_given = isinstance(options, ImpressionOptions) and are_clean_ids(column.cells)
@@ -82,19 +89,19 @@ def _chunked(chunks: list[pa.Array]) -> pa.ChunkedArray:
     return pa.chunked_array([chunk.cast(pa.string()) for chunk in chunks], pa.string())
 
 
-def _size_as_rows(columns: dict[str, Column], lists: pa.ListArray) -> int:
+def _size_as_rows(columns: dict[str, Column], listed: str, lists: pa.ListArray) -> int:
     """The bytes that the other cells take, once each is repeated for every entry of its row."""
-    others = (column.text for role, column in columns.items() if role != "target")
+    others = (column.text for role, column in columns.items() if role != listed)
     widths = sum(pc.binary_length(cells).to_numpy().astype(np.int64) for cells in others)
     return int(np.dot(widths, lists.value_lengths().to_numpy()))
 
 
-def _as_rows(columns: dict[str, Column], lists: pa.ListArray) -> dict[str, Column]:
+def _as_rows(columns: dict[str, Column], listed: str, lists: pa.ListArray) -> dict[str, Column]:
     rows = pc.list_parent_indices(lists).to_numpy()
     return {
         role: replace(
             column,
-            cells=lists.flatten() if role == "target" else column.cells.take(rows),
+            cells=lists.flatten() if role == listed else column.cells.take(rows),
             lines=column.lines[rows],
         )
         for role, column in columns.items()

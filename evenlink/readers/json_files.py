@@ -36,7 +36,10 @@ def is_json_lines(sample: str) -> bool:
     """Whether the text starts with a record on a line of its own, and not with a document."""
     first, _, rest = sample.strip().partition("\n")
     is_graph = re.search(r'"(nodes|links|edges|elements)"|^\{\s*"[^"]*":\s*[{[]', first)
-    return first.startswith("{") and first.rstrip().endswith("}") and bool(rest or not is_graph)
+    # A record with a long list in it may not end within the sample.
+    is_cut = not rest and first.count("{") == 1 and first.count("[") > first.count("]")
+    is_record = first.startswith("{") and (is_cut or first.rstrip().endswith("}"))
+    return is_record and bool(rest or not is_graph)
 
 
 def read_json_lines(upload: Upload) -> Table:

@@ -16,7 +16,7 @@ from evenlink.readers.convert import LIST_MARK
 from evenlink.readers.table import Column
 
 QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\["'\\ntrxuU])*+'"""
-ENTRY = re.compile(rf"{QUOTED}|-?\d[\d.]*+")
+ENTRY = re.compile(rf"{QUOTED}|-?\d[\d.]*+(?:[eE][+-]?\d++)?")
 # A tuple or a set needs quotes, since (1995) is a year. NumPy prints no commas.
 WRITTEN_LIST = re.compile(rf"(\[|[({{](?=['\"]))\s*(({ENTRY.pattern})[\s,]*+)*+[\])}}]")
 

@@ -7,6 +7,8 @@ from typing import Literal
 from evenlink.errors import InvalidInput
 
 MAX_NAME_LENGTH = 100
+EARLIER_TIMES = "earlier_times"
+"""The column of a download that lists a pair's times before its latest."""
 Side = Literal["user", "item"]
 
 # All as `stem` gives them, so "user" stands for user_id, UserID and user_id:token too.

@@ -22,6 +22,7 @@ from evenlink.readers.columns import (
 from evenlink.readers.dates import is_date
 from evenlink.readers.lists import holds_lists
 from evenlink.readers.names import (
+    EARLIER_TIMES,
     KEY,
     TYPES,
     side_of,
@@ -66,16 +67,24 @@ SHOWN = {
 
 
 def edge_columns(table: Table, options: EdgeOptions) -> dict[str, int]:
-    """The column for "source" and "target" and, where there is one, "time", "weight" or "type"."""
+    """The column for "source" and "target" and, where there is one, "time", "weight" or "type".
+
+    A download has its pairs' "earlier times" too.
+    """
     roles = dict(zip(("source", "target"), end_columns(table, options), strict=True))
-    roles |= _time_columns(table, options, set(roles.values()))
+    # Beside a pair's times, `count` only says how many they are, and is no weight.
+    earlier = [i for i, name in enumerate(table.names) if name == EARLIER_TIMES]
+    counts = [i for i, name in enumerate(table.names) if name == "count" and earlier]
+    roles |= _time_columns(table, options, {*roles.values(), *earlier})
+    if earlier and "time" in roles:
+        roles["earlier times"] = earlier[0]
     if options.weights:
         return roles | {"type": asked_or_named(table.names, options.type, "type", [TYPES])}
     if options.weight == "none":
         return roles
     if options.weight:
         return roles | {"weight": find_column(table.names, options.weight, "weight")}
-    free = [i for i in default_columns(table.names) if i not in roles.values()]
+    free = [i for i in default_columns(table.names) if i not in [*roles.values(), *counts]]
     free = [i for i in free if not OTHER_NUMBERS.search(stem(table.names[i]))]
     free = [i for i in free if not holds_words(table.sample[i])]
     found = [i for word in WEIGHTS for i in free if words(table.names[i])[-1] == word]

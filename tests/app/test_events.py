@@ -5,7 +5,9 @@ import time
 import pytest
 
 from evenlink.graph.edges import EdgeRules
+from evenlink_app.graphs.edge_rows import MOST_TIMES_IN_A_ROW
 from evenlink_app.graphs.files import EDGES
+from evenlink_app.records.contents import load_contents
 from evenlink_app.records.graphs import find_graph, revised, rewritten
 from tests.support.compaction import compact
 from tests.support.erasure import SECRET, holding
@@ -32,7 +34,16 @@ def upload(service, rows, **form):
 
 def pairs(remote, **query):
     rows = remote.rows("edges", **query)
-    return {(row.pop("source"), row.pop("target")): tuple(row.values()) for row in rows}
+    return {
+        (row["source"], row["target"]): tuple(
+            row[name] for name in ("time", "weight") if name in row
+        )
+        for row in rows
+    }
+
+
+def counts(remote):
+    return {(row["source"], row["target"]): row["count"] for row in remote.rows("edges", seen=True)}
 
 
 def counted(response):
@@ -61,7 +72,56 @@ def test_a_download_uploads_as_the_same_graph(idle, cinema, format):
     answer(cinema.post("edges", add=[event("cy", "a", 0.25, weight=4.5)]))
     content = cinema.get("edges", format=format, seen=True).content
     again = answer(idle.post_graph(content, "bipartite", f"e.{format}", min_weight=4), 201)
-    assert pairs(Remote(idle, again["name"]), seen=True) == pairs(cinema, seen=True)
+    assert Remote(idle, again["name"]).rows("edges", seen=True) == cinema.rows("edges", seen=True)
+    assert again["upload"]["repeats"] == 1
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
+@pytest.mark.parametrize("repeats", [0, MOST_TIMES_IN_A_ROW + 2])
+def test_a_count_in_a_download_is_no_weight(idle, format, repeats):
+    rows = [("ana", "b", 10**9 + n / 4) for n in range(repeats + 1)] + [("bo", "a", 10**9)]
+    shop = upload(idle, [("user", "item", "time"), *rows])
+    downloaded = shop.rows("edges")
+    assert [row["count"] for row in downloaded] == [repeats + 1] * (2 if repeats else 1) + [1]
+    content = shop.get("edges", format=format).content
+    again = answer(idle.post_graph(content, "bipartite", f"e.{format}"), 201)
+    assert Remote(idle, again["name"]).rows("edges") == downloaded and not again["has_weights"]
+
+
+def test_the_rows_of_a_download_can_be_sent_as_changes(idle, cinema):
+    other = upload(idle, [HEAD, RATINGS[0]], min_weight=4)
+    answer(other.post("edges", add=cinema.rows("edges", seen=True)))
+    assert other.rows("edges", seen=True) == cinema.rows("edges", seen=True)
+    assert "only times" in refusal(other.post("edges", add=[event("a", "b", 0, count=2)]), 422)
+
+
+def test_every_event_counts_once_until_its_pair_is_removed(cinema, stepper):
+    events = [event("bo", "a", seconds) for seconds in (2, 9, 4, 9)]
+    assert counted(cinema.post("edges", add=events)) == {"updated": 1}
+    assert counted(cinema.post("edges", add=events)) == {"unchanged": 1}
+    (latest,) = answer(cinema.get("neighbours", node="bo", k=1))["items"]
+    assert (latest["node"], latest["count"], latest["weight"]) == ("a", 4, 4.1)
+    held = answer(cinema.get("node", node="a", side="item"))["edges"][0]
+    assert held["earlier_times"] == [10**9 + 2, 10**9 + 4, 10**9 + 5]
+    refusal(cinema.post("edges", add=events, remove=[["bo", "a"]]), 422)
+
+    answer(cinema.post("edges", remove=[["bo", "a"]]))
+    answer(cinema.post("edges", add=[event("bo", "a", 3), event("ana", "b", 1, weight=5)]))
+    assert answer(cinema.get("node", node="bo"))["former_neighbours"] == []
+    before = counts(cinema)
+    assert (before["bo", "a"], before["ana", "b"]) == (1, 2)
+    reloaded = load_contents(stepper.backends, cinema.name).graph.snapshot()
+    assert (len(reloaded.events().times), len(reloaded.seen.events().times)) == (5, 2)
+    assert compact(stepper, cinema) == [] and counts(cinema) == before
+
+
+def test_a_request_without_times_that_is_sent_again_is_one_event(cinema):
+    answer(cinema.post("edges", add=[{"source": "cy", "target": "c", "time": time.time() - 90}]))
+    liked, disliked = ({"source": "ana", "target": "a", "weight": weight} for weight in (5, 1))
+    assert counted(cinema.post("edges", add=[liked, ["cy", "c"]])) == {"updated": 2}
+    assert counted(cinema.post("edges", add=[liked, ["cy", "c"]])) == {"unchanged": 2}
+    assert counted(cinema.post("edges", add=[disliked])) == {"seen": 1}
+    assert counts(cinema)["ana", "a"] == counts(cinema)["cy", "c"] == 3
 
 
 def test_a_seen_pair_is_listed_to_neither_end(cinema, stepper):
@@ -146,7 +206,9 @@ def test_a_node_with_only_seen_pairs_is_shown_and_erased(idle, stepper):
     answer(cinema.upload("attributes", [("user", "g"), ("ana", "x"), ("bo", "y"), ("cy", "x")]))
     stepper.result(cinema, "models", method="debayes", dimensions=2)
     held = answer(cinema.get("node", node=SECRET))
-    assert held["seen"] == [{"node": "a", "time": 1_000_000_009, "weight": 1}]
+    assert held["seen"] == [
+        {"node": "a", "time": 1_000_000_009, "weight": 1, "count": 1, "earlier_times": []}
+    ]
     assert held["neighbours"] == []
     assert answer(cinema.get("node", node="bo"))["edges"][1]["weight"] == 4.1
     stepper.result(cinema, "erasures", node=SECRET)

@@ -133,7 +133,10 @@ def in_library(graph):
 
 
 def in_service(remote):
-    edges = {(row.pop("source"), row.pop("target")): row for row in remote.rows("edges")}
+    edges = {
+        (row["source"], row["target"]): {"time": row["time"], "weight": row["weight"]}
+        for row in remote.rows("edges")
+    }
     labels = {u: answer(remote.get("node", node=u))["attributes"] for u in {u for u, _ in edges}}
     catalog = {
         item: answer(remote.get("neighbours", node=item, side="item", k=0))["properties"]

@@ -15,7 +15,13 @@ def test_from_upload_to_report(visit, expect, service):
     visitor.field("Name").fill(remote.name)
     visitor.field("Kind").select_option("Users to items")
     visitor.preview("links", [("user", "item", "time"), *rows, rows[0]])
-    for fact in "Repeats dropped1", "Time columntime", "Users160", "Items120", "Links1,920":
+    for fact in (
+        "Rows merged with another1",
+        "Time columntime",
+        "Users160",
+        "Items120",
+        "Links1,920",
+    ):
         expect(preview).to_contain_text(fact)
     assert remote.get().status_code == 404
     visitor.button("Create the graph").click()

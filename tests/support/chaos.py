@@ -86,6 +86,9 @@ class Client:
         self.edges = self._pairs(5 * _NODES)
         self.labels = self._labels(self.nodes)
         self.remote = cluster.api.upload(sorted(self.edges), self.labels)
+        self.times = {}
+        """The times of the edges that have any. Every second client's graph gets them."""
+        self._has_times = seed % 2 == 1
         self.properties = {}
         self.shown = []
         """The places that were sent as impressions: (node, target, rank, time)."""
@@ -130,8 +133,13 @@ class Client:
         add = self._pairs(6)
         remove = set(self.rng.sample(sorted(self.edges), min(3, len(self.edges)))) - add
         sent = [*sorted(add), *self._erased_pairs()]
+        if self._has_times:
+            add |= set(self.rng.sample(sorted(self.times), min(3, len(self.times)))) - remove
+            events = self._events(add)
+            sent = [dict(zip(("source", "target", "time"), e, strict=True)) for e in events]
         self._send(lambda: self.remote.post("edges", add=sent, remove=sorted(remove)), 200)
         self.edges = (self.edges | add) - remove
+        self._forget_times()
 
     def change_labels(self):
         labels = self._labels(self.rng.sample(self.nodes, 3))
@@ -142,6 +150,9 @@ class Client:
     def upload_edges(self):
         edges = self._pairs(5 * _NODES)
         rows = [("source", "target"), *sorted(edges), *self._erased_pairs()]
+        if self._has_times:
+            self.times = {}
+            rows = [("source", "target", "time"), *self._events(edges)]
         self._send(lambda: self.remote.upload("edges", rows), 200)
         self.edges = edges
 
@@ -254,11 +265,17 @@ class Client:
         self.erasures[job] = node
         self.erased.append(node)
         self.edges = {edge for edge in self.edges if node not in edge}
+        self._forget_times()
         self.labels.pop(node, None)
         self.properties.pop(node, None)
 
     def check_graph(self):
-        assert {tuple(sorted(edge)) for edge in until(self.remote.edges, 300)} == self.edges
+        found = until(partial(self.remote.rows, "edges"), 300)
+        rows = {tuple(sorted((row["source"], row["target"]))): row for row in found}
+        assert rows.keys() == self.edges
+        timed = {edge: row for edge, row in rows.items() if row.get("time")}
+        times = {edge: {row["time"], *(row["earlier_times"] or ())} for edge, row in timed.items()}
+        assert times == self.times
         (attribute,) = self._send(self.remote.get, 200).json()["attributes"]
         linked = {node for edge in self.edges for node in edge}
         assert attribute["groups"] == Counter(self.labels[n] for n in linked if n in self.labels)
@@ -306,6 +323,20 @@ class Client:
 
     def _pairs(self, count):
         return {tuple(sorted(self.rng.sample(self.nodes, 2))) for _ in range(count)}
+
+    def _events(self, pairs):
+        """One or two for each pair, which are noted, and some that name erased nodes."""
+        events = [
+            (*pair, 10**9 + 86_400 * self.rng.randrange(30))
+            for pair in sorted(pairs)
+            for _ in range(self.rng.randint(1, 2))
+        ]
+        for source, target, seconds in events:
+            self.times.setdefault((source, target), set()).add(seconds)
+        return events + [(*pair, 10**9) for pair in self._erased_pairs()]
+
+    def _forget_times(self):
+        self.times = {edge: times for edge, times in self.times.items() if edge in self.edges}
 
     def _erased_pairs(self):
         return [(node, self.nodes[0]) for node in self.erased[-3:]]

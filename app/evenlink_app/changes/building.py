@@ -1,14 +1,15 @@
 """Turn the body of a request into changes to the graph as it is now."""
 
+import math
 import time
 from typing import Any
 
 from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import require_attributes
-from evenlink.graph.edges import Values
+from evenlink.graph.edges import EdgeTable, Values
 from evenlink.graph.graph import Graph, catalog_side, side_number
 from evenlink.graph.ids import clean_id
-from evenlink.graph.live import Change
+from evenlink.graph.live import Change, LiveGraph
 from evenlink.graph.properties import as_in_a_file
 from evenlink.limits import MAX_GROUPS
 from evenlink.readers import Labelling, clean_name, parse_time
@@ -24,19 +25,24 @@ from evenlink_app.changes.schemas import (
 )
 from evenlink_app.records.contents import Contents
 from evenlink_app.records.keys import Key
+from evenlink_app.schemas import MAX_PAIRS
+
+_RETRY_SECONDS = 60
+"""Clients send a request again within about this long if its answer is lost. It was not tuned."""
 
 
 def edges(body: EdgeChanges, contents: Contents) -> list[Change]:
     graph = contents.graph
-    # One timed edge among many without would only mislead a split by time.
-    defaults = {"time": round(time.time(), 3)} if graph.base.sides[0].has("time") else {}
+    now = round(time.time(), 3)
     events: list[tuple[str, str, Values]] = []
     for number, entry in enumerate(body.add, 1):
         if isinstance(entry, EdgeEvent):
-            values = defaults | _values(entry, number, graph.base)
-            events.append((entry.source, entry.target, values))
+            pair, each = (entry.source, entry.target), _events(entry, number, graph.base)
         else:
-            events.append((*entry, defaults))
+            pair, each = entry, [{}]
+        events += [(*pair, _dated(graph, pair, values, now)) for values in each]
+        if len(events) > MAX_PAIRS:
+            raise InvalidInput(f"there are over {MAX_PAIRS:,} events: send fewer at once", "add")
     removed = [graph.pair("edge", source, target, False) for source, target in body.remove]
     return graph.added(events) + removed
 
@@ -94,13 +100,27 @@ def labels(body: LabelChanges, key: Key, contents: Contents) -> list[Change]:
     return [c._replace(value=None) if (c.other, c.value) in no_room else c for c in changes]
 
 
-def _values(event: EdgeEvent, number: int, graph: Graph) -> dict[str, float]:
-    rules, edges = graph.rules, graph.sides[0]
-    seconds = event.time
-    if isinstance(seconds, int):
-        seconds = parse_time(seconds, "counter" if edges.counts_events else None)
-    if seconds is not None and edges.is_stray(seconds):
-        raise InvalidInput(f"the time of event {number:,} {IN_THE_FUTURE}", "add")
+def _dated(graph: LiveGraph, pair: tuple[str, str], values: Values, now: float) -> Values:
+    """An event without a time happens now, unless it can be the last one sent again."""
+    # One timed edge among many without would only mislead a split by time.
+    if "time" in values or not graph.base.sides[0].has("time"):
+        return values
+    held = graph.edge_values(graph.pair("edge", *pair, True)) or {}
+    is_recent = abs(now - held.get("time", -math.inf)) < _RETRY_SECONDS
+    if is_recent and graph.holds(*graph.added([(*pair, values)])):
+        return values
+    return {**values, "time": now}
+
+
+def _events(event: EdgeEvent, number: int, graph: Graph) -> list[Values]:
+    """The values of an event, and of one for each of its earlier times."""
+    if event.count is not None and "earlier_times" not in event.model_fields_set:
+        raise InvalidInput(
+            f"event {number:,} has a `count`, but only times make events: send one for each "
+            "time, or give the number as its `weight`",
+            "add",
+        )
+    rules = graph.rules
     weight = event.weight
     if event.type is not None:
         weights = {fold(name): each for name, each in (rules.type_weights or {}).items()}
@@ -116,5 +136,16 @@ def _values(event: EdgeEvent, number: int, graph: Graph) -> dict[str, float]:
         weight = weights[fold(event.type)]
     if weight is not None:
         rules.require_meant(weight)
-    given = {"time": seconds, "weight": weight}
-    return {name: value for name, value in given.items() if value is not None}
+    values = {} if weight is None else {"weight": weight}
+    return [
+        values if each is None else values | {"time": _seconds(each, number, graph.sides[0])}
+        for each in (*(event.earlier_times or ()), event.time)
+    ]
+
+
+def _seconds(given: float, number: int, edges: EdgeTable) -> float:
+    if isinstance(given, int):
+        given = parse_time(given, "counter" if edges.counts_events else None)
+    if edges.is_stray(given):
+        raise InvalidInput(f"the time of event {number:,} {IN_THE_FUTURE}", "add")
+    return given

@@ -8,6 +8,7 @@ from evenlink.graph.graph import SideName
 from evenlink.graph.ids import NodeId
 from evenlink.options import Options
 from evenlink.readers import parse_time
+from evenlink_app.graphs.edge_rows import MOST_TIMES_IN_A_ROW
 from evenlink_app.graphs.schemas import GRAPH_EXAMPLE, GraphSummary
 from evenlink_app.http.schemas import PageQuery
 from evenlink_app.schemas import MAX_PAIRS, Nodes, OnSide, Pairs, example
@@ -35,6 +36,10 @@ class EdgeEvent(Options):
     weight: float | None = Field(None, ge=-1e30, le=1e30)
     type: Text | None = None
     """In place of `weight`: one of the types in the `weights` of the last upload."""
+    earlier_times: list[EventTime] | None = Field(None, max_length=MOST_TIMES_IN_A_ROW)
+    """Further events of the pair, so that a row of a download can be sent as it is."""
+    count: int | None = None
+    """Taken for the same reason, with `earlier_times`. Only times make events."""
 
 
 def _shape(entry: Any) -> str:
@@ -80,12 +85,12 @@ class CatalogChanges(Options):
 
 
 class Tally(BaseModel):
-    """What became of each distinct entry of the request."""
+    """What became of each distinct pair, node or value of the request."""
 
     model_config = example(added=1, updated=0, seen=0, removed=0, unchanged=0, erased=0)
     added: int = 0
     updated: int = 0
-    """Edges that got another time or weight."""
+    """Edges that got another event or weight."""
     seen: int = 0
     """Pairs under `min_weight`."""
     removed: int = 0

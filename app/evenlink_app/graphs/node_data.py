@@ -1,18 +1,20 @@
 """What the graph holds about one node: its recent history, and its part of an access request."""
 
+from collections.abc import Callable, Iterator
+
 import numpy as np
 from pydantic import BaseModel
 
 from evenlink.errors import NotFound
 from evenlink.graph.attributes import NodeTable
 from evenlink.graph.catalog import Catalog
+from evenlink.graph.edges import EdgeTable
 from evenlink.graph.graph import SideName, side_number
 from evenlink.graph.live import Change, LiveGraph
 from evenlink.graph.live_catalog import LiveCatalog
 from evenlink.graph.live_edges import LiveEdges
-from evenlink.graph.live_side import LiveSide
 from evenlink.graph.properties import Value
-from evenlink_app.graphs.schemas import History, HistoryEntry, HistoryQuery, Pairing
+from evenlink_app.graphs.schemas import History, HistoryEntry, HistoryQuery, PairEvents, Pairing
 from evenlink_app.records.contents import Contents
 from evenlink_app.schemas import example
 
@@ -22,7 +24,7 @@ class NodeInGraph(BaseModel):
         node="ana",
         side=None,
         neighbours=["bo"],
-        edges=[{"node": "bo", "time": 1.8e9, "weight": 5}],
+        edges=[{"node": "bo", "time": 1.8e9, "weight": 5, "count": 2, "earlier_times": [1.7e9]}],
         seen=[],
         former_neighbours=[],
         attributes={"gender": "f"},
@@ -35,9 +37,9 @@ class NodeInGraph(BaseModel):
     node: str
     side: SideName | None
     neighbours: list[str]
-    edges: list[Pairing]
+    edges: list[PairEvents]
     """The same with their times and weights, latest first."""
-    seen: list[Pairing]
+    seen: list[PairEvents]
     """Its pairs under `min_weight`."""
     former_neighbours: list[str]
     """Edges that were removed, and that the log still names."""
@@ -57,14 +59,17 @@ def node_in_graph(
     own = graph.sides[side]
     others = graph.sides[graph.other_side(side)]
     index = own.index(node)
-    edges = _pairings(own.edges, index, others)
-    removed = [change for change in logged if change.kind == "edge" and change.value is None]
+    edges, seen = (
+        pair_events(pairs.base, _row(pairs, index), others.name) for pairs in (own.edges, own.seen)
+    )
+    # The removal of a pair stays in the log when new events bring it back.
+    removed = [c for c in logged if c.kind == "edge" and c.value is None and graph.holds(c)]
     found = NodeInGraph(
         node=node,
         side=graph.base.side_names[side],
         neighbours=sorted(edge.node for edge in edges),
         edges=edges,
-        seen=_pairings(own.seen, index, others),
+        seen=seen,
         former_neighbours=[
             c.other if (c.side, c.node) == (side, node) else c.node for c in removed
         ],
@@ -93,7 +98,7 @@ def history(graph: LiveGraph, query: HistoryQuery) -> History:
         HistoryEntry(
             **dict(edge), properties=others.catalog.properties(others.index(edge.node), fields)
         )
-        for edge in _pairings(own.edges, index, others, query.k)
+        for _, edge in _pairings(own.base, _row(own.edges, index), others.name, query.k)
     ]
     return History(
         node=query.node,
@@ -117,25 +122,35 @@ def _properties_in(catalog: Catalog | None, node: str) -> dict[str, Value]:
     return LiveCatalog.of(own, own.ids).properties(0)
 
 
+def pair_events(base: EdgeTable, row: EdgeTable, name: Callable[[int], str]) -> list[PairEvents]:
+    """All that one row of `base` holds, or has come to hold. `name` gives a neighbour's id."""
+    return [
+        PairEvents(**dict(pairing), earlier_times=row.earlier.of_entry(place).tolist())
+        for place, pairing in _pairings(base, row, name)
+    ]
+
+
+def _row(pairs: LiveEdges, index: int) -> EdgeTable:
+    return pairs.rows(np.array([index] if index >= 0 else [], int), every_event=True)
+
+
 def _pairings(
-    pairs: LiveEdges, index: int, others: LiveSide, most: int | None = None
-) -> list[Pairing]:
-    """Latest first."""
-    if index < 0:
-        return []
-    row = pairs.rows(np.array([index]))
+    base: EdgeTable, row: EdgeTable, name: Callable[[int], str], most: int | None = None
+) -> Iterator[tuple[int, Pairing]]:
+    """Latest first, each with its place in the row."""
     unknown = np.full(len(row.indices), np.nan)
     times = row.edge_columns.get("time", unknown)
     weights = row.edge_columns.get("weight", unknown)
-    is_stray = pairs.base.is_stray(times)
-    return [
-        Pairing(
-            node=others.name(row.indices[place]),
+    counts = row.counts
+    order = np.argsort(-np.where(base.is_stray(times), np.nan, times), kind="stable")
+    for place in order[:most].tolist():
+        pairing = Pairing(
+            node=name(int(row.indices[place])),
             time=_as_written(times[place]),
             weight=_as_written(weights[place]),
+            count=int(counts[place]),
         )
-        for place in np.argsort(-np.where(is_stray, np.nan, times), kind="stable")[:most]
-    ]
+        yield place, pairing
 
 
 def _as_written(number: np.floating) -> float | None:

@@ -94,6 +94,7 @@ def edges_revision(backends: Backends, form: EdgesForm, record: GraphRecord) -> 
         report.self_loops = int(np.count_nonzero((rows.sources == rows.targets) & is_heavy))
     graph = Graph.from_numbered(rows, rules)
     report.duplicates = heavy - report.self_loops - graph.edge_count
+    report.repeats = len(graph.edge_table().earlier.times) if graph.sides[0].has_repeats else 0
     if not graph.edge_count:
         raise InvalidInput(
             f"no edge is left of {report.rows:,} rows: {report.self_loops:,} are self-loops, "

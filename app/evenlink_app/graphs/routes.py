@@ -1,23 +1,20 @@
 """Routes for whole graphs."""
 
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
-import numpy as np
-import pyarrow as pa
 from anyio import CancelScope
 from fastapi import APIRouter, Depends, Form, Query, Request, Response
 from fastapi.routing import APIRoute
 from sqlalchemy import select
 from starlette.concurrency import run_in_threadpool
 
-from evenlink.compute.threads import spans
-from evenlink.graph.edges import COLUMN_TYPES
-from evenlink.graph.graph import Graph, SideName, catalog_side
+from evenlink.graph.graph import SideName, catalog_side
 from evenlink.writers import Format
 from evenlink_app.errors import Unavailable
 from evenlink_app.graphs import uploads
 from evenlink_app.graphs.arrivals import Arrival
+from evenlink_app.graphs.edge_rows import edge_batches, edge_schema
 from evenlink_app.graphs.forms import AttributesForm, CatalogForm, EdgesForm, GraphForm, IfMatch
 from evenlink_app.graphs.node_data import history
 from evenlink_app.graphs.schemas import CatalogSummary, GraphSummary, History, HistoryQuery
@@ -34,7 +31,6 @@ from evenlink_app.tables.graphs import DeletedGraphRecord, GraphRecord
 
 routes = router("Graphs")
 _MULTIPART = Form(media_type="multipart/form-data")
-_ROWS_AT_ONCE = 100_000
 
 
 class _NotingArrival(APIRoute):
@@ -78,7 +74,7 @@ upload_routes = APIRouter(prefix=GRAPH, tags=["Graphs"], route_class=_UploadRout
 def create_graph(
     call: Call, form: Annotated[GraphForm, _MULTIPART], response: Response
 ) -> GraphSummary:
-    """Direction, repeats and self-loops are dropped and counted."""
+    """A pair keeps each distinct time. Direction and self-loops are dropped and counted."""
     if not call.key.sees(form.name):
         raise no_such_graph(form.name)
     if form.dry_run:
@@ -179,25 +175,13 @@ def download_edges(
     format: Format = "jsonl",
     seen: Annotated[bool, Query(description="Add the pairs under `min_weight`.")] = False,
 ) -> Response:
-    """With `time`, in Unix seconds, and `weight`, where the graph has any."""
+    """A row for each pair, with its `weight` and its latest `time` where the graph has any.
+
+    With times, in Unix seconds, it also has its `count` of events and its `earlier_times`.
+    """
     with call.replica.current(name) as cached:
         graph = cached.contents.graph.snapshot()
     graphs = [graph, graph.seen] if seen and graph.seen else [graph]
-    columns = {"source": pa.string(), "target": pa.string()}
-    for column, dtype in COLUMN_TYPES.items():
-        if any(column in each.sides[0].edge_columns for each in graphs):
-            columns[column] = pa.from_numpy_dtype(dtype)
-    schema = pa.schema(columns)
-    batches = (batch for each in graphs for batch in _edge_batches(each, schema))
+    schema = edge_schema(graphs)
+    batches = (batch for each in graphs for batch in edge_batches(each, schema))
     return download(f"{name}-edges", batches, schema, format)
-
-
-def _edge_batches(graph: Graph, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
-    ends = graph.edges()
-    columns = graph.edge_columns()
-    for start, stop in spans(graph.edge_count, _ROWS_AT_ONCE):
-        batch = [graph.sides[-end].ids.array.take(ends[end][start:stop]) for end in (0, 1)]
-        for name in schema.names[2:]:
-            values = columns[name][start:stop] if name in columns else np.full(stop - start, np.nan)
-            batch.append(pa.array(values, from_pandas=True))
-        yield pa.record_batch(batch, schema.names)

@@ -27,7 +27,8 @@ class UploadSummary(BaseModel):
     """The rows of an upload, and why some were dropped."""
 
     rows: int
-    duplicates: int = 0
+    duplicates: int = Field(0, description="Rows of a pair or a node that another row has too.")
+    repeats: int = Field(0, description="Events of an edge besides its first. They are kept.")
     self_loops: int = 0
     below_min_weight: int = Field(0, description="Those that do not weigh 0 are kept as seen.")
     incomplete: int = Field(0, description="Rows that `skip_incomplete` dropped.")
@@ -132,8 +133,15 @@ class Pairing(BaseModel):
     """The other end of an edge or a seen pair."""
 
     node: str
-    time: float | None = Field(description="Unix seconds.")
+    time: float | None = Field(description="The latest, in Unix seconds.")
     weight: float | None
+    count: int
+    """Its events: one for each distinct time."""
+
+
+class PairEvents(Pairing):
+    earlier_times: list[float]
+    """Oldest first."""
 
 
 class HistoryEntry(Pairing):
@@ -146,7 +154,9 @@ class History(BaseModel):
         side=None,
         properties={"town": "Ayr"},
         count=1,
-        items=[{"node": "bo", "time": 1.8e9, "weight": None, "properties": {"town": "Rye"}}],
+        items=[
+            {"node": "bo", "time": 1.8e9, "weight": None, "count": 1, "properties": {"town": "Rye"}}
+        ],
     )
     node: str
     side: SideName | None

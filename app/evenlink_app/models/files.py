@@ -3,11 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from evenlink.model.model import Model
 from evenlink.model.packing import pack_model, unpack_model
-from evenlink_app.graphs.node_data import labels_in
+from evenlink_app.graphs.node_data import labels_in, pair_events
+from evenlink_app.graphs.schemas import PairEvents
 from evenlink_app.records.bundles import Bundle, ProductKind, register_bundles
 from evenlink_app.records.erased import Erased, Group, groups_in
 from evenlink_app.storage import Storage
@@ -20,6 +22,7 @@ class NodeInModel(BaseModel):
     model_config = ConfigDict(extra="allow")
     model: str
     neighbours: list[str]
+    edges: list[PairEvents]
     attributes: dict[str, str | None]
     """As they were when it was trained."""
     vector: list[float] | None = None
@@ -63,6 +66,7 @@ class ModelFiles(ProductKind[Model]):
         return NodeInModel(
             model=bundle.id,
             neighbours=other.ids.take(own.neighbours(index)).names,
+            edges=pair_events(own, own.rows(np.array([index])), other.ids.name),
             attributes=labels_in(own, node),
             **content.describe(side, index),
         )

@@ -7,7 +7,8 @@ import { facts, given, note, table, warning } from "./parts.js";
 import { capitalised, count, share } from "./words.js";
 
 const DROPPED = {
-  duplicates: "Repeats dropped",
+  duplicates: "Rows merged with another",
+  repeats: "Repeats kept as events",
   self_loops: "Self-links dropped",
   below_min_weight: "Under the least weight",
   erased: "Rows of erased ids",
