@@ -324,6 +324,10 @@ class Graph:
         entries, columns = table.event_rows()
         return table.owners()[entries], table.indices[entries], columns
 
+    def is_dislike(self, weights: Floats) -> Mask:
+        """Which of these weights are 0 or less, or are ratings in the lower half of their scale."""
+        return (weights <= 0) | (weights < self._middle_rating)
+
     def matrix(self, dtype: type = np.float32) -> sparse.csr_array:
         """The adjacency matrix, of shape (nodes of the first side, nodes of the last)."""
         side = self.sides[0]
@@ -496,6 +500,21 @@ class Graph:
             rows = [side.ids.others(names) for side, names in zip(seen.sides, dropped, strict=True)]
             seen = seen._without(rows, dropped).without_isolated()
         return Graph(sides, self.rules, seen if seen and seen.edge_count else None, catalogs)
+
+    @cached_property
+    def _middle_rating(self) -> float:
+        """Half of the top rating, or 0 if the weights are no ratings.
+
+        Most ratings lie in the upper half of their scale, whereas most counts and amounts are
+        small, and so is most of a log of views and purchases.
+        """
+        weights = self.sides[0].weights
+        if weights is None or self.rules.type_weights is not None:
+            return 0.0
+        sample = weights[:: len(weights) // 100_000 + 1]
+        # A few mistyped ratings should not set the top.
+        median, top = np.quantile(sample, [0.5, 0.99], method="higher")
+        return float(top / 2) if median >= top / 2 else 0.0
 
     def _once(self) -> Mask | slice:
         """Picks each edge once from the first side's entries."""

@@ -87,8 +87,13 @@ def _before_a_repeat(names: Sequence[str]) -> Sequence[str]:
 
 
 def answer_history(
-    live: LiveModel, side: int, history: Ints, request: ListRequest, server: Server = serve
+    live: LiveModel,
+    side: int,
+    history: Ints,
+    request: ListRequest,
+    server: Server = serve,
+    owner: str | None = None,
 ) -> Answer | None:
-    """The list of someone outside the graph who has edges to these nodes, oldest first."""
-    source = for_history(live, side, history, request)
+    """The list of a guest who has edges to these nodes, or of an `owner` with them in a basket."""
+    source = for_history(live, side, history, request, owner)
     return next(answers_of(server(source, request))) if source else None

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logit
 
 from evenlink.arrays import Ints, ragged
-from evenlink.graph.live_side import Histories
+from evenlink.graph.live_side import Histories, LiveSide
 from evenlink.model.component import all_scores, no_rows
 from evenlink.model.components.distance import Distance
 from evenlink.model.prices import ExposureTerms
@@ -61,17 +61,47 @@ def for_nodes(
             yield places, _for_owners(live, name, owners, request)
 
 
-def for_history(live: LiveModel, side: int, history: Ints, request: ListRequest) -> Source | None:
-    """For someone outside the graph who has edges to these nodes, oldest first."""
+def for_history(
+    live: LiveModel, side: int, history: Ints, request: ListRequest, owner: str | None = None
+) -> Source | None:
+    """For someone outside the graph who has edges to these nodes, oldest first.
+
+    If the `owner` is in the graph, they are what is in its basket now, in no order.
+    """
     listed = live.graph.other_side(side)
     nodes, from_end = np.unique(live.checked(listed, history)[::-1], return_index=True)
-    if not (len(nodes) or request.fallback):
+    index = -1 if owner is None else live.find(side, owner)
+    if index >= 0:
+        histories = _with_basket(live.graph.sides[side], index, nodes)
+    elif len(nodes) or request.fallback:
+        histories = Histories(np.array([0, len(nodes)]), nodes, -from_end.astype(float), None)
+    else:
         return None
-    histories = Histories(np.array([0, len(nodes)]), nodes, -from_end.astype(float), None)
-    owners = Owners(live.graph, side, [None], np.array([-1]), histories)
-    is_placed = live.knows_any(listed, nodes)
-    name = "history" if is_placed else _fallback_name(live, side, request.fallback)
-    return _for_owners(live, name, owners, request)
+    name = source_name(live, side, index, request.fallback or "popularity")
+    if name != "model" and live.knows_any(listed, nodes):
+        name = "history"
+    owners = Owners(live.graph, side, [owner], np.array([index], np.int32), histories)
+    source = _for_owners(live, name, owners, request)
+    if index < 0:
+        return source
+    # Even a list of repeats does not offer what is in the basket.
+    return source._replace(barred=ragged([np.union1d(source.barred[1], nodes)]))
+
+
+def _with_basket(side: LiveSide, index: int, basket: Ints) -> Histories:
+    """A node's history, with these neighbours as its newest events, all at one moment."""
+    own = side.histories(np.array([index]))
+    indices = np.union1d(own.indices, basket)
+    places = indices.searchsorted(own.indices)
+    times = None
+    if own.times is not None:
+        times = np.empty(len(indices))
+        times[places] = own.times
+        times[indices.searchsorted(basket)] = np.nextafter(own.times.max(initial=0), np.inf)
+    weights = side.base.filled("weight", {"weight": np.full(len(indices), np.nan, np.float32)})
+    if weights is not None:
+        weights[places] = own.weights
+    return Histories(np.array([0, len(indices)]), indices, times, weights)
 
 
 def similar_to(live: LiveModel, side: int, node: int) -> Source:
@@ -114,7 +144,7 @@ def _for_owners(live: LiveModel, name: SourceName, owners: Owners, request: List
     if name == "popularity" or name == "trending":
         scores = _fallback_scores(live, name, owners, len(pool.listable), request)
         return Source(name, owners, pool, owners.barred(), scores)
-    if owners.names[0] is None:
+    if owners.nodes[0] < 0:
         query = live.query_for_stranger(side, owners.histories, request.scoring)
     else:
         query = live.query(side, owners.nodes, request.scoring, owners.histories)

@@ -15,7 +15,8 @@ _MOST_EVENTS = 5000
 def reasons(source: Source, row: int, nodes: list[int]) -> list[list[int]]:
     """For each of the `nodes` in one of a source's lists, neighbours of its owner, best first.
 
-    An entry that no path reaches has none. A hidden, blocked or seen neighbour is never named.
+    An entry that no path reaches has none. A neighbour that is hidden, blocked, seen or badly
+    rated is never named.
     """
     scores, owners = source.scores, source.owners
     if not isinstance(scores, ModelScores):
@@ -32,6 +33,8 @@ def reasons(source: Source, row: int, nodes: list[int]) -> list[list[int]]:
             total += found
     neighbours = scores.node_of[events.nodes]
     total[~source.pool.side.listable[neighbours]] = 0
+    if owners.histories.weights is not None:
+        total[owners.graph.base.is_dislike(events.weights)] = 0
     if (name := owners.names[row]) is not None:
         total[np.isin(neighbours, owners.graph.barred(owners.side, name))] = 0
     best = np.argsort(-total, axis=0, kind="stable")[:MOST_REASONS].T

@@ -129,3 +129,14 @@ def test_many_new_events_make_a_trend_and_one_does_not(shop):
     assert first("trending") == trending != NEW
     send(*(f"late{i}" for i in range(14)))
     assert (first("trending"), first("popularity")) == (NEW, popular)
+
+
+def test_a_known_node_can_bring_its_basket(shop):
+    body = {"nodes": ["u0"], "history": ["i44", "i40", "gone"], "k": 200}
+    found = answer(shop.post("recommendations", **body))
+    (result,) = found["results"]
+    assert (result["node"], result["source"], found["skipped"]["history"]) == ("u0", "model", 1)
+    listed = [item["node"] for item in result["items"]]
+    usual = [item["node"] for item in items(shop, node="u0", k=200)]
+    assert set(listed) == set(usual) - {"i40", "i44"} and listed.index("i48") < usual.index("i48")
+    assert shop.post("recommendations", **body | {"nodes": ["u0", "u1"]}).status_code == 422

@@ -50,12 +50,14 @@ def many_lists(chosen: Chosen, asked: schemas.ListsRequest) -> Steps[Response]:
     lister = Lister(chosen, asked, "lists", asked.overrides_live)
     side, request = lister.side, lister.request
     results: list[Json | orjson.Fragment] = []
-    if asked.nodes is None:
+    if asked.history is not None:
+        (owner,) = asked.nodes or [None]
         listed = recommender.graph.other_side(side)
-        history = find_all(recommender.find_listed, listed, asked.history or [])
+        history = find_all(recommender.find_listed, listed, asked.history)
         lister.unknown["history"] = int((history < 0).sum())
-        answer = answer_history(recommender, side, history[history >= 0], request, lister.server)
-        results.append(_result(lister, None, answer))
+        known = history[history >= 0]
+        answer = answer_history(recommender, side, known, request, lister.server, owner)
+        results.append(_result(lister, owner, answer))
     for step, owners in enumerate(_in_steps(chosen, lister, asked)):
         if step:
             yield
@@ -113,7 +115,7 @@ def similar_nodes(
 
 def _in_steps(chosen: Chosen, lister: Lister, asked: schemas.ListsRequest) -> list[list[str]]:
     """A batch's nodes, so many at a time that no step is long. It refuses too large a batch."""
-    nodes = asked.nodes or []
+    nodes = asked.nodes if asked.nodes and asked.history is None else []
     values = lister.request.k * (1 + len(lister.fields))
     if len(nodes) * values * (1 + MOST_REASONS * asked.because) > _MOST_VALUES:
         raise TooLarge(

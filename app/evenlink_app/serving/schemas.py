@@ -74,12 +74,15 @@ class ListsRequest(ListOptions, Extras, ByIds):
     model_config = example(nodes=["ana", "bo"], k=5)
     nodes: list[NodeId] | None = Field(None, max_length=1000)
     history: Nodes | None = None
-    """The neighbours of someone who is not in the graph, oldest first."""
+    """What is in the basket of the one node in `nodes`, in any order. For someone who is not in
+    the graph, with or without an id, their neighbours, oldest first."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        if (self.nodes is None) == (self.history is None):
-            raise ValueError("give either `nodes` or `history`")
+        if self.nodes is None and self.history is None:
+            raise ValueError("give `nodes`, a `history`, or one node with its `history`")
+        if self.nodes is not None and self.history is not None and len(self.nodes) != 1:
+            raise ValueError("a `history` belongs to one list: send one node with it, or none")
         if self.cursor and len(self.nodes or ()) > 1:
             raise ValueError("a `cursor` belongs to one list: send one node with it")
         return self
