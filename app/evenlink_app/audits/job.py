@@ -1,24 +1,31 @@
 """Audit a model, another recommender's lists, or what was really shown."""
 
-from evenlink.audit import Audit
+from evenlink.audit import Audit, LiveSetup
 from evenlink.audit import audit as run_audit
 from evenlink.compute import threads
 from evenlink.graph.graph import Kind, side_number
 from evenlink.graph.live import LiveGraph
+from evenlink.model.method import parse_training
+from evenlink.options import Scoring
 from evenlink.progress import step_of
 from evenlink.readers import ImpressionLog
 from evenlink.serving import Ledger, Surface, SurfaceOptions
 from evenlink_app.audits.files import AUDITS
 from evenlink_app.audits.schemas import AuditRequest, AuditSummary
+from evenlink_app.audits.standing import Subject, live_now
 from evenlink_app.impressions.reading import read_impressions
 from evenlink_app.jobs.attempt import Attempt
 from evenlink_app.jobs.kinds import Keeps, job_kind
 from evenlink_app.models.files import MODELS
+from evenlink_app.records.contents import Contents
 from evenlink_app.records.events import record_event
-from evenlink_app.records.models import find_model
-from evenlink_app.records.surfaces import no_such_surface, surfaces_of
+from evenlink_app.records.models import find_model, live_settings
+from evenlink_app.records.surfaces import BUILT_IN, no_such_surface, surfaces_of
+from evenlink_app.serving.choosing import scoring_for
 from evenlink_app.tables.audits import AuditRecord
 from evenlink_app.tables.base import Json, new_id
+from evenlink_app.tables.graphs import GraphRecord
+from evenlink_app.tables.models import ModelRecord
 
 
 def _keeping(request: Json, kind: Kind, keeps: Keeps) -> Json:
@@ -55,15 +62,22 @@ def make_audit(attempt: Attempt, request: AuditRequest) -> tuple[AuditRecord, Au
     elif request.surface and request.impressions is None:
         raise no_such_surface(request.surface)
     model = None
-    about = Json(model=None)
+    live_setup = None
+    subject = _subject(attempt, contents, request, surfaces)
+    about = Json(model=None, subject=subject)
+    if subject in ("live", "shown"):
+        about["live"] = live_now(contents.record)
     if request.judges_a_model:
+        if not attempt.params.get("live_prices"):
+            surfaces = {name: _with_trained_prices(each) for name, each in surfaces.items()}
         with attempt.backends.db.read() as session:
             row = find_model(session, attempt.graph, request.model)
         params = {key: value for key, value in row.params.items() if value is not None}
-        about = {"model": row.id, "params": params, "trained_at": row.graph_revision}
+        about |= {"model": row.id, "params": params, "trained_at": row.graph_revision}
         model = MODELS.load(attempt.backends, attempt.graph, row.id)
     rows = None
     if (window := request.impressions) is not None:
+        live_setup = _live_setup(attempt, contents.record)
         side = side_number(contents.graph.kind, request.side)
         with threads.using():
             rows = ImpressionLog(
@@ -73,7 +87,13 @@ def make_audit(attempt: Attempt, request: AuditRequest) -> tuple[AuditRecord, Au
             )
     progress = step_of(attempt.progress, 0.05, 0.95)
     found = run_audit(
-        model, contents.graph, request, impressions=rows, surfaces=surfaces, progress=progress
+        model,
+        contents.graph,
+        request,
+        impressions=rows,
+        surfaces=surfaces,
+        live_setup=live_setup,
+        progress=progress,
     )
     record = AuditRecord(
         id=new_id(),
@@ -85,12 +105,48 @@ def make_audit(attempt: Attempt, request: AuditRequest) -> tuple[AuditRecord, Au
     return record, found
 
 
+def _subject(
+    attempt: Attempt, contents: Contents, request: AuditRequest, surfaces: dict[str, Surface]
+) -> Subject:
+    if not request.judges_a_model:
+        return "given" if request.impressions is None else "shown"
+    record = contents.record
+    side = side_number(contents.graph.kind, request.side)
+    live = scoring_for(Scoring(), live_settings(record.live_scoring)[0], contents.graph, side)
+    if request.model not in ("live", record.live_model) or _effect(request) != _effect(live):
+        return "trial"
+    if request.surface and request.surface not in _frozen(record) and not live.bias:
+        moves_prices = surfaces[request.surface].options.live_prices
+        return "live" if moves_prices == bool(attempt.params.get("live_prices")) else "trial"
+    return "live"
+
+
+def _effect(scoring: Scoring) -> tuple[float, bool, str | None]:
+    """It is the same for two ways of saying one scoring, such as `blend=0` and no option."""
+    return scoring.bias, scoring.prior == "parity", scoring.balance or None
+
+
+def _frozen(graph: GraphRecord) -> list[str]:
+    """The surfaces that the live settings keep at the prices of the training."""
+    return [] if live_settings(graph.live_scoring)[1] else list(BUILT_IN.values())
+
+
+def _live_setup(attempt: Attempt, graph: GraphRecord) -> LiveSetup:
+    with attempt.backends.db.read() as session:
+        row = session.get(ModelRecord, graph.live_model) if graph.live_model else None
+    training = parse_training(row.params) if row else None
+    return LiveSetup(training, live_settings(graph.live_scoring)[0], _frozen(graph))
+
+
 def _surfaces(attempt: Attempt, graph: LiveGraph) -> dict[str, Surface]:
-    """With their stored prices, which apply only if the job was given `live_prices`."""
+    """With their stored prices."""
     with attempt.backends.db.read() as session:
         rows = surfaces_of(session, attempt.graph)
-    prices = {"live_prices": attempt.params.get("live_prices", False)}
     return {
-        row.name: Surface(graph, SurfaceOptions(**row.options | prices), Ledger(row.book))
-        for row in rows
+        row.name: Surface(graph, SurfaceOptions(**row.options), Ledger(row.book)) for row in rows
     }
+
+
+def _with_trained_prices(surface: Surface) -> Surface:
+    options = surface.options.model_copy(update={"live_prices": False})
+    return Surface(surface.graph, options, surface.ledger)

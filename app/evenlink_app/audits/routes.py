@@ -2,6 +2,7 @@
 
 import json
 from datetime import UTC, datetime
+from functools import partial
 from typing import Annotated
 
 from fastapi import Depends, Request, Response
@@ -12,6 +13,7 @@ from evenlink import audit
 from evenlink.errors import InvalidInput
 from evenlink.graph.graph import side_number
 from evenlink.writers import Format
+from evenlink_app.audits import standing
 from evenlink_app.audits.files import AUDITS
 from evenlink_app.audits.job import audit as audit_job
 from evenlink_app.audits.schemas import AuditRequest, AuditSummary, StoredAudit
@@ -24,6 +26,7 @@ from evenlink_app.records.graphs import find_graph, find_product
 from evenlink_app.records.surfaces import BUILT_IN, no_such_surface
 from evenlink_app.serving.choosing import choose, scoring_for
 from evenlink_app.tables.audits import AuditRecord
+from evenlink_app.tables.graphs import GraphRecord
 
 routes = router("Audits", GRAPH)
 _REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
@@ -74,14 +77,15 @@ def start_audit(
 @routes.get("/audits", openapi_extra=needs("sensitive"))
 def list_audits(call: Call, name: GraphName, paging: Paging) -> Page[AuditSummary]:
     with call.backends.db.read() as session:
-        query = select(AuditRecord).filter_by(graph_id=find_graph(session, name).id)
-        return page(session, query, AuditRecord.id, paging, AuditSummary.of)
+        graph = find_graph(session, name)
+        query = select(AuditRecord).filter_by(graph_id=graph.id)
+        return page(session, query, AuditRecord.id, paging, partial(AuditSummary.of, graph))
 
 
 @routes.get("/audits/{id}", openapi_extra=needs("sensitive"))
 def get_audit(call: Call, name: GraphName, id: str) -> StoredAudit:
-    record, found = _load(call, name, id)
-    return StoredAudit(**record.fields() | dict(found))
+    graph, record, found = _load(call, name, id)
+    return StoredAudit(**record.fields() | dict(found), stale=standing.staleness(graph, record))
 
 
 @routes.get(
@@ -92,11 +96,13 @@ def get_audit(call: Call, name: GraphName, id: str) -> StoredAudit:
 )
 def get_report(call: Call, name: GraphName, id: str) -> HTMLResponse:
     """One page that needs nothing else, and prints."""
-    record, found = _load(call, name, id)
+    graph, record, found = _load(call, name, id)
     provenance = {
         "Audit": f"{id}, {datetime.fromtimestamp(record.created_at, UTC):%d %B %Y, %H:%M} UTC",
         "Graph": f"{name}, at revision {record.graph_revision}",
     }
+    if text := standing.in_words(graph, record):
+        provenance["Standing"] = text
     if model := record.facts["model"]:
         params = (
             f"{key}={','.join(value) if isinstance(value, list) else value}"
@@ -115,7 +121,7 @@ def get_report(call: Call, name: GraphName, id: str) -> HTMLResponse:
 )
 def download_groups(call: Call, name: GraphName, id: str, format: Format = "csv") -> Response:
     """A row for each group: its counts, its figures, and its ratios to the best-placed group."""
-    _, found = _load(call, name, id)
+    *_, found = _load(call, name, id)
     table = found.group_table()
     return download(f"{name}-audit-groups", table.to_batches(), table.schema, format)
 
@@ -130,8 +136,8 @@ def _refuse_repeated_keys(members: list[tuple[str, object]]) -> None:
         )
 
 
-def _load(call: Caller, name: str, id: str) -> tuple[AuditRecord, audit.Audit]:
+def _load(call: Caller, name: str, id: str) -> tuple[GraphRecord, AuditRecord, audit.Audit]:
     with call.backends.db.read() as session:
         graph = find_graph(session, name)
         record = find_product(session, AuditRecord, graph, id)
-    return record, AUDITS.load(call.backends, graph, id)
+    return graph, record, AUDITS.load(call.backends, graph, id)

@@ -7,17 +7,20 @@ from pydantic import BaseModel
 from evenlink.audit import Audit, AuditOptions, Evenness, Fairness, Measure, Verdict
 from evenlink.audit.options import Mode
 from evenlink.graph.graph import SideName
+from evenlink_app.audits.standing import Staleness, Subject, staleness
 from evenlink_app.models.schemas import MODEL_ID
 from evenlink_app.schemas import example
 from evenlink_app.serving.schemas import ModelId
 from evenlink_app.tables.audits import AuditRecord
 from evenlink_app.tables.base import Json
+from evenlink_app.tables.graphs import GraphRecord
 
 _HEADING = {
     "id": "6463f1a2b3c4d3a3b3c3d3e",
     "model": MODEL_ID,
     "graph_revision": 2,
     "created_at": "2027-01-04T09:30:00Z",
+    "subject": "live",
     "verdict": "disparity",
 }
 _AUC = {"value": 0.92, "low": 0.91, "high": 0.93}
@@ -41,6 +44,11 @@ class _Heading(BaseModel):
     model: str | None
     graph_revision: int
     created_at: datetime
+    subject: Subject | None = None
+    """`live` for the model and settings that were live, and `trial` for any other. `shown` is for
+    impressions, and `given` for given lists. An audit from before 0.3.0 has none."""
+    stale: list[Staleness] = []
+    """What has changed since: the `groups`, or what is `live`. The audit is then out of date."""
 
 
 class StoredAudit(Audit, _Heading):
@@ -94,8 +102,8 @@ class AuditSummary(_Heading):
     surfaces: dict[str, SurfaceHeadline] = {}
 
     @classmethod
-    def of(cls, record: AuditRecord) -> "AuditSummary":
-        return cls.model_validate(record.fields())
+    def of(cls, graph: GraphRecord, record: AuditRecord) -> "AuditSummary":
+        return cls.model_validate(record.fields() | {"stale": staleness(graph, record)})
 
     @staticmethod
     def facts(audit: Audit) -> Json:

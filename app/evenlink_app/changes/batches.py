@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlalchemy.orm import Session
 
 from evenlink.errors import EvenlinkError, InvalidInput
-from evenlink.graph.live import Change
+from evenlink.graph.live import Change, LiveGraph
 from evenlink_app.changes import log
 from evenlink_app.changes.outcomes import erased_nodes, is_loop, outcome_of, tally_of
 from evenlink_app.graphs.summary import count, summarise
@@ -69,6 +69,8 @@ def commit(
             is_news = _record_events(session, record, tallies)
             if logged:
                 log.append(replica.backends, session, record, logged, is_news)
+            if is_news and any(_regroups(contents.graph, change) for change in logged):
+                record.groups_revision = record.revision
         counts = count(contents.graph)
     keys = {write.key.id: write.key for write in tallies}
     summaries = {
@@ -119,6 +121,13 @@ def _distinct(changes: list[Change]) -> list[Change]:
                 "`remove`: say only the one that should hold"
             )
     return list(by_fact.values())
+
+
+def _regroups(graph: LiveGraph, change: Change) -> bool:
+    """Whether it gives another label to a node with an edge. Audits judge no other node's list."""
+    if change.kind != "label":
+        return False
+    return graph.sides[change.side].find(change.node) >= 0 and not graph.holds(change)
 
 
 def _record_events(

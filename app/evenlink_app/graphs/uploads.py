@@ -175,6 +175,8 @@ def _replace(
         record.upload = revision.report.model_dump()
         record.log_base = began_at
     revised(record)
+    if revision.node_tables:
+        record.groups_revision = record.revision
     rewritten(record)
     return replaced
 

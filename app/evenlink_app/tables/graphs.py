@@ -13,6 +13,8 @@ class GraphRecord(Record):
     created_at: Mapped[Now]
     revision: Mapped[int] = mapped_column(default=1)
     """Counts the changes to edges, attributes and catalogues."""
+    groups_revision: Mapped[Counter]
+    """The last revision that replaced the attributes, or changed the group of a linked node."""
     version: Mapped[Counter]
     """Counts all that a replica must follow."""
     epoch: Mapped[Counter]
