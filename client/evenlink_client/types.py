@@ -84,6 +84,8 @@ class AuditSummary(TypedDict):
     ndcg: Measure | None
     setting: dict[str, str | float]
     side: Literal["user", "item"] | None
+    stale: list[Literal["groups", "live"]]
+    subject: Literal["live", "trial", "shown", "given"] | None
     surface: str | None
     surfaces: dict[str, SurfaceHeadline]
     verdict: Literal["disparity", "insufficient_data", "no_disparity_found"]
@@ -1272,6 +1274,8 @@ class StoredAudit(TypedDict):
     remedies: list[Remedy]
     rules: int
     scope: Scope
+    stale: list[Literal["groups", "live"]]
+    subject: Literal["live", "trial", "shown", "given"] | None
     surfaces: dict[str, SurfaceVerdict]
     systems: dict[str, System]
     targets: TargetReport | None
