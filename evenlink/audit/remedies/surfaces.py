@@ -90,7 +90,7 @@ def _changes(
     mended = failed if options else loose
     if loose:
         options["targets"] = trainings.targets_for(loose)
-        steps.append("giving it a target at the limit")
+        steps.append("giving it a target that is within the limit")
     if options:
         change = {"surface_change": {"name": log.surface, "options": options}}
         yield mended, change, f"the cure is in the surface's settings: {' and '.join(steps)}."

@@ -9,7 +9,7 @@ from evenlink.graph.attributes import parts_of
 from evenlink.methods.hybrid.method import Hybrid
 from evenlink.metrics import Better, Shares
 from evenlink.model.method import Training, parse_training
-from evenlink.model.targets import MEASURES, Targets
+from evenlink.model.targets import DEFAULT_TARGETS, MEASURES, Targets
 
 TrainOptions = dict[str, Any]
 """As a request gives them."""
@@ -75,8 +75,17 @@ def is_same(train: TrainOptions, own: Training, known: list[str]) -> bool:
 
 
 def not_held(targets: Targets, failed: Sequence[Failure]) -> list[Failure]:
-    """The failures that lists could have while they meet these targets."""
-    return [each for each in failed if _is_loose(getattr(targets, each.measure), each)]
+    """The failures that lists could have while they meet these targets.
+
+    Each has the default target for its limit, if that is stricter. Real traffic that is held at a
+    limit stays too near it for a pass.
+    """
+    found = []
+    for each in failed:
+        if _is_loose(getattr(targets, each.measure), each):
+            usual = getattr(DEFAULT_TARGETS, each.measure)
+            found.append(each if _is_loose(usual, each) else each._replace(limit=usual))
+    return found
 
 
 def _is_loose(target: float | None, failure: Failure) -> bool:
