@@ -6,7 +6,7 @@ from typing import get_args
 
 import numpy as np
 
-from evenlink.arrays import Floats, Ints, sums_by
+from evenlink.arrays import Array, Floats, Ints, sums_by
 from evenlink.errors import InvalidInput
 from evenlink.experiments.lifts import Contrast, Mean
 from evenlink.experiments.people import People
@@ -130,7 +130,7 @@ class _Cells:
     def __init__(self, outcomes: _Outcomes, arms: int, group_of: Ints, groups: int) -> None:
         cells = group_of.astype(np.intp) * arms + outcomes.arms
 
-        def total(values: Floats) -> Floats:
+        def total(values: Array) -> Floats:
             return sums_by(cells, values, groups * arms).reshape(groups, arms)
 
         self.people = np.bincount(cells, minlength=groups * arms).reshape(groups, arms)

@@ -84,7 +84,9 @@ class ArmResult(GroupResult):
     uptake: list[RankUptake] = Field(default_factory=list)
 
 
-class Analysis(AnalysisOptions):
+class Analysis(AuditPart):
+    metric: MetricName
+    margin: float
     arms: dict[str, ArmResult]
     """By name. The first is the control."""
     sizes_are_off: bool = False

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -31,7 +32,7 @@ def together(idle, remote, stepper):
     replica = Replica(stepper.backends)
 
     def send(if_match=None, **body):
-        build = partial(building.edges, EdgeChanges(**body))
+        build = partial(building.edges, EdgeChanges(**body), time.time())
         return submit(replica, remote.name, Write(key, "changed_edges", build, if_match))
 
     async def send_all(requests):

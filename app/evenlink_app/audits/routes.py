@@ -19,7 +19,7 @@ from evenlink_app.audits.job import audit as audit_job
 from evenlink_app.audits.schemas import AuditRequest, AuditSummary, StoredAudit
 from evenlink_app.http.access import Call, Caller, GraphName
 from evenlink_app.http.routing import GRAPH, needs, router
-from evenlink_app.http.schemas import Page, Paging, download, page, rows
+from evenlink_app.http.schemas import REPORT, Page, Paging, download, page, report_response, rows
 from evenlink_app.jobs.schemas import Job
 from evenlink_app.jobs.submitting import submit
 from evenlink_app.records.graphs import find_graph, find_product
@@ -29,7 +29,6 @@ from evenlink_app.tables.audits import AuditRecord
 from evenlink_app.tables.graphs import GraphRecord
 
 routes = router("Audits", GRAPH)
-_REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
 _MOST_VALUES = 5_000_000
 """Given lists and test edges come in the body, so it may hold more than other requests do."""
 
@@ -91,7 +90,7 @@ def get_audit(call: Call, name: GraphName, id: str) -> StoredAudit:
 @routes.get(
     "/audits/{id}/report",
     response_class=HTMLResponse,
-    responses={200: {"content": {"text/html": {"example": "<!doctype html>…"}}}},
+    responses=REPORT,
     openapi_extra=needs("sensitive"),
 )
 def get_report(call: Call, name: GraphName, id: str) -> HTMLResponse:
@@ -110,8 +109,7 @@ def get_report(call: Call, name: GraphName, id: str) -> HTMLResponse:
         )
         provenance["Model"] = f"{model}, trained at revision {record.facts['trained_at']}"
         provenance["Trained with"] = " · ".join(params)
-    report = found.report(provenance)
-    return HTMLResponse(report, headers={"Content-Security-Policy": _REPORT_POLICY})
+    return report_response(found.report(provenance))
 
 
 @routes.get(

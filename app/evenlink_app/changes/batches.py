@@ -1,7 +1,7 @@
 """Commit the changes of several requests in one transaction."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
@@ -11,7 +11,8 @@ from sqlalchemy.orm import Session
 from evenlink.errors import EvenlinkError, InvalidInput
 from evenlink.graph.live import Change, LiveGraph
 from evenlink_app.changes import log
-from evenlink_app.changes.outcomes import erased_nodes, is_loop, outcome_of, tally_of
+from evenlink_app.changes.outcomes import Node, erased_nodes, is_loop, outcome_of, tally_of
+from evenlink_app.experiments.outcomes import SentEvent, log_outcomes
 from evenlink_app.graphs.summary import count, summarise
 from evenlink_app.records.contents import Contents
 from evenlink_app.records.events import record_event
@@ -23,6 +24,7 @@ from evenlink_app.tables.base import Json
 from evenlink_app.tables.graphs import GraphRecord
 
 Build = Callable[[Contents], list[Change]]
+Events = Callable[[Contents], Iterable[SentEvent]]
 _ENOUGH_CHANGES = 20_000
 """A batch takes no further write past this many changes, which keeps its transaction short."""
 
@@ -35,6 +37,8 @@ class Write:
     action: str
     build: Build
     if_match: str | None = None
+    events: Events | None = None
+    """Gives what it holds for experiments. It is called only if there is one."""
 
 
 class Committed(NamedTuple):
@@ -66,6 +70,9 @@ def commit(
                 for change, outcome in zip(changes, outcomes[write], strict=True)
                 if outcome not in skipped and not is_loop(contents.graph, change)
             ]
+            if (cached := replica.cached(name)) and cached.experiments:
+                events = _sent_events(asked, contents, erased)
+                log_outcomes(session, cached.experiments, events)
             is_news = _record_events(session, record, tallies)
             if logged:
                 log.append(replica.backends, session, record, logged, is_news)
@@ -77,6 +84,17 @@ def commit(
         id: summarise(key, record, counts).model_dump(mode="json") for id, key in keys.items()
     }
     return refused | {w: Committed(tally, summaries[w.key.id]) for w, tally in tallies.items()}
+
+
+def _sent_events(writes: Iterable[Write], contents: Contents, erased: set[Node]) -> list[SentEvent]:
+    last = len(contents.graph.sides) - 1
+    return [
+        event
+        for write in writes
+        for event in (write.events(contents) if write.events else ())
+        if erased.isdisjoint([(0, event.node), (last, event.target)])
+        and (last or event.node != event.target)
+    ]
 
 
 def _build(

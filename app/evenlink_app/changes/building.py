@@ -1,7 +1,7 @@
 """Turn the body of a request into changes to the graph as it is now."""
 
 import math
-import time
+from collections.abc import Iterator
 from typing import Any
 
 from evenlink.errors import InvalidInput
@@ -23,6 +23,7 @@ from evenlink_app.changes.schemas import (
     NodeChanges,
     PairChanges,
 )
+from evenlink_app.experiments.outcomes import SentEvent, by_the_clock
 from evenlink_app.records.contents import Contents
 from evenlink_app.records.keys import Key
 from evenlink_app.schemas import MAX_PAIRS
@@ -31,20 +32,32 @@ _RETRY_SECONDS = 60
 """Clients send a request again within about this long if its answer is lost. It was not tuned."""
 
 
-def edges(body: EdgeChanges, contents: Contents) -> list[Change]:
+def edges(body: EdgeChanges, now: float, contents: Contents) -> list[Change]:
     graph = contents.graph
-    now = round(time.time(), 3)
     events: list[tuple[str, str, Values]] = []
-    for number, entry in enumerate(body.add, 1):
-        if isinstance(entry, EdgeEvent):
-            pair, each = (entry.source, entry.target), _events(entry, number, graph.base)
-        else:
-            pair, each = entry, [{}]
-        events += [(*pair, _dated(graph, pair, values, now)) for values in each]
+    for pair, values, _ in _added(body, graph.base):
+        events.append((*pair, _dated(graph, pair, values, now)))
         if len(events) > MAX_PAIRS:
             raise InvalidInput(f"there are over {MAX_PAIRS:,} events: send fewer at once", "add")
     removed = [graph.pair("edge", source, target, False) for source, target in body.remove]
     return graph.added(events) + removed
+
+
+def sent_events(body: EdgeChanges, now: float, contents: Contents) -> Iterator[SentEvent]:
+    """Those that may be an experiment's outcomes. Call it before the graph takes them in."""
+    graph = contents.graph
+    has_clock = not graph.base.sides[0].counts_events
+    for pair, values, request in _added(body, graph.base):
+        if not graph.base.rules.is_edge(values.get("weight", math.nan)):
+            continue
+        stamp = _dated(graph, pair, values, now).get("time")
+        if stamp is None and not request and graph.holds(*graph.added([(*pair, values)])):
+            # Nothing tells it from the event that made the edge.
+            continue
+        is_timed = "time" in values
+        happened = by_the_clock(values["time"], now) if is_timed and has_clock else now
+        by_request = bool(request) and not is_timed
+        yield SentEvent(*pair, stamp, happened, values.get("weight", 1), request, by_request)
 
 
 def blocks(body: PairChanges, contents: Contents) -> list[Change]:
@@ -100,6 +113,16 @@ def labels(body: LabelChanges, key: Key, contents: Contents) -> list[Change]:
     return [c._replace(value=None) if (c.other, c.value) in no_room else c for c in changes]
 
 
+def _added(body: EdgeChanges, graph: Graph) -> Iterator[tuple[tuple[str, str], Values, str | None]]:
+    """Each event's pair, values and request."""
+    for number, entry in enumerate(body.add, 1):
+        if isinstance(entry, EdgeEvent):
+            for values in _events(entry, number, graph):
+                yield (entry.source, entry.target), values, entry.request
+        else:
+            yield entry, {}, None
+
+
 def _dated(graph: LiveGraph, pair: tuple[str, str], values: Values, now: float) -> Values:
     """An event without a time happens now, unless it can be the last one sent again."""
     # One timed edge among many without would only mislead a split by time.
@@ -109,7 +132,7 @@ def _dated(graph: LiveGraph, pair: tuple[str, str], values: Values, now: float) 
     is_recent = abs(now - held.get("time", -math.inf)) < _RETRY_SECONDS
     if is_recent and graph.holds(*graph.added([(*pair, values)])):
         return values
-    return {**values, "time": now}
+    return {**values, "time": round(now, 3)}
 
 
 def _events(event: EdgeEvent, number: int, graph: Graph) -> list[Values]:

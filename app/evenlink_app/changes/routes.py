@@ -1,5 +1,6 @@
 """Routes for small changes: edges, labels, properties, hidden nodes and blocked pairs."""
 
+import time
 from functools import partial
 from typing import Annotated, Any
 
@@ -9,7 +10,7 @@ from sqlalchemy import Select, select
 from evenlink.graph.graph import side_names, side_number
 from evenlink.graph.live import ChangeKind
 from evenlink_app.changes import building
-from evenlink_app.changes.batches import Build, Committed, Write
+from evenlink_app.changes.batches import Build, Committed, Events, Write
 from evenlink_app.changes.group_commit import submit
 from evenlink_app.changes.schemas import (
     Block,
@@ -53,7 +54,9 @@ def _write_of(values: int) -> dict[str, Any]:
 @routes.post("/edges", response_model=ChangedGraph, openapi_extra=_write_of(1_050_000))
 async def change_edges(request: Request, body: EdgeChanges) -> Response:
     """Added edges leave the lists. A new node is folded in: it gets lists, and can be listed."""
-    return await _with_summary(request, "changed_edges", partial(building.edges, body))
+    now = time.time()
+    build, events = partial(building.edges, body, now), partial(building.sent_events, body, now)
+    return await _with_summary(request, "changed_edges", build, events)
 
 
 @routes.patch("/attributes", response_model=ChangedGraph, openapi_extra=_write_of(1_000_000))
@@ -113,14 +116,18 @@ def list_blocks(call: Call, name: GraphName, paging: Paging) -> Page[Block]:
         )
 
 
-async def _write(request: Request, action: str, build: Build) -> Committed:
+async def _write(
+    request: Request, action: str, build: Build, events: Events | None = None
+) -> Committed:
     call: Caller = request.scope["caller"]
-    write = Write(call.key, action, build, request.headers.get("if-match"))
+    write = Write(call.key, action, build, request.headers.get("if-match"), events)
     return await submit(call.replica, request.path_params["name"], write)
 
 
-async def _with_summary(request: Request, action: str, build: Build) -> Response:
-    outcome = await _write(request, action, build)
+async def _with_summary(
+    request: Request, action: str, build: Build, events: Events | None = None
+) -> Response:
+    outcome = await _write(request, action, build, events)
     return json_response(outcome.summary | {"change": _NO_CHANGE | outcome.tally})
 
 

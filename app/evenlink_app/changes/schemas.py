@@ -36,6 +36,8 @@ class EdgeEvent(Options):
     weight: float | None = Field(None, ge=-1e30, le=1e30)
     type: Text | None = None
     """In place of `weight`: one of the types in the `weights` of the last upload."""
+    request: NodeId | None = None
+    """The `request` of the list that it answers. An experiment then gives uptake by rank."""
     earlier_times: list[EventTime] | None = Field(None, max_length=MOST_TIMES_IN_A_ROW)
     """Further events of the pair, so that a row of a download can be sent as it is."""
     count: int | None = None

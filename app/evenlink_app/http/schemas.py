@@ -6,7 +6,7 @@ from typing import Annotated, Any, Generic, TypeVar
 import orjson
 import pyarrow as pa
 from fastapi import Query, Response
-from fastapi.responses import StreamingResponse
+from fastapi.responses import HTMLResponse, StreamingResponse
 from pydantic import BaseModel, Field
 from sqlalchemy import Select
 from sqlalchemy.orm import InstrumentedAttribute, Session
@@ -18,6 +18,11 @@ from evenlink_app.schemas import NAME
 
 Item = TypeVar("Item")
 Row = TypeVar("Row")
+REPORT: dict[int | str, dict[str, Any]] = {
+    200: {"content": {"text/html": {"example": "<!doctype html>…"}}}
+}
+"""The `responses` of a route that gives a report."""
+_REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
 
 
 class Page(BaseModel, Generic[Item]):
@@ -56,6 +61,10 @@ def json_response(content: object) -> Response:
     """For answers that are too frequent or too large to pass through a response model."""
     body = orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
     return Response(body, media_type="application/json")
+
+
+def report_response(page: str) -> HTMLResponse:
+    return HTMLResponse(page, headers={"Content-Security-Policy": _REPORT_POLICY})
 
 
 def download(

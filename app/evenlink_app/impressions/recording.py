@@ -32,7 +32,7 @@ from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.monitoring import MonitorRecord
 
 _FOLLOW_SECONDS = 1
-_STORE_SECONDS = 5
+STORE_SECONDS = 5
 _MOST_WAITING = ROWS_IN_A_FILE
 """How many ids may wait for each graph. It bounds memory while the store is away."""
 _DROPPED = Counter("evenlink_recorded_lists_dropped", "Lists that `record` could not store.")
@@ -48,6 +48,11 @@ class ShownList(NamedTuple):
     targets: list[str]
     first_rank: int
     time: float
+
+    @property
+    def is_list(self) -> bool:
+        """An empty later page is only a list's end."""
+        return bool(self.targets) or self.first_rank == 1
 
 
 class _Recorder:
@@ -67,14 +72,13 @@ class _Recorder:
     def add(self, graph: GraphRecord, shown: ShownList) -> None:
         """Queues a list that was `sampled`."""
         narrowing = shown.narrowing
-        brought = len(narrowing.candidates or ()) + len(narrowing.excluded)
+        brought = narrowing.brought
         queue = graph.name, brought > 0
         if self._ids[queue] >= _MOST_WAITING:
             _DROPPED.inc()
-        elif shown.targets or shown.first_rank == 1:  # An empty later page is only a list's end.
-            shown = shown._replace(targets=shown.targets or [NOTHING])
+        elif shown.is_list:
             is_counted = narrowing is self._last_narrowing
-            self._ids[queue] += len(shown.targets) + (0 if is_counted else brought)
+            self._ids[queue] += max(len(shown.targets), 1) + (0 if is_counted else brought)
             self._last_narrowing = narrowing
             self._waiting.append((graph, shown))
 
@@ -100,15 +104,17 @@ class _Recorder:
             try:
                 with suppress(NotFound):
                     add_recorded(
-                        replica.backends, graph, side, partial(_rows, replica, graph, lists)
+                        replica.backends, graph, side, partial(recorded_rows, replica, graph, lists)
                     )
             except Exception as error:
                 _DROPPED.inc(len(lists))
                 log("recorded lists were dropped", error, graph=graph.name)
 
 
-def _rows(replica: Replica, graph: GraphRecord, lists: list[ShownList]) -> pa.Table:
-    lengths = np.array([len(each.targets) for each in lists])
+def recorded_rows(replica: Replica, graph: GraphRecord, lists: list[ShownList]) -> pa.Table:
+    """A row for each place of these lists of one side. Call it with a writer open."""
+    targets = [each.targets or [NOTHING] for each in lists]
+    lengths = np.array(list(map(len, targets)))
     of_row = np.repeat(np.arange(len(lists)), lengths)
     position = np.arange(len(of_row)) - (np.cumsum(lengths) - lengths)[of_row]
     requests = pa.chunked_array([[each.request for each in lists]])
@@ -116,7 +122,7 @@ def _rows(replica: Replica, graph: GraphRecord, lists: list[ShownList]) -> pa.Ta
     return as_stored(
         request=hash_requests(graph, requests)[of_row],
         node=pa.array([each.node or ANONYMOUS for each in lists]).take(of_row),
-        target=list(chain.from_iterable(each.targets for each in lists)),
+        target=list(chain.from_iterable(targets)),
         rank=np.array([each.first_rank for each in lists])[of_row] + position,
         time=np.array([each.time for each in lists])[of_row],
         surface=pa.array([each.surface for each in lists]).take(of_row),
@@ -133,7 +139,7 @@ def recording(backends: Backends, replica: Replica) -> Iterator[None]:
     """Records during the block, and stores what is left at its end."""
     with (
         repeating("following monitors", lambda: RECORDER.follow(backends), _FOLLOW_SECONDS),
-        repeating("storing recorded lists", lambda: RECORDER.store(replica), _STORE_SECONDS),
+        repeating("storing recorded lists", lambda: RECORDER.store(replica), STORE_SECONDS),
     ):
         yield
     RECORDER.store(replica)

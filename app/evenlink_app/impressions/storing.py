@@ -52,7 +52,7 @@ def add_sent(
     facts = _facts(graph, side, recorded=False) | ({"upload": upload} if upload else {})
     while True:
         with suppress(FilesChanged, Overtaken), open_writer(backends, graph) as writer:
-            unerased = _without_erased(writer, facts, distinct)
+            unerased = without_erased(writer, facts, distinct)
             duplicates = Duplicates(backends, writer.graph, side, unerased)
             duplicates.compare_all()
             rows = unerased.filter(~duplicates.found)
@@ -77,7 +77,7 @@ def add_recorded(
     """Stores evenlink's own answers. `make_rows` is called once the writer is open."""
     facts = _facts(graph, side, recorded=True)
     with open_writer(backends, graph) as writer:
-        rows = _without_erased(writer, facts, make_rows())
+        rows = without_erased(writer, facts, make_rows())
         with committing_files(writer, facts, rows) as (session, locked, _):
             _outdate_windows(session, locked, rows)
 
@@ -133,7 +133,7 @@ def _facts(graph: GraphRecord, side: int, recorded: bool) -> Json:
     return {"sides": [side, listed_side], "recorded": recorded}
 
 
-def _without_erased(writer: Writer, facts: Json, rows: pa.Table) -> pa.Table:
+def without_erased(writer: Writer, facts: Json, rows: pa.Table) -> pa.Table:
     def is_erased(side: int, ids: pa.Array) -> pa.BooleanArray:
         with writer.backends.db.read() as session:
             return pa.array(erased_among(session, writer.graph, side, ids))

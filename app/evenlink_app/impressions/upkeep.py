@@ -25,9 +25,9 @@ from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.monitoring import ImpressionsRecord
 
 # These were not tuned. They keep files few, without rewriting a row for each batch that arrives.
-_SMALL = ROWS_IN_A_FILE // 4
-_WORTH_MERGING = 8
-_MOST_AT_ONCE = 500
+SMALL = ROWS_IN_A_FILE // 4
+WORTH_MERGING = 8
+MOST_AT_ONCE = 500
 _TAKE_BACK_SECONDS = 86_400
 # An upload's files are merged only once it can no longer be taken back, with an hour to spare.
 _UPLOADS_APART_SECONDS = _TAKE_BACK_SECONDS + 3600
@@ -66,7 +66,7 @@ def remove_upload(session: Session, backends: Backends, graph: GraphRecord, id: 
 @every(30, "merging impressions")
 def merge(backends: Backends) -> None:
     """Files are merged only with those of about their age, since they then expire together."""
-    query = select(ImpressionsRecord).where(ImpressionsRecord.rows < _SMALL)
+    query = select(ImpressionsRecord).where(ImpressionsRecord.rows < SMALL)
     with backends.db.read() as session:
         small = session.scalars(query.order_by(ImpressionsRecord.rows)).all()
     alike = defaultdict(list)
@@ -80,11 +80,11 @@ def merge(backends: Backends) -> None:
         alike[period_end, period, file.graph_id, str(_shared_facts(file))].append(file)
     for (period_end, *_), files in alike.items():
         is_growing = period_end > time.time()
-        if len(files) < (_WORTH_MERGING if is_growing else 2):
+        if len(files) < (WORTH_MERGING if is_growing else 2):
             continue
         try:
             with suppress(FilesChanged, Overtaken, NotFound):
-                _merge(backends, files[:_MOST_AT_ONCE])
+                _merge(backends, files[:MOST_AT_ONCE])
         except Corrupt as error:
             log("impressions cannot be merged", error)
 

@@ -28,6 +28,7 @@ from evenlink_app.models.schemas import (
 from evenlink_app.models.training import check_promotion, check_training
 from evenlink_app.records.graphs import find_graph
 from evenlink_app.records.models import find_model, promote, remove_model
+from evenlink_app.records.surfaces import kept_models
 from evenlink_app.tables.base import Json
 from evenlink_app.tables.models import ModelRecord
 
@@ -66,6 +67,11 @@ def delete_model(call: Call, name: GraphName, model: ModelPath) -> None:
         record = find_model(session, graph, model)
         if record.id == graph.live_model:
             raise Conflict("this model is live: promote another before you delete it")
+        if surface := kept_models(session, graph).get(record.id):
+            raise Conflict(
+                f"the surface {surface} or an experiment on it serves this model: stop the "
+                "experiment, or give the surface another `model`, before you delete it"
+            )
         remove_model(session, graph, call.key.id, record)
     call.replica.refresh(name)
     call.backends.storage.discard([record.path])

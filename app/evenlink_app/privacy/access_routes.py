@@ -8,6 +8,8 @@ from pydantic import BaseModel, create_model
 from evenlink.errors import NotFound
 from evenlink.graph.graph import side_number
 from evenlink_app.backends import Backends
+from evenlink_app.experiments.outcomes import file_outcomes
+from evenlink_app.experiments.recording import ARM_RECORDER
 from evenlink_app.graphs.node_data import NodeInGraph, node_in_graph
 from evenlink_app.http.access import Call, GraphName
 from evenlink_app.http.routing import GRAPH, needs, router
@@ -40,6 +42,7 @@ def access_request(call: Call, name: GraphName, query: Annotated[NodeQuery, Quer
         for surface in cached.surfaces.values():
             if surface.showings:
                 surface.showings.store(backends.db, cached.contents.record)
+    ARM_RECORDER.store(call.replica)
     with call.replica.current(name) as cached, backends.db.read() as session:
         graph = cached.contents.record
         side = side_number(cached.contents.graph.kind, query.side)
@@ -48,6 +51,7 @@ def access_request(call: Call, name: GraphName, query: Annotated[NodeQuery, Quer
         logged = read_log(session, graph, naming(graph, side, query.node))
         in_graph, is_in_graph = node_in_graph(cached.contents, logged, side, query.node)
         surfaces = list(node_on_surfaces(session, graph, side, query.node))
+    file_outcomes(backends, graph)
     sections: dict[str, Any] = {"surfaces": surfaces} | {
         heading: _entries(backends, graph, kind, side, query.node)
         for heading, kind in _SHOWN.items()

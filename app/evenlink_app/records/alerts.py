@@ -12,7 +12,14 @@ from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.monitoring import AlertRecord, MonitorRecord
 
 Action = Literal[
-    "verdict_changed", "gate_failed", "job_failed", "erasure_stalled", "target_unmet", "target_met"
+    "verdict_changed",
+    "gate_failed",
+    "job_failed",
+    "erasure_stalled",
+    "target_unmet",
+    "target_met",
+    "experiment_worse",
+    "experiment_sizes_off",
 ]
 _TYPES: dict[Action, str] = {
     "verdict_changed": "verdict.changed",
@@ -21,6 +28,8 @@ _TYPES: dict[Action, str] = {
     "erasure_stalled": "job.failed",
     "target_unmet": "target.unmet",
     "target_met": "target.met",
+    "experiment_worse": "experiment.worse",
+    "experiment_sizes_off": "experiment.sizes_off",
 }
 
 

@@ -15,6 +15,18 @@ BUILT_IN: dict[Use, str] = {
     "rerank": "default-rerank",
 }
 """The surface that each kind of request goes to, if it names none."""
+_OF_ARM = "/"
+"""No request can name a surface with this in its name."""
+
+
+def surface_of_arm(surface: str, arm: str) -> str:
+    """The name of the row that serves an arm while its experiment runs."""
+    return surface + _OF_ARM + arm
+
+
+def shown_on(name: str) -> str:
+    """The surface that a row's lists are shown on. Only an arm's row has another name."""
+    return name.partition(_OF_ARM)[0]
 
 
 def no_such_surface(name: str) -> NotFound:
@@ -32,11 +44,18 @@ def find_surface(session: Session, graph: GraphRecord, name: str) -> SurfaceReco
     return blank_surface(graph, name)
 
 
-def surfaces_of(session: Session, graph: GraphRecord) -> list[SurfaceRecord]:
-    """All of a graph's surfaces, as `find_surface` gives them."""
+def surfaces_of(session: Session, graph: GraphRecord, arms: bool = False) -> list[SurfaceRecord]:
+    """All of a graph's surfaces, as `find_surface` gives them, and with `arms` those of arms."""
     blank = {name: blank_surface(graph, name) for name in BUILT_IN.values()}
     stored = session.scalars(select(SurfaceRecord).filter_by(graph_id=graph.id))
-    return list((blank | {row.name: row for row in stored}).values())
+    rows = blank | {row.name: row for row in stored}
+    return [row for name, row in rows.items() if arms or shown_on(name) == name]
+
+
+def kept_models(session: Session, graph: GraphRecord) -> dict[str | None, str]:
+    """The models that surfaces and running experiments keep to, each with one such surface."""
+    rows = surfaces_of(session, graph, arms=True)
+    return {row.model: shown_on(row.name) for row in rows if row.model}
 
 
 def surface_options(session: Session, graph: GraphRecord) -> dict[str, SurfaceOptions]:

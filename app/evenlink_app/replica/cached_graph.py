@@ -1,6 +1,7 @@
 """One graph in an API process's memory, with the models that have been loaded for it."""
 
 import time
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -13,10 +14,13 @@ from evenlink_app.backends import Backends
 from evenlink_app.errors import Corrupt, Unavailable
 from evenlink_app.logs import log
 from evenlink_app.records.contents import Contents
+from evenlink_app.records.experiments import open_experiments
 from evenlink_app.records.models import live_settings, load_model
-from evenlink_app.records.surfaces import surfaces_of
+from evenlink_app.records.surfaces import BUILT_IN, shown_on, surfaces_of
+from evenlink_app.replica.cached_experiment import CachedExperiment
 from evenlink_app.replica.cached_surface import CachedSurface
 from evenlink_app.sharing import shared
+from evenlink_app.tables.experiments import ExperimentRecord
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.models import ModelRecord
 from evenlink_app.tables.surfaces import SurfaceRecord
@@ -33,6 +37,11 @@ class Live(NamedTuple):
     live_prices: bool = True
     """For the built-in surfaces."""
 
+    def moves_prices_on(self, surface: CachedSurface) -> bool:
+        if not self.live_prices and shown_on(surface.name) in BUILT_IN.values():
+            return False
+        return surface.options.live_prices
+
 
 class Loaded(NamedTuple):
     """A model in memory. Its path changes when an erasure rewrites it."""
@@ -42,9 +51,9 @@ class Loaded(NamedTuple):
 
 
 class CachedGraph:
-    """Requests read `contents`, `live`, `loaded` and `surfaces` with no lock.
+    """Requests read `contents`, `live`, `loaded`, `surfaces` and `running` with no lock.
 
-    So the last three are replaced whole, never edited. Call the methods only with the graph's
+    So the last four are replaced whole, never edited. Call the methods only with the graph's
     lock held, as it is inside `Replica.locked` and `Replica.current`.
     """
 
@@ -60,7 +69,13 @@ class CachedGraph:
         self.paths: dict[str, str] = {}
         """Where each of the graph's models is stored."""
         self.surfaces: dict[str, CachedSurface] = {}
-        """By name, with those that are built in."""
+        """By name, with those that are built in, and those of arms."""
+        self.running: dict[str, CachedExperiment] = {}
+        """By the name of their surface."""
+        self.experiments: Sequence[ExperimentRecord] = []
+        """Those that take events as outcomes."""
+        self._kept: set[str] = set()
+        """The models that surfaces keep to. Like the live one, they stay in memory."""
         self.used_at = time.monotonic()
 
     def is_at(self, record: GraphRecord) -> bool:
@@ -85,12 +100,12 @@ class CachedGraph:
         return loaded.recommender
 
     def has_live_prices(self, surface: CachedSurface) -> bool:
-        """The live settings can turn them off for the built-in surfaces."""
-        return surface.options.live_prices and bool(self.live.live_prices or surface.id)
+        return self.live.moves_prices_on(surface)
 
-    def served(self) -> Recommender | LiveGraph:
-        """The live model, which is loaded if need be, or the graph if it has none."""
-        return self.recommender(self.live.model) if self.live.model else self.contents.graph
+    def served(self, model: str | None = None) -> Recommender | LiveGraph:
+        """This model or the live one, which is loaded if need be, or the graph if it has none."""
+        id = model or self.live.model
+        return self.recommender(id) if id else self.contents.graph
 
     def follow_models(self, record: GraphRecord, former: "CachedGraph | None") -> None:
         """Takes in which models and surfaces the graph has, and which model is live.
@@ -102,7 +117,9 @@ class CachedGraph:
         query = select(ModelRecord.id, ModelRecord.path).filter_by(graph_id=record.id)
         with self._backends.db.read() as session:
             self.paths = dict(session.execute(query).all())
-            surfaces = surfaces_of(session, record)
+            surfaces = surfaces_of(session, record, arms=True)
+            experiments = open_experiments(session, record)
+        self._kept = {row.model for row in surfaces if row.model}
         live = Live(record.live_model, *live_settings(record.live_scoring))
         self.retry_at = None
         if former and live.model and (serving := former.live.model) and serving in former.loaded:
@@ -115,18 +132,38 @@ class CachedGraph:
                 self._take_over(former, serving, former.loaded[serving].path)
                 self.retry_at = time.monotonic() + _RETRY_SECONDS
         self.live = live
+        if former and former.loaded:
+            self._load_kept(former)
         self.loaded = {
             id: each
             for id, each in self.loaded.items()
             if id == live.model or self.paths.get(id) == each.path
         }
         self._follow_surfaces(surfaces, former.surfaces if former else {})
+        self.experiments = experiments
+        self.running = {
+            each.surface: CachedExperiment(each, self.surfaces)
+            for each in experiments
+            if not each.stopped_at
+        }
+
+    def _load_kept(self, former: "CachedGraph") -> None:
+        """One that fails is left to the requests that need it."""
+        for model in self._kept:
+            try:
+                self._take_over(former, model, self.paths.get(model))
+                self.recommender(model)
+            except (Corrupt, Unavailable, NotFound) as error:
+                name = self.contents.record.name
+                log("a surface's model cannot be loaded", error, graph=name, model=model)
 
     def _follow_surfaces(self, rows: list[SurfaceRecord], before: dict[str, CachedSurface]) -> None:
-        loaded = self.loaded.get(self.live.model or "")
-        served = loaded.recommender if loaded else self.contents.graph
+        def served(row: SurfaceRecord) -> Recommender | LiveGraph:
+            loaded = self.loaded.get(row.model or self.live.model or "")
+            return loaded.recommender if loaded else self.contents.graph
+
         surfaces = {
-            row.name: before[row.name].following(row, served)
+            row.name: before[row.name].following(row, served(row))
             if row.name in before
             else CachedSurface(row)
             for row in rows
@@ -139,13 +176,14 @@ class CachedGraph:
 
     def _take_over(self, former: "CachedGraph", model: str, path: str | None) -> None:
         """After a reload of the graph, uses a model that is in memory rather than read it again."""
-        if former is not self and (old := former.loaded.get(model)) and old.path == path:
+        if model not in self.loaded and (old := former.loaded.get(model)) and old.path == path:
             recommender = Recommender(old.recommender.model, self.contents.graph)
-            self.loaded = {model: Loaded(old.path, recommender)}
+            self.loaded = self.loaded | {model: Loaded(old.path, recommender)}
 
     def _with_room_for(self, model: str) -> dict[str, Loaded]:
-        """The loaded models, less the oldest ones that would not fit beside this and the live."""
-        others = [id for id in self.loaded if id not in (model, self.live.model)]
-        excess = len(others) + 2 - self._backends.settings.max_cached_models
+        """The loaded models, less the oldest ones that would not fit beside those in use."""
+        in_use = {model, self.live.model, *self._kept}
+        others = [id for id in self.loaded if id not in in_use]
+        excess = len(others) + max(len(in_use), 2) - self._backends.settings.max_cached_models
         dropped = others[: max(excess, 0)]
         return {id: each for id, each in self.loaded.items() if id not in dropped}

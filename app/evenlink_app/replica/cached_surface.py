@@ -13,6 +13,7 @@ class CachedSurface:
     def __init__(self, record: SurfaceRecord, before: "CachedSurface | None" = None) -> None:
         self.name = record.name
         self.id = record.id
+        self.model = record.model
         self.stored_options = record.options
         self.options = SurfaceOptions.model_validate(record.options)
         self.ledger: Ledger = (
@@ -27,14 +28,14 @@ class CachedSurface:
         """As the row has it now, and with no hold on another model or graph than `served`."""
         if record.id != self.id:
             return CachedSurface(record)
-        if record.options != self.stored_options:
+        if (record.model, record.options) != (self.model, self.stored_options):
             return CachedSurface(record, self)
         if self._surface and not self._surface.is_over(served):
             self._surface = None
         return self
 
     def over(self, served: Recommender | LiveGraph) -> Surface:
-        """For the live model, or for the graph if it has none."""
+        """For its model or the live one, or for the graph if there is none."""
         surface = self._surface
         if not (surface and surface.is_over(served)):
             surface = self._surface = Surface(served, self.options, self.ledger, self.showings)

@@ -92,12 +92,14 @@ def _erased(backends: Backends, graph: GraphRecord, side: int, nodes: list[str])
 
 def _answer(chosen: Chosen, asked: RerankRequest, items: list[ScoredItem]) -> Steps[Response]:
     graph = chosen.surface.graph
-    lister = Lister(chosen, asked, "rerank", is_trial=False)
-    if lister.fields or not is_quick_rerank(chosen.surface, len(items), lister.request):
+    lister = Lister.of_person(chosen, asked, "rerank", False, asked.node)
+    side = graph.base.side_names[lister.side]
+    about = {"node": asked.node, "side": side, "balance": asked.balance or None}
+    if lister.is_outside:
+        return json_response(about | lister.shown(None, asked.node))
+    if lister.fields or not is_quick_rerank(lister.chosen.surface, len(items), lister.request):
         yield
     scores = np.array([item.score for item in items], float)
     source = reranking(graph, lister.side, asked.node, [item.node for item in items], scores)
     (answer,) = answers_of(lister.server(source, lister.request))
-    side = graph.base.side_names[lister.side]
-    about = {"node": asked.node, "side": side, "balance": asked.balance or None}
-    return json_response(about | lister.shown(answer))
+    return json_response(about | lister.shown(answer, asked.node))

@@ -32,40 +32,66 @@ _MOST_VALUES = 5_000_000
 
 def one_list(chosen: Chosen, asked: schemas.ListQuery) -> Steps[Response]:
     """A `ListAnswer`."""
-    lister = Lister(chosen, asked, "lists", asked.overrides_live)
-    side, request = lister.side, lister.request
+    lister = Lister.of_person(chosen, asked, "lists", asked.overrides_live, asked.node)
+    if lister.is_outside:
+        return json_response(_about(lister) | _result(lister, asked.node, None))
+    chosen, side, request = lister.chosen, lister.side, lister.request
     is_plain = not asked.because and request.k * len(lister.fields) <= _QUICK_VALUES
     if not (is_plain and is_quick(chosen.surface, side, asked.node, request)):
         yield
     (answer,) = answer_nodes(chosen.recommender, side, [asked.node], request, lister.server)
+    # This comes first, since an experiment counts those who get no list too.
+    result = _result(lister, asked.node, answer)
     if not answer:
         raise _unknown_node(", or pass `fallback=popularity`")
-    return json_response(_about(chosen, lister) | _result(lister, asked.node, answer))
+    return json_response(_about(lister) | result)
 
 
 def many_lists(chosen: Chosen, asked: schemas.ListsRequest) -> Steps[Response]:
     """A `ListsAnswer`."""
     yield
-    recommender = chosen.recommender
-    lister = Lister(chosen, asked, "lists", asked.overrides_live)
-    side, request = lister.side, lister.request
-    results: list[Json | orjson.Fragment] = []
     if asked.history is not None:
-        (owner,) = asked.nodes or [None]
-        listed = recommender.graph.other_side(side)
-        history = find_all(recommender.find_listed, listed, asked.history)
-        lister.unknown["history"] = int((history < 0).sum())
-        known = history[history >= 0]
-        answer = answer_history(recommender, side, known, request, lister.server, owner)
-        results.append(_result(lister, owner, answer))
-    for step, owners in enumerate(_in_steps(chosen, lister, asked)):
-        if step:
-            yield
-        answers = answer_nodes(recommender, side, owners, request, lister.server)
-        # Each step writes its own JSON, since one long write would hold up every thread.
-        for owner, answer in zip(owners, answers, strict=True):
-            results.append(orjson.Fragment(orjson.dumps(_result(lister, owner, answer))))
-    return json_response(_about(chosen, lister) | {"results": results, "skipped": lister.unknown})
+        return _list_for_history(chosen, asked, asked.history)
+    nodes = asked.nodes or []
+    listers = list(Lister.of_people(chosen, asked, asked.overrides_live, nodes))
+    # All arms are checked before any is served, so that a refusal counts nobody.
+    sizes = [_step_size(lister, asked) for lister, _ in listers]
+    first, _ = listers[0]
+    results: list[orjson.Fragment | None] = [None] * len(nodes)
+    for (lister, places), size in zip(listers, sizes, strict=True):
+        for start, stop in spans(len(places), size):
+            if start:
+                yield
+            owners = [nodes[place] for place in places[start:stop]]
+            answers = _answers(lister, owners)
+            # Each step writes its own JSON, since one long write would hold up every thread.
+            for place, owner, answer in zip(places[start:stop], owners, answers, strict=True):
+                results[place] = orjson.Fragment(orjson.dumps(_result(lister, owner, answer)))
+    about = _about(first)
+    if any(lister.chosen.model != first.chosen.model for lister, _ in listers):
+        about["model"] = None
+    return json_response(about | {"results": results, "skipped": first.unknown})
+
+
+def _list_for_history(chosen: Chosen, asked: schemas.ListsRequest, history: list[str]) -> Response:
+    owner = asked.nodes[0] if asked.nodes else None
+    lister = Lister.of_person(chosen, asked, "lists", asked.overrides_live, owner)
+    answer = None
+    if not lister.is_outside:
+        recommender, side = lister.chosen.recommender, lister.side
+        nodes = find_all(recommender.find_listed, recommender.graph.other_side(side), history)
+        lister.unknown["history"] = int((nodes < 0).sum())
+        known = nodes[nodes >= 0]
+        answer = answer_history(recommender, side, known, lister.request, lister.server, owner)
+    results = [_result(lister, owner, answer)]
+    return json_response(_about(lister) | {"results": results, "skipped": lister.unknown})
+
+
+def _answers(lister: Lister, owners: list[str]) -> list[Answer | None]:
+    if lister.is_outside:
+        return [None] * len(owners)
+    recommender = lister.chosen.recommender
+    return answer_nodes(recommender, lister.side, owners, lister.request, lister.server)
 
 
 def pair_scores(chosen: Chosen, asked: schemas.ScoresRequest) -> Steps[Response]:
@@ -113,9 +139,11 @@ def similar_nodes(
     return json_response({"model": chosen.model} | lister.shown(answer))
 
 
-def _in_steps(chosen: Chosen, lister: Lister, asked: schemas.ListsRequest) -> list[list[str]]:
-    """A batch's nodes, so many at a time that no step is long. It refuses too large a batch."""
-    nodes = asked.nodes if asked.nodes and asked.history is None else []
+def _step_size(lister: Lister, asked: schemas.ListsRequest) -> int:
+    """So many of a batch's nodes that no step is long. It refuses too large a batch."""
+    if lister.is_outside:
+        return _PLACES_PER_STEP
+    nodes = asked.nodes or []
     values = lister.request.k * (1 + len(lister.fields))
     if len(nodes) * values * (1 + MOST_REASONS * asked.because) > _MOST_VALUES:
         raise TooLarge(
@@ -123,13 +151,12 @@ def _in_steps(chosen: Chosen, lister: Lister, asked: schemas.ListsRequest) -> li
             "`nodes` at once, or start an export"
         )
     cost = (asked.offset + values) * (_REASONS_COST if asked.because else 1)
-    block = block_size(chosen.recommender, lister.side)
-    size = min(_PLACES_PER_STEP // cost + 1, block, LISTS_PER_STEP)
-    return [nodes[start:stop] for start, stop in spans(len(nodes), size)]
+    block = block_size(lister.chosen.recommender, lister.side)
+    return min(_PLACES_PER_STEP // cost + 1, block, LISTS_PER_STEP)
 
 
-def _about(chosen: Chosen, lister: Lister) -> Json:
-    scoring = lister.request.scoring
+def _about(lister: Lister) -> Json:
+    chosen, scoring = lister.chosen, lister.request.scoring
     side = chosen.surface.graph.base.side_names[lister.side]
     return _scored(chosen, scoring) | {"balance": scoring.balance, "side": side}
 
@@ -139,7 +166,8 @@ def _scored(chosen: Chosen, scoring: Scoring) -> Json:
 
 
 def _result(lister: Lister, owner: str | None, answer: Answer | None) -> Json:
-    return {"node": owner, "source": answer.source if answer else "none"} | lister.shown(answer)
+    source = answer.source if answer else "outside" if lister.is_outside else "none"
+    return {"node": owner, "source": source} | lister.shown(answer, owner)
 
 
 def _unknown_node(remedy: str = "") -> NotFound:

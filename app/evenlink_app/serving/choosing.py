@@ -1,11 +1,12 @@
 """Work out which model, surface and scoring a request gets, and which nodes it may be shown."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from evenlink.arrays import Ints, Mask
+from evenlink.graph.graph import side_number
 from evenlink.graph.live import LiveGraph
 from evenlink.options import Scoring
 from evenlink.serving import ListRequest, Recommender, Surface, can_balance
@@ -15,6 +16,8 @@ from evenlink_app.records.keys import Key
 from evenlink_app.records.models import no_live_model
 from evenlink_app.records.surfaces import BUILT_IN, no_such_surface
 from evenlink_app.replica import CachedGraph, Live, Replica
+from evenlink_app.replica.cached_experiment import CachedArm, CachedExperiment
+from evenlink_app.replica.cached_graph import Loaded
 from evenlink_app.serving.schemas import Choice, OnSurface, SimilarOptions
 from evenlink_app.tables.graphs import GraphRecord
 
@@ -25,12 +28,16 @@ class Chosen(NamedTuple):
     """What answers a request."""
 
     model: str | None
-    """None only for a reranking on a graph with no live model."""
+    """None for an outside arm, and if the graph has no live model."""
     surface: Surface
     surface_name: str
     has_live_prices: bool
     live: Live
     graph: GraphRecord
+    experiment: CachedExperiment | None
+    """The one that runs on the surface."""
+    loaded: Mapping[str, Loaded]
+    """It has the models of that one's arms."""
 
     @property
     def recommender(self) -> Recommender:
@@ -38,6 +45,23 @@ class Chosen(NamedTuple):
         if not isinstance(self.surface.live, Recommender):
             raise no_live_model()
         return self.surface.live
+
+    def experiment_for(self, asked: OnSurface, is_trial: bool) -> CachedExperiment | None:
+        """Trials, and the lists of the other side, take no part in it."""
+        if not self.experiment or is_trial:
+            return None
+        if "side" not in asked.model_fields_set:
+            return self.experiment
+        is_own = side_number(self.surface.graph.kind, asked.side) == self.experiment.side
+        return self.experiment if is_own else None
+
+    def in_arm(self, arm: CachedArm) -> "Chosen":
+        """What answers the people of one arm."""
+        if not (kept := arm.surface):
+            return Chosen(None, *self[1:])
+        id = kept.model or self.live.model
+        over = kept.over(self.loaded[id].recommender if id else self.surface.graph)
+        return Chosen(id, over, self.surface_name, self.live.moves_prices_on(kept), *self[4:])
 
 
 def permit(key: Key, choice: Choice | SimilarOptions) -> None:
@@ -50,28 +74,34 @@ def chosen_from(cached: CachedGraph | None, model: str, surface: str) -> Chosen 
     """If all that is needed is in memory."""
     if not (cached and (kept := cached.surfaces.get(surface))):
         return None
-    live = cached.live
-    id = live.model if model == "live" else model
-    loaded = cached.loaded.get(id or "")
-    if id and not loaded:
+    live, loaded = cached.live, cached.loaded
+    experiment = cached.running.get(surface) if model == "live" else None
+    own = kept.model or live.model
+    id = own if model == "live" else model
+    if id and id not in loaded:
         return None
-    served = loaded.recommender if loaded else cached.contents.graph
-    if id == live.model:
-        over = kept.over(served)
-    else:
-        over = Surface(served, kept.options, showings=kept.showings)
-    return Chosen(id, over, surface, cached.has_live_prices(kept), live, cached.contents.record)
+    for each in experiment.models if experiment else ():
+        if (needed := each or live.model) and needed not in loaded:
+            return None
+    served = loaded[id].recommender if id else cached.contents.graph
+    over = kept.over(served) if id == own else Surface(served, kept.options, showings=kept.showings)
+    record = cached.contents.record
+    return Chosen(id, over, surface, live.moves_prices_on(kept), live, record, experiment, loaded)
 
 
 def choose(replica: Replica, name: str, model: str, surface: str = BUILT_IN["lists"]) -> Chosen:
-    """May load the graph and the model."""
+    """May load the graph and the models."""
     if (chosen := chosen_from(replica.cached(name), model, surface)) and chosen.model:
         return chosen
     with replica.current(name) as cached:
-        if id := cached.live.model if model == "live" else model:
-            cached.recommender(id)
-        if not (chosen := chosen_from(cached, model, surface)):
+        if not (kept := cached.surfaces.get(surface)):
             raise no_such_surface(surface)
+        experiment = cached.running.get(surface)
+        own = {kept.model, *(experiment.models if experiment else ())}
+        for id in own if model == "live" else [model]:
+            cached.served(id)
+        chosen = chosen_from(cached, model, surface)
+        assert chosen
         return chosen
 
 

@@ -105,8 +105,8 @@ async def _chosen(
 ) -> Chosen:
     surface = surface or BUILT_IN[use]
     chosen = chosen_from(call.replica.cached(name), model, surface)
-    if not (chosen and chosen.model):
+    if not (chosen and (chosen.model or chosen.experiment)):
         chosen = await run_in_threadpool(choose, call.replica, name, model, surface)
-    if not chosen.model:
+    if not (chosen.model or chosen.experiment):
         raise no_live_model()
     return chosen

@@ -139,16 +139,20 @@ class Shown(BaseModel):
     """An id for this showing of the list. It is null if there is no list."""
     next: str | None = None
     """The `cursor` of the next page. It is null after a short page, and after 1,000 entries."""
+    arm: str | None = None
+    """The person's arm, while an experiment runs on the surface."""
 
 
 class Result(Shown):
     node: str | None
-    source: SourceName
+    source: SourceName | Literal["outside"]
+    """`outside` means that the person's arm is your own recommender: show its list."""
     items: list[Entry]
 
 
 class Scored(BaseModel):
-    model: str
+    model: str | None
+    """Null for an outside arm, and for a batch whose arms have different models."""
     prior: Literal["oblivious", "biased", "parity", "blend"]
     blend: float | None
 

@@ -13,8 +13,9 @@ from evenlink_app.records.graphs import kind_of
 from evenlink_app.records.rows import erases_rows
 from evenlink_app.records.showings import edit_pages, pages_of, read_showings
 from evenlink_app.records.surfaces import surfaces_of
+from evenlink_app.tables.base import Json
 from evenlink_app.tables.graphs import GraphRecord
-from evenlink_app.tables.surfaces import ShowingsRecord, SurfaceRecord
+from evenlink_app.tables.surfaces import ShowingsRecord
 
 
 class RememberedList(BaseModel):
@@ -37,9 +38,9 @@ def node_on_surfaces(
 ) -> Iterator[NodeOnSurface]:
     """For an access request."""
     other_side = len(graph.node_tables) - 1 - side
-    for surface in surfaces_of(session, graph):
+    for surface in surfaces_of(session, graph, arms=True):
         found = NodeOnSurface(surface=surface.name)
-        for pin in _pins(surface):
+        for pin in _pins(surface.options):
             if (pin.side_number(kind_of(graph)), pin.node) == (side, node):
                 found.pinned_at = pin.rank
         # A list is stored twice if the answer to its commit was lost.
@@ -57,12 +58,9 @@ def erase_from_surfaces(session: Session, graph: GraphRecord, erased: Erased) ->
     if any(erased.nodes):
         of_graph = ShowingsRecord.graph_id == graph.id
         edit_pages(session, lambda shown: shown.without(erased.nodes), of_graph)
-    for surface in surfaces_of(session, graph):
-        pins = _pins(surface)
-        kept = [pin for pin in pins if erased.spares(pin.side_number(kind_of(graph)), pin.node)]
-        if len(kept) < len(pins):
-            stored = [pin.model_dump(exclude_unset=True) for pin in kept]
-            surface.options = surface.options | {"pins": stored}
+    for surface in surfaces_of(session, graph, arms=True):
+        if (options := without_pins(surface.options, graph, erased)) != surface.options:
+            surface.options = options
             graph.version += 1
         if erased.groups and surface.book:
             book = Book.from_state(surface.book)
@@ -70,5 +68,14 @@ def erase_from_surfaces(session: Session, graph: GraphRecord, erased: Erased) ->
             surface.book = spared.state()
 
 
-def _pins(surface: SurfaceRecord) -> list[Pin]:
-    return list(map(Pin.model_validate, surface.options.get("pins", ())))
+def without_pins(options: Json, graph: GraphRecord, erased: Erased) -> Json:
+    """A surface's stored options, less the pins of erased nodes."""
+    pins = _pins(options)
+    kept = [pin for pin in pins if erased.spares(pin.side_number(kind_of(graph)), pin.node)]
+    if len(kept) == len(pins):
+        return options
+    return options | {"pins": [pin.model_dump(exclude_unset=True) for pin in kept]}
+
+
+def _pins(options: Json) -> list[Pin]:
+    return list(map(Pin.model_validate, options.get("pins", ())))

@@ -13,6 +13,8 @@ class SurfaceRecord(Record):
     name: Mapped[Key]
     id: Mapped[str] = mapped_column(default="")
     """Tells it from a deleted one of the same name. It is empty for a built-in one."""
+    model: Mapped[str | None]
+    """The one that it keeps to. None follows the live one."""
     options: Mapped[Json] = mapped_column(default=dict)
     """Its pins name nodes, and its stated shares name groups."""
     lists: Mapped[Counter]

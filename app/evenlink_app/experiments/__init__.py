@@ -1,0 +1,1 @@
+"""Experiments between models, options and outside recommenders on a surface."""
