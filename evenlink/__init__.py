@@ -6,6 +6,7 @@ from evenlink.methods.debayes.method import Embedding
 from evenlink.methods.hybrid.method import Hybrid
 from evenlink.methods.spectral.method import Spectral
 from evenlink.model.model import Model
+from evenlink.model.policy import Policy
 from evenlink.model.targets import Targets
 from evenlink.options import Scoring
 from evenlink.saving import load, save
@@ -18,6 +19,7 @@ __all__ = [
     "Hybrid",
     "Ledger",
     "Model",
+    "Policy",
     "Recommender",
     "Scoring",
     "Showings",

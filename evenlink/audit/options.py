@@ -13,10 +13,13 @@ from pydantic import (
     model_validator,
 )
 
-from evenlink.graph.graph import SideName
+from evenlink.graph.graph import SideName, side_number
 from evenlink.graph.holdout import SplitBy
 from evenlink.graph.ids import NodeId
-from evenlink.metrics import ExposureRatio, ListGap, Shares
+from evenlink.graph.intersections import parts_among
+from evenlink.graph.live import LiveGraph
+from evenlink.metrics import Shares
+from evenlink.model.policy import Policy, Thresholds, layered_shares
 from evenlink.options import Options, Scoring
 from evenlink.readers import parse_time
 from evenlink.serving import SurfaceOptions
@@ -58,34 +61,48 @@ class Window(Options):
         return self
 
 
-class Limits(Options):
-    """What is judged, and where a disparity begins."""
+class Limits(Thresholds):
+    """What is judged, and where a disparity begins. Those that are left out are the policy's."""
 
     surface: str | None = Field(None, min_length=1, max_length=64)
     """Of impressions, the only surface that is judged; by default each is, apart. A model's lists
     are made with its options and prices. Given lists are due by its filter."""
     side: SideName | None = None
-    """Whose lists are judged. By default the users', or everyone's in a unipartite graph."""
+    """Whose lists are judged. By default those that the policy says are shown."""
     attributes: list[str] | None = Field(None, min_length=1, max_length=32)
-    """By default, each of the graph's. `gender+age` audits the intersection."""
+    """By default, all that the policy covers. `gender+age` audits the intersection."""
     k: int | None = Field(None, ge=1, le=LONGEST_LIST)
     """How many places of each list are judged. By default 10 of a model's lists, which can have up
     to 100, and all of given lists or impressions."""
-    threshold: float = Field(ExposureRatio.usual_limit, gt=0, le=1)
-    """An exposure, fullness or quality ratio under this is a disparity."""
     shares: Shares = "members"
     """What each listed group is due: its share of the `members` or of the `edges`, or
     `{attribute: {group: share}}`."""
-    max_segregation: float | None = Field(None, ge=0, le=1)
-    """Segregation further from 0 than this is a disparity. By default 0.1, or half the graph's own
-    if that is more."""
-    max_list_gap: float = Field(ListGap.usual_limit, ge=0, lt=1)
-    """A list gap over this is a disparity."""
-    min_impact_ratio: float | None = Field(None, gt=0, le=1)
-    """An impact ratio under this is a disparity. By default it decides nothing."""
     labels_withheld: bool = False
     """States that the recommender behind given lists or impressions never had the attributes.
     Without that, they cannot pass where under 80% of the nodes have a value."""
+
+    def under(self, policy: Policy, graph: LiveGraph) -> Self:
+        """With what the policy states, for each that was left out."""
+        given = self.model_fields_set
+        filled = {name: limit for name, limit in policy.limits if name not in given}
+        filled["side"] = self.side or graph.base.side_names[policy.shown_sides(graph.kind)[0]]
+        known = graph.attribute_names
+        audited = self.attributes or policy.covered(known)
+        if audited != known:
+            filled["attributes"] = audited
+        shares = policy.shares
+        if isinstance(shares, dict):
+            listed = graph.sides[graph.other_side(side_number(graph.kind, filled["side"]))]
+            used = (name for name in audited if parts_among(listed.attributes, name))
+            shares = {name: shares[name] for name in used if name in shares} or None
+        own = self.shares if "shares" in given else None
+        filled["shares"] = layered_shares([shares, own]) or "members"
+        return self.model_copy(update=filled)
+
+    def overrides(self, policy: Policy) -> list[str]:
+        """Those that were given, and go against what the policy states."""
+        given = self.model_fields_set & {*Limits.model_fields}
+        return policy.overridden_by(self.model_dump(include=given))
 
 
 class Criteria(Limits, Scoring):

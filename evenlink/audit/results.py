@@ -216,6 +216,14 @@ class SurfaceVerdict(AuditPart):
     attributes: dict[str, Fairness]
 
 
+class SideVerdict(AuditPart):
+    """How the lists of one side did."""
+
+    side: SideName
+    verdict: Verdict
+    attributes: dict[str, Evenness]
+
+
 class WorstServed(AuditPart):
     """The nDCG of the worst-served group under the audited setting, and under another."""
 
@@ -336,6 +344,13 @@ class AuditData(AuditPart):
     systems: dict[str, System]
     surfaces: dict[str, SurfaceVerdict] = {}
     """Of impressions that name any: each surface apart, with the one that decides first."""
+    other_side: SideVerdict | None = None
+    """If the policy shows the lists of both sides, the audit is of the worse. This is the other."""
+    intersections: dict[str, Evenness] = {}
+    """Those of two attributes that nobody named, and that have a disparity which their parts lack.
+    They do not decide the verdict."""
+    overrides: list[str] = []
+    """The options that replaced what the policy states."""
     trials: list[Trial] = []
     trainings: list[Trial] = []
     """The trainings that were tried as remedies, from the mildest to the hardest."""

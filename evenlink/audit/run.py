@@ -22,6 +22,7 @@ from evenlink.audit.remedies.trainings import is_same, mildest, with_targets
 from evenlink.audit.remedies.trials import Trials
 from evenlink.audit.report.findings import findings
 from evenlink.audit.report.group_table import group_table
+from evenlink.audit.report.policy_findings import policy_findings
 from evenlink.audit.report.render import render_report
 from evenlink.audit.results import (
     AuditData,
@@ -30,26 +31,30 @@ from evenlink.audit.results import (
     Remedy,
     Resolved,
     Scope,
+    SideVerdict,
     Skipped,
     SurfaceVerdict,
     System,
     Trial,
 )
 from evenlink.audit.validation import check_settings
-from evenlink.audit.verdicts.assessment import leave_out_quality, verdict_on, worst
+from evenlink.audit.verdicts.assessment import leave_out_quality, verdict_on, worst, worst_first
+from evenlink.audit.verdicts.intersections import uneven_intersections
 from evenlink.audit.verdicts.model_audit import ModelAudit, combined
 from evenlink.audit.verdicts.surfaces import confidence_for_each, deciding_first
 from evenlink.compute import threads
 from evenlink.errors import InvalidInput, NotFound
 from evenlink.graph.attributes import parts_of
-from evenlink.graph.graph import Graph
+from evenlink.graph.graph import Graph, side_number
 from evenlink.graph.live import LiveGraph
 from evenlink.methods import spectral
 from evenlink.model.model import Model
+from evenlink.model.policy import Policy
 from evenlink.progress import Progress, no_progress, step_of
 from evenlink.readers import ImpressionLog
 from evenlink.readers.formats import Source
 from evenlink.serving import Surface, SurfaceOptions
+from evenlink.training import starting_policy
 
 Surfaces = Mapping[str, Surface]
 
@@ -94,6 +99,8 @@ def audit(
     options: AuditOptions | None = None,
     *,
     impressions: Source | ImpressionLog | Impressions | None = None,
+    item_impressions: Source | ImpressionLog | None = None,
+    policy: Policy | None = None,
     surfaces: Surfaces | None = None,
     live_setup: LiveSetup | None = None,
     progress: Progress = no_progress,
@@ -109,6 +116,9 @@ def audit(
         impressions: What was shown, as a frame that is read like an uploaded log, or as index
             arrays. Every row is judged: `options.impressions` only records their window. With a
             column `surface`, each surface is judged apart.
+        item_impressions: What items were shown, to be judged beside the users' `impressions`.
+        policy: What the options start from. By default, the one that the model was trained under.
+            Unless it states shares, they are the model's.
         surfaces: By name. Impressions are due by the filters of theirs, and a model is judged with
             the options and present prices of the one that `options.surface` names.
         live_setup: For the remedies of impressions that those surfaces served. By default it is
@@ -138,19 +148,53 @@ def audit(
         options = options.on(surface.options)
     elif options.surface and impressions is None:
         raise NotFound(f"there is no surface named {options.surface!r} in `surfaces`", "surface")
-    side = check_settings(options, live, model)
+    check_settings(options, live, model)
+    trained = model.options if model else None
+    policy = starting_policy(policy or (trained.policy if trained else None), live, trained)
+    overrides = options.overrides(policy)
+    on_each_side = _on_each_side(options, policy, live)
+    options = on_each_side[0]
+    side = side_number(live.kind, options.side)
     with threads.using():
         if impressions is not None:
             progress("measuring impressions", 0.0)
-            log = as_table(impressions, live, side)
-            found = _of_impressions(live, options, side, log, surfaces, live_setup)
+            logs = [(options, as_table(impressions, live, side))]
+            if item_impressions is not None:
+                logs.append((on_each_side[-1], as_table(item_impressions, live, 1)))
+            found = _of_impressions(live, logs, surfaces, live_setup)
         elif model is None or options.mode == "lists":
             progress("measuring lists", 0.0)
             filter = surface.options.filter if surface else None
             found = _of_outside(given_lists(live, options, side, filter), options, side)
         else:
-            found = _of_model(ModelAudit(model, live, options, surface), progress)
-    found.findings = findings(found)
+            subjects = [ModelAudit(model, live, each, surface, policy) for each in on_each_side]
+            found = _of_worse_side(subjects, progress)
+    found.overrides = overrides
+    found.findings = [*findings(found), *policy_findings(found)]
+    return found
+
+
+def _on_each_side(options: AuditOptions, policy: Policy, graph: LiveGraph) -> list[AuditOptions]:
+    """Under the policy, for the side that they name, or else for each whose lists are shown."""
+    shown = [graph.base.side_names[side] for side in policy.shown_sides(graph.kind)]
+    sides = [options.side] if options.side else shown
+    return [options.model_copy(update={"side": side}).under(policy, graph) for side in sides]
+
+
+def _of_worse_side(subjects: Sequence[ModelAudit], progress: Progress) -> Audit:
+    count = len(subjects)
+    audits = [
+        _of_model(subject, step_of(progress, number / count, (number + 1) / count))
+        for number, subject in enumerate(subjects)
+    ]
+    found, *others = sorted(audits, key=lambda each: worst_first(each.verdict))
+    for other in others:
+        assert other.options.side
+        attributes = {name: each.evenness() for name, each in other.judged.attributes.items()}
+        found.other_side = SideVerdict(
+            side=other.options.side, verdict=other.verdict, attributes=attributes
+        )
+        found.scope.unaudited_direction = False
     return found
 
 
@@ -193,6 +237,7 @@ def _of_model(subject: ModelAudit, progress: Progress) -> Audit:
         if unused := len(options.test_edges) - scope.held_out_edges:
             scope.skipped["test_edges"] = unused
     found = _unexplained(systems, scope, options, subject.graph, evaluation.side, chosen)
+    found.intersections = uneven_intersections(evidence, judged.attributes)
     found.trials = [each for each in tried if each.train is None]
     found.trainings = [each for each in tried if each.train is not None]
     found.densities = comparisons[0].densities
@@ -264,22 +309,26 @@ def _rules_of(surface: SurfaceOptions) -> Iterator[str]:
 
 def _of_impressions(
     graph: LiveGraph,
-    options: AuditOptions,
-    side: int,
-    log: pa.Table,
+    sides: Sequence[tuple[AuditOptions, pa.Table]],
     surfaces: Surfaces,
     live_setup: LiveSetup | None,
 ) -> Audit:
     """Each surface is judged apart. The audit is the deciding one's, with the counts of all."""
     live = graph.rules_over(graph.snapshot())
-    logs = list(logs_by_surface(log, options.surface))
+    options_of = {}
+    logs = []
+    for number, (options, log) in enumerate(sides):
+        for each in logs_by_surface(log, options.surface):
+            logs.append(each._replace(title=each.title + " (for items)" * number))
+            options_of[logs[-1].title] = options
     confidence = confidence_for_each(options.confidence, len(logs))
-    options = options.model_copy(update={"confidence": confidence})
     audits: dict[str, Audit] = {}
     verdicts = {}
     owners = []
     skipped: Counter[Skipped] = Counter()
     for title, name, rows in logs:
+        options = options_of[title].model_copy(update={"confidence": confidence})
+        side = side_number(graph.kind, options.side)
         filter = surfaces[name].options.filter if name and name in surfaces else None
         try:
             lists = shown_lists(graph, live, options, side, rows, filter)
@@ -310,6 +359,7 @@ def _of_impressions(
     found.options = found.options.model_copy(update={"k": longest})
     scope = found.scope
     scope.surface = deciding
+    scope.unaudited_direction &= len(sides) == 1
     scope.lists = sum(each.lists for each in verdicts.values())
     scope.listing_nodes = len(pa.chunked_array(owners).unique())
     scope.skipped = dict(skipped)
@@ -325,17 +375,21 @@ def _of_impressions(
 
 def _of_outside(lists: OutsideLists, options: AuditOptions, side: int) -> Audit:
     places, taken_up, skipped = lists.usable
+    by_attribute = {
+        name: Evidence(grouping, places, lists.population, options)
+        for name, grouping in lists.groupings.items()
+        if grouping.divides
+    }
 
-    def judge(grouping: Grouping) -> Fairness:
-        if not grouping.divides:
+    def judge(name: str) -> Fairness:
+        if not (evidence := by_attribute.get(name)):
             return Fairness()
-        evidence = Evidence(grouping, places, lists.population, options)
         fairness = verdict_on(evidence, had_labels=not options.labels_withheld)
         if taken_up is not None:
             add_uptake(fairness, evidence, taken_up)
         return fairness
 
-    judged = threads.stream(judge, lists.groupings.values())
+    judged = threads.stream(judge, lists.groupings)
     system = System(
         coverage=Measure.of(lists.coverage, lists.coverage, lists.coverage),
         attributes=dict(zip(lists.groupings, judged, strict=True)),
@@ -350,7 +404,9 @@ def _of_outside(lists: OutsideLists, options: AuditOptions, side: int) -> Audit:
         "lists": options.lists and len(options.lists),
         "impressions": options.impressions,
     }
-    return _unexplained({"lists": system}, scope, options, lists.graph, side, chosen)
+    found = _unexplained({"lists": system}, scope, options, lists.graph, side, chosen)
+    found.intersections = uneven_intersections(by_attribute, system.attributes)
+    return found
 
 
 def _scope(graph: Graph, audited: Mapping[str, Grouping], owners: int, lists: int) -> Scope:

@@ -10,7 +10,7 @@ from evenlink.audit.lists.given import held_out_keys, index_lists
 from evenlink.audit.lists.groups import joint_attribute
 from evenlink.audit.options import AuditOptions, Limits
 from evenlink.errors import InvalidInput
-from evenlink.graph.attributes import NodeTable, parts_of, require_attributes
+from evenlink.graph.attributes import NodeTable, parts_of
 from evenlink.graph.graph import side_number
 from evenlink.graph.live import LiveGraph
 from evenlink.model.model import Model
@@ -36,7 +36,8 @@ def check_settings(options: AuditOptions, graph: LiveGraph, model: Model | None)
     if model is None:
         raise InvalidInput("there is no model to audit: train one, or give `lists`", "model")
     if options.mode == "splits":
-        require_attributes(model.graph.attribute_names, graph.attribute_names)
+        for name in model.graph.attribute_names:
+            parts_of(name, graph.attribute_names)
     if options.split == "time" and graph.base.sides[0].times is None:
         raise InvalidInput("the graph's edges have no times: split at `random`", "split")
     if options.balance is not None:

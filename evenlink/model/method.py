@@ -8,9 +8,12 @@ from typing import Any, ClassVar, NamedTuple, get_args
 from pydantic import Field
 
 from evenlink.errors import InvalidInput
+from evenlink.graph.attributes import parts_of
 from evenlink.graph.graph import Graph
 from evenlink.graph.holdout import Holdout
+from evenlink.model.aims import Aims
 from evenlink.model.component import Component
+from evenlink.model.policy import Policy
 from evenlink.model.targets import TargetName, Targets
 from evenlink.options import Options
 from evenlink.progress import Progress
@@ -52,11 +55,13 @@ class Training(Options):
     A subclass is a method under each name that its `method` field, a `Literal`, allows.
 
     Args:
-        attributes: Those that must not drive the model. By default, all of them.
+        attributes: Those that must not drive the model, such as `gender` or `gender+age`. By
+            default all, but for those that the policy leaves out.
         seed: The same graph, options and seed give the same model.
         prior_smoothing: The ridge penalty on the biased prior's group terms.
         targets: How even the lists must be, as `Targets` or a dictionary of them.
         groups_at_serving: Whether a request may look groups up.
+        policy: The one that it is trained under, which `fit` notes here.
 
     Example:
         >>> from typing import Literal
@@ -83,14 +88,16 @@ class Training(Options):
 
     method: str
     attributes: list[str] | None = Field(None, max_length=100)
-    """The attributes that must not drive the model. By default, all of them."""
+    """The attributes that must not drive the model. By default, all that the policy covers."""
     seed: int = Field(0, ge=0, lt=2**32)
     prior_smoothing: float = Field(_USUAL_SMOOTHING, ge=0, le=1e6)
     """The ridge penalty on the biased prior's group terms. 0 gives the paper's prior."""
     targets: Targets | None = None
-    """How even the lists must be. Only `hybrid` has any by default."""
+    """How even the lists must be. They override the policy's. Only `hybrid` has any by default."""
     groups_at_serving: bool = False
     """Whether a request may look groups up, which meets hard targets at less cost."""
+    policy: Policy | None = Field(None, exclude_if=lambda policy: policy is None)
+    """The one that it is trained under."""
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
@@ -104,21 +111,34 @@ class Training(Options):
         return True
 
     @property
+    def aims(self) -> Aims:
+        """Its own targets, over the policy's and its method's. A baseline has only its own."""
+        policy = self.policy or Policy()
+        if not self.is_fair:
+            return Aims(policy=Policy(sides=policy.sides)).with_own(self.targets)
+        return Aims(self.default_targets, policy).with_own(self.targets)
+
+    @property
     def all_targets(self) -> Targets:
-        """The targets that were named, with the method's defaults for the rest."""
-        defaults = self.default_targets if self.is_fair else Targets()
-        return defaults if self.targets is None else self.targets.over(defaults)
+        """Those of any attribute that the policy does not name."""
+        return Targets(**self.aims.limits(), shares=self.aims.shares)
 
     @property
     def named_targets(self) -> set[TargetName]:
-        """The measures whose targets the caller gave, and which the model must meet."""
-        return set(self.targets.limits) if self.targets else set()
+        """Which of those the options or the policy ask for, so that they are never eased."""
+        return self.aims.named()
 
-    @property
-    def is_weakened(self) -> bool:
-        """Whether options loosen a fair method, so that its lists may give groups away."""
-        loosened = self.all_targets.is_looser_than(self.default_targets)
-        return self.prior_smoothing > _USUAL_SMOOTHING or loosened
+    def overrides(self) -> list[str]:
+        """What the policy states, and these options have replaced."""
+        aims = self.aims
+        return [*aims.overrides(), *aims.policy.overridden_by({"attributes": self.attributes})]
+
+    def is_weaker_than(self, policy: Policy | None) -> bool:
+        """Whether options loosen a fair method or a policy, so that lists may give groups away."""
+        aims = self.aims.under(policy)
+        is_looser = aims.is_looser_than(Aims(self.default_targets, policy or Policy()))
+        is_narrower = policy is not None and "attributes" in self.overrides()
+        return self.prior_smoothing > _USUAL_SMOOTHING or is_looser or is_narrower
 
     def plain(self) -> "Training | None":
         """The baseline that shows what its fairness costs, or None if it is that itself."""
@@ -126,7 +146,16 @@ class Training(Options):
 
     def attributes_of(self, graph: Graph) -> list[str]:
         """The names of the attributes that the model is given."""
-        return graph.attribute_names if self.attributes is None else self.attributes
+        aims = self.aims
+        known = graph.attribute_names
+        if self.attributes is None:
+            chosen = aims.policy.covered(known)
+        else:
+            # The policy's intersections come with their parts.
+            named = [name for name in aims.policy.named if name not in known and "+" in name]
+            joint = [name for name in named if {*parts_of(name, known)} <= {*self.attributes}]
+            chosen = [*self.attributes, *joint]
+        return list(dict.fromkeys(chosen))
 
     def check(self, graph: Graph) -> None:
         """Raise `InvalidInput` if `fit` could not succeed. It must be quick."""

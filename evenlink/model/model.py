@@ -10,6 +10,7 @@ import numpy as np
 from evenlink.arrays import Floats, Ints
 from evenlink.errors import InvalidInput
 from evenlink.graph.graph import Graph
+from evenlink.graph.intersections import labels_by_attribute
 from evenlink.model.clustering import Clustering
 from evenlink.model.component import Component, Restriction
 from evenlink.model.components.distance import Distance
@@ -94,6 +95,20 @@ class Model:
         """Whether a pair has the same score in the lists of both its ends."""
         return all(component.is_symmetric for component in self.components)
 
+    def missed_targets(self) -> dict[tuple[str, str], str]:
+        """The named targets that its shown lists miss, which keep it from going live.
+
+        Gives a sentence for each attribute and measure.
+        """
+        aims = self.options.aims
+        shown = [self.graph.side_names[side] for side in aims.policy.shown_sides(self.graph.kind)]
+        return {
+            (attribute, measure): outcome.as_missed(measure, attribute)
+            for attribute, outcomes in (self.report.targets if self.report else {}).items()
+            for measure, outcome in outcomes.items()
+            if measure in aims.named(attribute) and outcome.side in shown and not outcome.met
+        }
+
     def query(self, side: int, nodes: Ints, scoring: Scoring) -> Query:
         """A query for nodes of its own graph, as they were when it was trained."""
         theirs = self.rows[self.graph.other_side(side)]
@@ -132,20 +147,10 @@ class Model:
 
 def _with_present_shares(options: Training, graph: Graph) -> Training:
     """The options, whose `shares` name only groups that the graph has."""
-    if not options.targets or not isinstance(stated := options.targets.shares, dict):
-        return options
-    present = {
-        (name, label)
-        for side in graph.sides
-        for name, attribute in side.attributes.items()
-        for label in attribute.labels
-    }
-    shares = {
-        name: {label: share for label, share in by_label.items() if (name, label) in present}
-        for name, by_label in stated.items()
-    }
-    targets = options.targets.model_copy(update={"shares": shares})
-    return options.model_copy(update={"targets": targets})
+    labels = labels_by_attribute(graph, graph.attribute_names)
+    targets = options.targets and options.targets.with_only_groups(labels)
+    policy = options.policy and options.policy.with_only_groups(labels)
+    return options.model_copy(update={"targets": targets, "policy": policy})
 
 
 def _without_emptied_groups(report: TargetReport, graph: Graph) -> TargetReport:

@@ -1,21 +1,31 @@
 """How even a model's lists are asked to be, and what it reached."""
 
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, SerializerFunctionWrapHandler, model_serializer
 
 from evenlink.graph.graph import SideName
-from evenlink.metrics import ExposureRatio, ImpactRatio, ListGap, Segregation, Shares
+from evenlink.metrics import LARGE_GROUP, ExposureRatio, ImpactRatio, ListGap, Segregation, Shares
 from evenlink.options import Options
 
 TargetName = Literal["exposure_ratio", "segregation", "list_gap", "impact_ratio"]
 MEASURES = {each.name: each for each in (ExposureRatio, Segregation, ListGap, ImpactRatio)}
 
 
-class Targets(Options):
+class StatedOptions(Options):
+    """Options of which one that is left out differs from any value, also once they are stored."""
+
+    @model_serializer(mode="wrap")
+    def _only_those_given(self, dump: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
+        given: dict[str, Any] = dump(self)
+        return {name: value for name, value in given.items() if name in self.model_fields_set}
+
+
+class Targets(StatedOptions):
     """What lists are fitted to meet, for every attribute at once.
 
-    One that is left out keeps the method's default, a null drops it, and `{}` drops them all.
+    One that is left out is the policy's or the method's, a null drops it, and `{}` drops them all.
     \f
     Args:
         exposure_ratio: The least that it may be, above 0 and up to 0.99.
@@ -26,7 +36,7 @@ class Targets(Options):
 
     Example:
         >>> from evenlink import Embedding, Targets
-        >>> Embedding(targets=Targets(exposure_ratio=0.95)).all_targets.limits
+        >>> Embedding(targets=Targets(exposure_ratio=0.95)).aims.limits()
         {'exposure_ratio': 0.95}
     """
 
@@ -35,22 +45,38 @@ class Targets(Options):
     segregation: float | None = Field(None, ge=0.01, lt=1)
     """Segregation is at most this far from 0."""
     list_gap: float | None = Field(None, ge=0.01, lt=1)
-    """Where listed nodes have no group, no group's lists differ from the rest's by more."""
+    """No group's lists differ from the rest's by more. Unless it is named, it applies only to
+    users' lists of items that lack the attribute."""
     impact_ratio: float | None = Field(None, gt=0, le=0.99)
     """The least rate at which one group is shown to another over the greatest is at least this."""
     shares: Shares = "members"
     """What each listed group is due: its share of the nodes, of the edges, or a stated one."""
 
-    @model_serializer(mode="wrap")
-    def _only_those_given(self, dump: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
-        # A target that is left out differs from a null one, and must still do so once stored.
-        given: dict[str, Any] = dump(self)
-        return {name: value for name, value in given.items() if name in self.model_fields_set}
-
     @property
     def limits(self) -> dict[TargetName, float]:
         """The measures that have a target."""
         return {name: limit for name, limit in self if name != "shares" and limit is not None}  # type: ignore[misc]
+
+    @property
+    def stated_shares(self) -> Shares | None:
+        """`shares`, unless it was left out."""
+        return self.shares if "shares" in self.model_fields_set else None
+
+    def sharing(self, shares: Shares) -> "Targets":
+        """The same targets, with these shares."""
+        dropped = {} if self.model_fields_set else dict.fromkeys(MEASURES)
+        return self.model_copy(update=dropped | {"shares": shares})
+
+    def with_only_groups(self, labels: Mapping[str, Iterable[str]]) -> "Targets":
+        """The same targets, whose shares name no group but these of each attribute."""
+        if not isinstance(self.shares, dict):
+            return self
+        return self.sharing(
+            {
+                name: {label: due for label, due in stated.items() if label in labels.get(name, ())}
+                for name, stated in self.shares.items()
+            }
+        )
 
     def over(self, defaults: "Targets") -> "Targets":
         """These targets, and the defaults for those that were left out."""
@@ -73,13 +99,27 @@ DEFAULT_TARGETS = Targets.model_validate(
 
 
 class Outcome(BaseModel):
-    """One target for one attribute. If both sides' lists have it, this is the worse side's."""
+    """One target for one attribute, in the lists that are shown. If it applies only to the other
+    side's lists it is about those, and if both sides' are shown about the worse."""
 
     asked: float
-    reached: float
+    reached: float | None
+    """Null if the groups are too small to measure it, which counts as a miss."""
     met: bool
     side: SideName | None = None
     """Whose lists it is about, in a bipartite graph."""
+
+    def as_missed(self, measure: str, attribute: str) -> str:
+        """Why it is not met and what to do, in a sentence or two."""
+        lists = f"the lists made for {self.side}s" if self.side else "the lists"
+        missed = f"The target {measure} = {self.asked:g} was missed for {attribute}"
+        if self.reached is None:
+            return (
+                f"{missed}, since {lists} have no two groups of {LARGE_GROUP} nodes to measure it "
+                "by. Drop it for this attribute, or merge groups."
+            )
+        remedy = "Ease it, or try `groups_at_serving`."
+        return f"{missed}, where {lists} reach {self.reached:.3f}. {remedy}"
 
 
 class GroupCost(BaseModel):

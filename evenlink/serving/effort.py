@@ -50,5 +50,7 @@ def is_quick_rerank(surface: Surface, items: int, request: ListRequest) -> bool:
 
 def _has_mild_prices(surface: Surface, side: int) -> bool:
     accounts = surface.ledger.accounts("lists", surface.pricings("lists", side))
-    moves = [each.widest_move for each in (*accounts, surface.gaps) if each]
+    moves = [each.widest_move for each in accounts]
+    if gaps := surface.gaps.get(side):
+        moves.append(gaps.widest_move)
     return sum(moves) <= WIDEST_INDEXED

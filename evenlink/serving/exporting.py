@@ -41,9 +41,9 @@ def with_fitted_prices(
     if not live or request.scoring.bias or not len(nodes):
         return request
     rng = np.random.default_rng(0)
-    sample = rng.permutation(nodes)[:_MOST_LISTS].astype(np.int32)
-    if surface.gaps and side == 0:
-        request = _with_gap_prices(live, surface.gaps, sample, request)
+    sample = _sample(nodes, rng)
+    if gaps := surface.gaps.get(side):
+        request = gaps.priced(request, _gap_prices(live, gaps, sample, request))
     if not (pricings := surface.pricings("lists", side)):
         return request
     fit = _Fit(live, side, request, pricings)
@@ -60,29 +60,46 @@ def with_fitted_prices(
     return fit.priced(adjuster(pricings, best))
 
 
-def _with_gap_prices(
+def with_gap_prices(surface: Surface, side: int, request: ListRequest) -> ListRequest:
+    """The request, with the list gap's prices as they settle if everyone asks for such a list.
+
+    The surface must be new.
+    """
+    if not (surface.live and (gaps := surface.gaps.get(side))):
+        return request
+    sample = _sample(np.flatnonzero(surface.graph.sides[side].degrees), np.random.default_rng(0))
+    return gaps.priced(request, _gap_prices(surface.live, gaps, sample, request))
+
+
+def _sample(nodes: Ints, rng: np.random.Generator) -> Ints:
+    return rng.permutation(nodes)[:_MOST_LISTS].astype(np.int32)
+
+
+def _gap_prices(
     live: LiveModel, gaps: GapPricing, sample: Ints, request: ListRequest
-) -> ListRequest:
-    """With the mean prices of the loop's second half, if the trained ones miss the list gap."""
+) -> NodePrices | None:
+    """The mean prices of the loop's second half, if the trained ones miss the list gap."""
 
     def blocks(lists: int) -> list[Ints]:
         owners = np.resize(sample, lists)
-        return [owners[start:stop] for start, stop in threads.spans(lists, block_size(live, 0))]
+        spans = threads.spans(lists, block_size(live, gaps.side))
+        return [owners[start:stop] for start, stop in spans]
 
     def lists_for(owners: Ints) -> list[Served]:
         priced = gaps.priced(request)
-        return [serve(source, priced) for _, source in for_nodes(live, 0, owners, request)]
+        return [serve(source, priced) for _, source in for_nodes(live, gaps.side, owners, request)]
 
     for served in chain.from_iterable(threads.stream(lists_for, blocks(KEPT_LISTS))):
         gaps.count(served, moves=False)
-    if not any(each.met is False for each in gaps.reached().values()):
-        return request
+    reached = gaps.reached().values()
+    if not any(each.met is False and each.shortfall("list_gap") > 0 for each in reached):
+        return None
     seen = []
     for owners in blocks(_GAP_LISTS):
         for served in lists_for(owners):
             gaps.count(served, moves=True)
         seen.append(gaps.prices)
-    return gaps.priced(request, NodePrices.mean(seen[len(seen) // 2 :]))
+    return NodePrices.mean(seen[len(seen) // 2 :])
 
 
 class _Fit:

@@ -41,7 +41,8 @@ def list_batches(
         raise InvalidInput(f"the lists have a column `{min(taken)}` of their own", "fields")
     owners = live.graph.sides[side]
     indices = np.flatnonzero(owners.degrees) if nodes is None else _required(owners, nodes)
-    request = ListRequest(k, scoring, filters=[Filter.model_validate(filter)] if filter else [])
+    filters = [Filter.model_validate(filter)] if filter else []
+    request = ListRequest(k, scoring, filters=filters, shares=live.model.options.aims.shares)
     if nodes is None and not scoring.reads_attributes:
         request = with_fitted_prices(Surface(live), side, indices, request)
     for rows in list_rows(live, side, indices, request, fields):

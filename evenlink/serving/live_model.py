@@ -14,7 +14,8 @@ import pyarrow as pa
 from evenlink.arrays import Ints, Mask, with_room
 from evenlink.compute.threads import spans
 from evenlink.errors import InvalidInput
-from evenlink.graph.attributes import MISSING, first_columns, translation
+from evenlink.graph.attributes import MISSING, Attribute, first_columns, translation
+from evenlink.graph.intersections import attribute_among
 from evenlink.graph.live import Change, LiveGraph
 from evenlink.graph.live_side import Histories
 from evenlink.model.component import Newcomers, Placer
@@ -215,13 +216,14 @@ class LiveModel:
     def _groups(self, side: int, nodes: Ints) -> Ints:
         """The nodes' present groups, as the model numbers them. One it never saw is missing."""
         trained = self.model.graph.sides[side].attributes
-        live = self.graph.sides[side].attributes
+        present = self.graph.sides[side].attributes.items()
+        live = {name: Attribute(each.labels, each.codes[nodes]) for name, each in present}
         groups = np.empty((len(nodes), len(trained)), np.int32)
         firsts = first_columns(trained)
         for i, (name, attribute) in enumerate(trained.items()):
             codes: Ints | int = MISSING
-            if now := live.get(name):
-                codes = translation(now.labels, attribute.labels)[now.codes[nodes]]
+            if now := attribute_among(live, name):
+                codes = translation(now.labels, attribute.labels)[now.codes]
             groups[:, i] = firsts[i] + codes % attribute.count
         return groups
 

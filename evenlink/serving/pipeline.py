@@ -12,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evenlink.arrays import Floats, Ints, Mask
+from evenlink.graph.attributes import Attribute
+from evenlink.metrics import Shares, due_shares
 from evenlink.model.component import Candidates
 from evenlink.serving.adjustments import Adjustment, adjust_table, adjusted, is_indexable
 from evenlink.serving.candidates import best_among, best_in_table, for_every_list, joined
@@ -97,7 +99,7 @@ class Plan(NamedTuple):
         if request.scoring.balance is not None:
             # It is copied, so that a change on another thread cannot alter a group's size.
             allowed = allowed.copy()
-            rotation = Rotation.of(pool.groups(request.scoring.balance), allowed)
+            rotation = _rotation(pool, request.scoring.balance, request.shares, allowed)
         if request.at_most:
             variety = Variety(*pool.values(request.at_most[0]), request.at_most[1])
         ranks = request.pins[pool.number] if request.pins else None
@@ -113,6 +115,16 @@ class Plan(NamedTuple):
             return Lists.empty(len(rules.turns), 0)
         lists = _Ranking(self, block, scores).lists(rules).between(0, self.places)
         return Lists(lists.nodes, np.where(lists.nodes >= 0, scores.shown(lists), 0))
+
+
+def _rotation(pool: Pool, name: str, shares: Shares, allowed: Mask) -> Rotation:
+    attribute = pool.groups(name)
+    attribute = Attribute(attribute.labels, attribute.codes[: len(allowed)])
+    rotation = Rotation.of(attribute, allowed)
+    if shares == "members" or (shares != "edges" and name not in shares):
+        return rotation
+    degrees = pool.take(pool.side.degrees, 0)[: len(allowed)]
+    return rotation._replace(due=due_shares(shares, name, attribute, allowed, degrees))
 
 
 def serve(source: Source, request: ListRequest) -> Served:

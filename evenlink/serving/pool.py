@@ -6,9 +6,10 @@ import numpy as np
 
 from evenlink.arrays import Array, Ints, Mask
 from evenlink.errors import InvalidInput
-from evenlink.graph.attributes import MISSING, Attribute, intersection, parts_of
+from evenlink.graph.attributes import MISSING, Attribute
 from evenlink.graph.edges import ranges
 from evenlink.graph.filters import Filter
+from evenlink.graph.intersections import attribute_among, parts_among
 from evenlink.graph.live import LiveGraph
 from evenlink.graph.live_side import LiveSide
 from evenlink.graph.properties import Value
@@ -97,18 +98,15 @@ class SentPool(Pool):
 
 def can_balance(side: LiveSide, name: str) -> bool:
     """Whether these nodes have the attribute, or every part of the intersection."""
-    return name in side.attributes or all(p.strip() in side.attributes for p in name.split("+"))
+    return bool(parts_among(side.attributes, name))
 
 
 def attribute_of(side: LiveSide, name: str) -> Attribute:
     """The groups that `balance=name` shares places among. Raises `InvalidInput` if it has none."""
-    attributes = side.attributes
-    if name in attributes:
-        return attributes[name]
-    if not can_balance(side, name):
+    if not (attribute := attribute_among(side.attributes, name)):
         raise InvalidInput(
             f"the listed nodes have no attribute {name!r} to balance: they have "
-            f"{', '.join(attributes) or 'none'}",
+            f"{', '.join(side.attributes) or 'none'}",
             "balance",
         )
-    return intersection({part: attributes[part] for part in parts_of(name, list(attributes))})
+    return attribute

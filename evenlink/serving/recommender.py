@@ -83,7 +83,8 @@ class Recommender(LiveModel):
             The id and the chance of a link of each entry, best first.
         """
         number = side_number(self.graph.kind, side)
-        (answer,) = answer_nodes(self, number, [clean_id(node)], ListRequest(k, scoring))
+        request = ListRequest(k, scoring, shares=self.model.options.aims.shares)
+        (answer,) = answer_nodes(self, number, [clean_id(node)], request)
         if not answer:
             raise NotFound("the graph has no such node with an edge", "node")
         return list(zip(answer.names, answer.scores, strict=True))
@@ -170,7 +171,8 @@ class Recommender(LiveModel):
         Returns:
             `nodes` and `scores`, both of shape (owners, k). A short list ends in the node -1.
         """
-        return lists_of(self, side, nodes, ListRequest(k, scoring, allowed))
+        request = ListRequest(k, scoring, allowed, shares=self.model.options.aims.shares)
+        return lists_of(self, side, nodes, request)
 
     def parts(self, sources: Ints, targets: Ints, scoring: Scoring = OBLIVIOUS) -> Parts:
         """What the scores of pairs are made of. Each is the target's in the source's list."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from evenlink.arrays import Mask
 from evenlink.graph.filters import Filter
+from evenlink.metrics import Shares
 from evenlink.options import Scoring
 from evenlink.serving.adjustments import Adjuster
 from evenlink.serving.popularity import Fallback
@@ -36,3 +37,5 @@ class ListRequest(NamedTuple):
     """What an unknown owner gets. By default it gets no list."""
     is_capped: bool = False
     """Whether an owner's list depends on its earlier ones, so that two are never made together."""
+    shares: Shares = "members"
+    """What `balance` gives each group."""

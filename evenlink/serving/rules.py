@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenlink.arrays import Ints, Mask
+from evenlink.arrays import Floats, Ints, Mask
 from evenlink.compute.kernels import kernel, uniform
 from evenlink.graph.attributes import Attribute
 
 NOBODY = np.empty(0, np.int32)
+_LEAST_DUE = 1e-12
+"""A group that is due nothing still fills the places for which no other has a node left."""
 
 
 class Rules(NamedTuple):
@@ -40,12 +42,14 @@ class Rules(NamedTuple):
 
 
 class Rotation(NamedTuple):
-    """The groups that take turns in balanced lists, each as often as its size says."""
+    """The groups that take turns in balanced lists, each as often as it is due."""
 
     groups: Ints
     sizes: Ints
     """How many listable nodes each group has."""
     seeds: Ints
+    due: Floats | None = None
+    """Each group's share of the places. By default, its share of what a list may hold."""
 
     @classmethod
     def of(cls, attribute: Attribute, listable: Mask) -> "Rotation":
@@ -61,7 +65,10 @@ class Rotation(NamedTuple):
 
     def over(self, rules: Rules, sizes: Ints, seeds: Ints) -> Rules:
         """The rules with turns for groups of these `sizes`, in an order that `seeds` decide."""
-        turns = _turns(sizes, self.seeds, seeds, rules.turns.shape[1])
+        weights = sizes.astype(float)
+        if self.due is not None:
+            weights[:] = self.due.clip(_LEAST_DUE)
+        turns = _turns(sizes, weights, self.seeds, seeds, rules.turns.shape[1])
         return rules._replace(groups=self.groups, turns=turns)
 
 
@@ -90,8 +97,8 @@ def _open_sizes(
 
 
 @kernel
-def _turns(all_sizes: Ints, group_seeds: Ints, list_seeds: Ints, k: int) -> Ints:
-    """A group's j-th turn comes at (j + U) / its size.
+def _turns(all_sizes: Ints, weights: Floats, group_seeds: Ints, list_seeds: Ints, k: int) -> Ints:
+    """A group's j-th turn comes at (j + U) / its weight, for as long as it has nodes.
 
     U is uniform and seeded, which is what gives a group of 4% its 4% of all top tens.
     """
@@ -102,11 +109,11 @@ def _turns(all_sizes: Ints, group_seeds: Ints, list_seeds: Ints, k: int) -> Ints
         taken = np.zeros_like(sizes)
         for group in range(len(sizes)):
             phases[group] = uniform(list_seeds[row], group_seeds[group])
-            keys[group] = phases[group] / sizes[group] if sizes[group] else np.inf
+            keys[group] = phases[group] / weights[row, group] if sizes[group] else np.inf
         for place in range(min(k, sizes.sum())):
             group = int(keys.argmin())
             turns[row, place] = group
             taken[group] += 1
-            any_left = taken[group] < sizes[group]
-            keys[group] = (taken[group] + phases[group]) / sizes[group] if any_left else np.inf
+            next_turn = (taken[group] + phases[group]) / weights[row, group]
+            keys[group] = next_turn if taken[group] < sizes[group] else np.inf
     return turns

@@ -11,6 +11,8 @@ from evenlink.errors import InvalidInput, NotFound
 from evenlink.graph.graph import Graph, side_number
 from evenlink.graph.ids import clean_id
 from evenlink.graph.live import LiveGraph
+from evenlink.metrics import LARGE_GROUP
+from evenlink.model.policy import Policy
 from evenlink.model.targets import TargetName
 from evenlink.options import Scoring
 from evenlink.serving import pipeline
@@ -19,7 +21,13 @@ from evenlink.serving.caps import Showings
 from evenlink.serving.cursors import shown_before
 from evenlink.serving.live_model import LiveModel
 from evenlink.serving.live_prices.gap_pricing import GapPricing
-from evenlink.serving.live_prices.goals import Use, gap_limits, goals_for
+from evenlink.serving.live_prices.goals import (
+    LIVE_MEASURES,
+    Use,
+    gap_levels,
+    goals_for,
+    surface_aims,
+)
 from evenlink.serving.live_prices.ledger import Ledger, adjuster
 from evenlink.serving.live_prices.pricing import Pricing, Reached
 from evenlink.serving.pipeline import Served
@@ -40,6 +48,7 @@ class Surface:
         options: Its defaults and rules. By default it keeps to the model's targets.
         ledger: The counts and prices to go on from, as `Ledger(surface.ledger.state())`.
         showings: What its cap has seen so far, as `Showings(list(surface.showings))`.
+        policy: The one to keep to. By default it is the one that the model was trained under.
 
     Example:
         >>> from evenlink import Recommender, Surface, SurfaceOptions, fit
@@ -58,6 +67,7 @@ class Surface:
         options: SurfaceOptions | None = None,
         ledger: Ledger | None = None,
         showings: Showings | None = None,
+        policy: Policy | None = None,
     ) -> None:
         self.live = served if isinstance(served, LiveModel) else None
         graph = served.graph if isinstance(served, LiveModel) else served
@@ -66,9 +76,15 @@ class Surface:
         self.ledger = ledger or Ledger()
         self.showings = showings or Showings()
         self._pricings: dict[tuple[Use, int], list[Pricing]] = {}
-        limits = gap_limits(self.live.model, self.options.targets) if self.live else {}
-        self.gaps = GapPricing(self.live, limits) if self.live and limits else None
-        """What holds the list gap in users' lists, if they have that target."""
+        self.policy = policy
+        model = self.live.model if self.live else None
+        self.aims = surface_aims(model, policy, self.options.targets)
+        self._shares = self.aims.shares
+        self.gaps: dict[int, GapPricing] = {}
+        """What holds the list gap, for each side whose lists have that target."""
+        for side in range(len(self.graph.sides)):
+            if self.live and model and (levels := gap_levels(self.graph, model, self.aims, side)):
+                self.gaps[side] = GapPricing(self.live, side, levels)
         self._pins: list[dict[str, int]] = [{} for _ in self.graph.sides]
         for pin in self.options.pins:
             self._pins[pin.side_number(self.graph.kind)][pin.node] = pin.rank
@@ -131,17 +147,36 @@ class Surface:
         """
         own_side = side_number(self.graph.kind, self.options.side)
         found: defaultdict[str, dict[TargetName, Reached]] = defaultdict(dict)
+
+        def keep_if_worst(attribute: str, name: TargetName, reached: Reached) -> None:
+            worst = found[attribute]
+            if name not in worst or _badness(name, reached) > _badness(name, worst[name]):
+                worst[name] = reached
+
         for use, side in self.ledger.uses() or [(first_use, own_side)]:
             pricings = self.pricings(use, side)
             for pricing, account in zip(pricings, self.ledger.accounts(use, pricings), strict=True):
                 for name, reached in pricing.reached(account).items():
-                    worst = found[pricing.goal.attribute]
-                    if name not in worst or _badness(name, reached) > _badness(name, worst[name]):
-                        worst[name] = reached
-        if self.gaps and (self.gaps.is_used or (first_use, own_side) == ("lists", 0)):
-            for attribute, reached in self.gaps.reached().items():
-                found[attribute]["list_gap"] = reached
+                    keep_if_worst(pricing.goal.attribute, name, reached)
+        for side, gaps in self.gaps.items():
+            if gaps.is_used or (first_use, own_side) == ("lists", side):
+                for attribute, reached in gaps.reached().items():
+                    keep_if_worst(attribute, "list_gap", reached)
         return dict(found)
+
+    def unheld(self, first_use: Use = "lists") -> list[str]:
+        """A sentence for each target that was asked for, and that its prices do not hold."""
+        held = {(name, each) for name, own in self.targets(first_use).items() for each in own}
+        general = self.aims.named()
+        unheld: list[tuple[TargetName, str]] = [
+            (measure, "") for measure in sorted(general - {each for _, each in held})
+        ]
+        for name in self.aims.policy.named:
+            own = sorted(self.aims.named(name) - general)
+            unheld += [(each, f" of {name}") for each in own if (name, each) not in held]
+        return [
+            f"The target {each}{of} is not held here: {_why_unheld(each)}." for each, of in unheld
+        ]
 
     def is_over(self, served: LiveModel | LiveGraph) -> bool:
         """Whether it was made for this very model or graph."""
@@ -171,6 +206,7 @@ class Surface:
             shown=shown_before(cursor) if cursor else (),
             fallback=self.options.fallback,
             is_capped=self.options.cap is not None,
+            shares=self._shares,
         )
         return side_number(self.graph.kind, shape.side), request
 
@@ -190,7 +226,7 @@ class Surface:
             if pricings and is_priced:
                 prices = adjuster(pricings, self.ledger.accounts(use, pricings))
                 request = request._replace(adjusters=[*request.adjusters, prices])
-            gaps = self.gaps if (use, source.owners.side) == ("lists", 0) else None
+            gaps = self.gaps.get(source.owners.side) if use == "lists" else None
             if gaps and is_priced:
                 request = gaps.priced(request)
             served = make(source, request)
@@ -207,7 +243,7 @@ class Surface:
         pricings = self._pricings.get((use, side))
         if pricings is None or any(each.labels != each.present_labels() for each in pricings):
             model = self.live.model if self.live else None
-            goals = goals_for(self.graph, model, self.options.targets, use, side)
+            goals = goals_for(self.graph, model, self.aims, use, side)
             pricings = self._pricings[use, side] = [Pricing(self.graph, goal) for goal in goals]
         return pricings
 
@@ -216,6 +252,18 @@ def _entries(answer: Answer | None) -> list[tuple[str, float]]:
     if not answer:
         raise NotFound("the graph has no such node with an edge: set a `fallback`", "node")
     return list(zip(answer.names, answer.scores, strict=True))
+
+
+def _why_unheld(measure: TargetName) -> str:
+    if measure not in LIVE_MEASURES:
+        return "only a training can fit prices to it"
+    if measure == "list_gap":
+        return (
+            f"it needs a model's lists, whose owners were in two groups of {LARGE_GROUP} when the "
+            "model was trained with their attribute"
+        )
+    ends = "the listed nodes" if measure == "exposure_ratio" else "owners and listed nodes alike"
+    return f"it needs {ends} to be in two groups of {LARGE_GROUP}"
 
 
 def _badness(name: TargetName, outcome: Reached) -> tuple[bool, float]:

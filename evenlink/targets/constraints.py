@@ -41,12 +41,19 @@ class Constraint:
 
     groups: ListGroups
     limit: float
+    is_named: bool = False
+    """Whether it was asked for. A default may be eased, and is left out where it cannot apply."""
 
     def __init_subclass__(cls, measure: type[metrics.Definition] | None = None) -> None:
         if measure:
             cls.measure = measure
             cls.name = cast(TargetName, measure.name)
             _KINDS.append(cls)
+
+    @property
+    def has_meaning(self) -> bool:
+        """Whether the nodes that the measure compares have the attribute."""
+        return self.groups.listed.divides
 
     @property
     def applies(self) -> bool:
@@ -86,16 +93,19 @@ class Constraint:
 
 
 def constraints(recommender: Recommender, side: int, is_sample: bool) -> list[Constraint]:
-    """Each target for each attribute that it applies to. The model must serve its own graph."""
-    limits = recommender.model.options.all_targets.limits
+    """Each target for each attribute that it has a meaning for, though its groups may be too small.
+
+    The model must serve its own graph.
+    """
+    aims = recommender.model.options.aims
     candidates = (
-        kind(groups, limit)
+        kind(groups, limit, name in aims.named(groups.name))
         for groups in list_groups(recommender, side, is_sample)
-        for name, limit in limits.items()
+        for name, limit in aims.limits(groups.name).items()
         for kind in _KINDS
         if kind.name == name
     )
-    return [each for each in candidates if each.applies]
+    return [each for each in candidates if each.has_meaning]
 
 
 class ExposureConstraint(Constraint, measure=metrics.ExposureRatio):
@@ -167,6 +177,10 @@ class SegregationConstraint(Constraint, measure=metrics.Segregation):
         return np.asarray(codes[:, None] == np.arange(listed.count), float)
 
     @property
+    def has_meaning(self) -> bool:
+        return bool(self._same_label.sum() > 1)
+
+    @property
     def applies(self) -> bool:
         return bool((self._same_label.any(axis=0) & self.groups.large_listed).sum() > 1)
 
@@ -181,10 +195,15 @@ class SegregationConstraint(Constraint, measure=metrics.Segregation):
 
 class _GapConstraint(Constraint):
     @property
-    def applies(self) -> bool:
+    def has_meaning(self) -> bool:
         groups = self.groups
-        only_users_have_groups = groups.side == 0 and not groups.listed.divides
-        return only_users_have_groups and bool(groups.large_listing.sum() > 1)
+        # Where listed nodes have groups, the other measures already compare the owners' lists.
+        is_default = groups.side == 0 and not groups.listed.divides
+        return groups.listing.divides and (self.is_named or is_default)
+
+    @property
+    def applies(self) -> bool:
+        return bool(self.groups.large_listing.sum() > 1)
 
     def value(self, owners: Ints, lists: Ints, shuffles: int = _REPORT_SHUFFLES) -> float | None:
         codes = self.groups.listing.codes[owners]
@@ -204,8 +223,8 @@ class NodeGapConstraint(_GapConstraint, measure=metrics.ListGap):
     """
 
     @property
-    def applies(self) -> bool:
-        return super().applies and not self.groups.is_sample
+    def has_meaning(self) -> bool:
+        return super().has_meaning and not self.groups.is_sample
 
     def price_count(self, head: Ints) -> int:
         return 1 + len(head) * self.groups.listing.count
@@ -248,8 +267,8 @@ class LeaningGapConstraint(_GapConstraint, measure=metrics.ListGap):
     """
 
     @property
-    def applies(self) -> bool:
-        return super().applies and self.groups.is_sample
+    def has_meaning(self) -> bool:
+        return super().has_meaning and self.groups.is_sample
 
     def steer(self, owners: Ints, lists: Ints) -> tuple[float | None, Floats]:
         if self.groups.leanings is None:

@@ -53,7 +53,8 @@ def meet_targets(model: Model, validation: Validation | None, *, report: bool = 
     if not report:
         return priced
     served = Recommender(priced, recommender.graph)
-    found.targets = _worst([outcome for fit in fits for outcome in fit.outcomes(served)])
+    shown = model.options.aims.policy.shown_sides(model.graph.kind)
+    found.targets = _worst([outcome for fit in fits for outcome in fit.outcomes(served)], shown)
     return replace(priced, report=found)
 
 
@@ -66,7 +67,9 @@ class _SideFit:
         self._side = side
         order = rng.permutation(len(model.graph.sides[side])).astype(np.int32)
         is_sample = len(order) > self.affordable(_MOST_LISTS[side])
-        self._constraints = constraints(recommender, side, is_sample)
+        asked = constraints(recommender, side, is_sample)
+        self._constraints = [each for each in asked if each.applies]
+        self._named = [each for each in asked if each.is_named]
         self.likely = None if model.options.groups_at_serving else likely_groups(model.graph, side)
         self._prices: PricesByConstraint = {}
         self._held_out: PricesByConstraint = {}
@@ -93,24 +96,26 @@ class _SideFit:
         """The fitted prices, for a model."""
         return total_of(self._prices, self._zeros).components(self._model, self._side, self.likely)
 
-    def held_out_total(self, measure: TargetName | None = None, strength: float = 1) -> Prices:
-        """The prices for the model without the held-out edges, with one measure's scaled."""
-        return total_of(_scaled(self._held_out, measure, strength), self._zeros)
+    def held_out_total(self, scaled: Sequence[Constraint] = (), strength: float = 1) -> Prices:
+        """The prices for the model without the held-out edges, with some constraints' scaled."""
+        return total_of(_scaled(self._held_out, scaled, strength), self._zeros)
 
     def ease_defaults(self, held_out: HeldOutLists) -> None:
         """Ease the dearest default target until the model is no worse than its method's floor."""
         self._held_out = transferred(self._prices, held_out.shortlists, self._zeros)
-        named = self._model.options.named_targets
-        defaults = [measure for measure in self._priced_measures() if measure not in named]
+        priced = [each for each, own in self._prices.items() if own.any()]
+        defaults = {
+            each.name: self._of(each.name, with_named=False) for each in priced if not each.is_named
+        }
         if not defaults or not held_out.is_below_floor(self.held_out_total()):
             return
-        without = {name: held_out.ndcg(self.held_out_total(name, 0)).mean() for name in defaults}
-        dearest = max(defaults, key=without.__getitem__)
+        dearest = max(
+            defaults.values(), key=lambda each: held_out.ndcg(self.held_out_total(each, 0)).mean()
+        )
         for strength in reversed(_STRENGTHS[:-1]):
             if not held_out.is_below_floor(self.held_out_total(dearest, strength)):
-                frozen = [each for each in self._constraints if each.name == dearest]
                 eased = _scaled(self._prices, dearest, strength)
-                self._prices = ascend(eased, self._shortlists, self._zeros, frozen)
+                self._prices = ascend(eased, self._shortlists, self._zeros, dearest)
                 self._held_out = transferred(self._prices, held_out.shortlists, self._zeros)
                 return
 
@@ -121,8 +126,14 @@ class _SideFit:
             for measure in self._priced_measures()
         }
 
-    def outcomes(self, served: Recommender) -> list[tuple[Constraint, float]]:
-        """Each constraint's measure in the lists that the priced model really serves."""
+    def outcomes(self, served: Recommender) -> list[tuple[Constraint, float | None]]:
+        """Each constraint's measure in the lists that the priced model really serves.
+
+        A named one that cannot be measured has None.
+        """
+        return list((dict.fromkeys(self._named) | dict(self._served_values(served))).items())
+
+    def _served_values(self, served: Recommender) -> list[tuple[Constraint, float]]:
         if not self._constraints:
             return []
         nodes = self._checked
@@ -135,24 +146,26 @@ class _SideFit:
                 return _measured(self._constraints, nodes, lists)
         return _measured(self._constraints, nodes, served.lists(self._side, nodes, PLACES).nodes)
 
+    def _of(self, measure: TargetName, with_named: bool = True) -> list[Constraint]:
+        own = [each for each in self._constraints if each.name == measure]
+        return [each for each in own if with_named or not each.is_named]
+
     def _priced_measures(self) -> list[TargetName]:
         return list({each.name: None for each, own in self._prices.items() if own.any()})
 
     def _trade_off(self, measure: TargetName, strength: float, held_out: HeldOutLists) -> TradeOff:
-        prices = total_of(_scaled(self._prices, measure, strength), self._zeros)
-        own = [each for each in self._constraints if each.name == measure]
+        own = self._of(measure)
+        prices = total_of(_scaled(self._prices, own, strength), self._zeros)
         values = _measured(own, self._shortlists.nodes, self._shortlists.top(prices))
         reached = max(values, key=lambda pair: pair[0].shortfall(pair[1]))[1]
-        ndcg = held_out.ndcg(self.held_out_total(measure, strength)).mean()
+        ndcg = held_out.ndcg(self.held_out_total(own, strength)).mean()
         return TradeOff(reached=reached, ndcg=ndcg)
 
 
 def _scaled(
-    own: PricesByConstraint, measure: TargetName | None, strength: float
+    own: PricesByConstraint, scaled: Sequence[Constraint], strength: float
 ) -> PricesByConstraint:
-    return {
-        each: prices * (strength if each.name == measure else 1) for each, prices in own.items()
-    }
+    return {each: prices * (strength if each in scaled else 1) for each, prices in own.items()}
 
 
 def _measured(
@@ -162,14 +175,22 @@ def _measured(
     return [(each, value) for each, value in values if value is not None]
 
 
-def _worst(values: list[tuple[Constraint, float]]) -> dict[str, dict[TargetName, Outcome]]:
+def _worst(
+    values: list[tuple[Constraint, float | None]], shown: list[int]
+) -> dict[str, dict[TargetName, Outcome]]:
+    """Where both sides' lists have a target, those that are shown speak for it."""
+
+    def weight(pair: tuple[Constraint, float | None]) -> tuple[bool, bool, float]:
+        each, value = pair
+        return each.groups.side in shown, value is None, each.shortfall(value)
+
     outcomes: dict[str, dict[TargetName, Outcome]] = {}
-    for each, value in sorted(values, key=lambda pair: pair[0].shortfall(pair[1])):
+    for each, value in sorted(values, key=weight):
         groups = each.groups
         outcomes.setdefault(groups.name, {})[each.name] = Outcome(
             asked=each.limit,
             reached=value,
-            met=each.shortfall(value) <= 0,
+            met=value is not None and each.shortfall(value) <= 0,
             side=groups.graph.side_names[groups.side],
         )
     return {name: dict(sorted(outcomes[name].items())) for name in sorted(outcomes)}

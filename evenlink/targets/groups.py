@@ -57,19 +57,17 @@ class ListGroups:
 
 
 def list_groups(recommender: Recommender, side: int, is_sample: bool) -> Iterator[ListGroups]:
-    """For each attribute that the lists of this side must be even about."""
+    """For each of the model's attributes."""
     graph = recommender.model.graph
     other = graph.other_side(side)
-    if side == 1 and not graph.sides[other].attributes:
-        return  # Items' lists need to be even only if they list people with groups.
     listable = recommender.listable(other)
     degrees = recommender.graph.sides[other].degrees[: len(listable)]
     leanings = recommender.sides[other].rows.get("leanings")
     for name in graph.attribute_names:
         listing = _trained_groups(recommender, side, name)
         listed = _trained_groups(recommender, other, name)
-        targets = recommender.model.options.all_targets
-        shares = targets.shares if name in graph.sides[other].attributes else "members"
+        aims = recommender.model.options.aims
+        shares = aims.shares if name in graph.sides[other].attributes else "members"
         due = metrics.due_shares(shares, name, listed, listable, degrees)
         yield ListGroups(name, graph, side, is_sample, listing, listed, listable, due, leanings)
 

@@ -22,7 +22,7 @@ def test_the_console_is_told_the_measures(service):
     script = service.client(None).get("/console/definitions.js").text
     told = json.loads(script.removeprefix("export default ").removesuffix(";"))
     targets = {name: each["defaultTarget"] for name, each in told.items() if each["defaultTarget"]}
-    assert targets == Hybrid().all_targets.limits
+    assert targets == Hybrid().aims.limits()
     bounds = Gate.model_fields.keys() - {"verdict", "shares", "split"}
     assert {each["bound"] for each in told.values()} >= bounds
 

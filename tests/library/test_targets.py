@@ -170,7 +170,7 @@ def test_a_default_target_stops_where_a_named_one_does_not():
 )
 def test_targets_mean_the_same_once_stored(given, expected):
     stored = Hybrid(targets=given if given is None else Targets(**given)).model_dump(mode="json")
-    assert parse_training(stored).all_targets.limits == expected
+    assert parse_training(stored).aims.limits() == expected
 
 
 @pytest.mark.parametrize(
@@ -183,4 +183,4 @@ def test_targets_mean_the_same_once_stored(given, expected):
     ],
 )
 def test_each_target_is_looser_in_its_own_direction(targets, weakened):
-    assert Hybrid(targets=targets).is_weakened == weakened
+    assert Hybrid(targets=targets).is_weaker_than(None) == weakened

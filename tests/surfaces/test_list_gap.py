@@ -109,7 +109,7 @@ def test_a_gap_that_prices_cannot_close_is_shown_and_builds_no_debt(recommender)
     surface = Surface(recommender)
     play(surface, 2 * KEPT_LISTS, weights=np.where(TASTES == GROUPS, 1, 0.2))
     assert reported(surface).met is False
-    assert np.abs(surface.gaps.prices.prices).max() == gap_controller.MOST_PRICE
+    assert np.abs(surface.gaps[0].prices.prices).max() == gap_controller.MOST_PRICE
     play(surface, 2 * KEPT_LISTS, seed=1)
     assert reported(surface).met
 
@@ -131,7 +131,7 @@ def test_guests_and_mixed_requests_on_many_threads(recommender, monkeypatch):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda k: play(surface, 1000, seed=k, k=k), (1, 5, 10, 40)))
     assert surface.recommend(USERS[0], filter={"shelf": "none"}) == []
-    assert len(surface.gaps.prices.head) == 30
+    assert len(surface.gaps[0].prices.head) == 30
     assert 3750 < reported(surface).lists <= 4000
     assert for_guests() == before
 

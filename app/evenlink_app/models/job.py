@@ -52,7 +52,7 @@ def train(attempt: Attempt, request: TrainRequest) -> None:
         scheduled="keep" in attempt.params,
         facts=facts | {"seconds": round(time.monotonic() - start, 2)},
     )
-    findings = _missed_targets(model) + (gate.findings if gate else [])
+    findings = [*model.missed_targets().values(), *(gate.findings if gate else ())]
     is_fit = not findings and (not gate or gate.passed)
     with attempt.finishing() as (session, graph, job):
         if is_fit and gate and graph.live_scoring != judged_under:
@@ -85,17 +85,6 @@ def _facts(model: Model) -> Json:
         "index_agreement": min(agreements, default=None),
     }
     return facts | (model.report.model_dump(include={"targets", "cost"}) if model.report else {})
-
-
-def _missed_targets(model: Model) -> list[str]:
-    """Those that the request named. Such a model does not go live."""
-    return [
-        f"The target {measure} = {outcome.asked:g} was missed for {attribute}, where the lists "
-        f"reach {outcome.reached:.3f}. Ease it, or try `groups_at_serving`."
-        for attribute, outcomes in (model.report.targets if model.report else {}).items()
-        for measure, outcome in outcomes.items()
-        if measure in model.options.named_targets and not outcome.met
-    ]
 
 
 def _is_wanted(

@@ -5,7 +5,8 @@ from datetime import datetime
 from functools import reduce
 from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import BaseModel, Discriminator, Tag
+from pydantic import BaseModel, Discriminator, Field, Tag
+from pydantic.json_schema import SkipJsonSchema
 
 from evenlink.audit import Gate, GateResult, ListCheck
 from evenlink.model.method import DEFAULT_METHOD, Training, methods, parse_training
@@ -31,13 +32,19 @@ class Promotion(Options):
         return parse_training(self.model_dump(exclude=set(Promotion.model_fields)))
 
 
+class _WithoutPolicy(Options):
+    """The policy is the graph's, and so is no option of a request."""
+
+    policy: Annotated[None, SkipJsonSchema()] = Field(None, exclude=True)
+
+
 def _request_for(method: type[Training]) -> type[Promotion]:
     """A method's options, with those of promotion."""
     config = example(method=method.model_fields["method"].default)
     # The rest of the docstring is about calling it from Python.
     summary = (method.__doc__ or "").partition("\n\n")[0]
     namespace = {"model_config": config, "__doc__": summary, "__module__": __name__}
-    return type(f"{method.__name__}Request", (method, Promotion), namespace)
+    return type(f"{method.__name__}Request", (_WithoutPolicy, method, Promotion), namespace)
 
 
 def _tag(request: Any) -> str | None:

@@ -2,6 +2,7 @@
 
 from evenlink.audit import check_gate
 from evenlink.model.method import Training
+from evenlink.targets.checks import check_named
 from evenlink.training import trainable
 from evenlink_app.models.schemas import TrainRequest
 from evenlink_app.records.keys import Key
@@ -12,14 +13,14 @@ def check_training(replica: Replica, key: Key, name: str, request: TrainRequest)
     options = request.options()
     if options.groups_at_serving:
         key.require("sensitive", "`groups_at_serving`")
-    if isinstance(options.all_targets.shares, dict):
+    if options.targets and isinstance(options.targets.shares, dict):
         key.require("sensitive", "naming groups in `shares`")
     # Unless it is told not to, a fair model may go live by itself.
     if request.promote or (request.promote is None and options.is_fair):
         check_promotion(key, options)
     with replica.current(name) as cached:
         graph = cached.contents.graph.snapshot()
-    trainable(graph, options)
+    check_named(options.aims, trainable(graph, options))
     if request.gate:
         check_gate(request.gate, graph)
 
@@ -28,7 +29,7 @@ def check_promotion(key: Key, options: Training) -> None:
     """Lists that may give groups away go live only at the word of a key that may see groups."""
     if not options.is_fair:
         key.require("sensitive", "promoting an unfair model")
-    if options.is_weakened:
+    if options.is_weaker_than(None):
         key.require("sensitive", "a live model with looser `targets` or more `prior_smoothing`")
     if options.groups_at_serving:
         key.require("sensitive", "promoting a model that looks groups up")

@@ -72,7 +72,8 @@ def run_recommend(arguments: Namespace) -> int:
         raise InvalidInput("`--output` must end in .csv, .jsonl or .parquet")
     options = parse_options(arguments.set, _ListOptions.model_validate)
     model, graph = _model_and_graph(arguments)
-    if _report_targets(model) & model.options.named_targets:
+    _report_targets(model)
+    if model.missed_targets():
         return MISSED_TARGET
     recommender = Recommender(model, LiveGraph(graph))
     side = side_number(graph.kind, options.side)
@@ -109,15 +110,12 @@ def _model_and_graph(arguments: Namespace) -> tuple[Model, Graph]:
     return model, graph
 
 
-def _report_targets(model: Model) -> set[str]:
-    """Say which targets the model missed, and give their names."""
-    missed = set()
+def _report_targets(model: Model) -> None:
+    """Say which targets the model missed."""
     for attribute, outcomes in model.report.targets.items() if model.report else ():
         for name, outcome in outcomes.items():
             if not outcome.met:
-                _say(f"{name} of {attribute} is {outcome.reached:.2f}, and misses {outcome.asked}")
-                missed.add(str(name))
-    return missed
+                _say(outcome.as_missed(name, attribute))
 
 
 def _say(text: str) -> None:

@@ -1,6 +1,5 @@
 """Routes that keep surfaces."""
 
-from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Annotated
 
@@ -8,14 +7,14 @@ from fastapi import Path
 from sqlalchemy import func, select
 
 from evenlink.errors import Conflict, InvalidInput
-from evenlink.graph.attributes import require_attributes
 from evenlink.graph.graph import side_number
 from evenlink.graph.live import LiveGraph
-from evenlink.metrics import require_groups
+from evenlink.model.aims import Aims
 from evenlink.model.model import Model
-from evenlink.model.targets import DEFAULT_TARGETS, Targets
+from evenlink.model.targets import DEFAULT_TARGETS
 from evenlink.serving import Surface, SurfaceOptions
-from evenlink.serving.live_prices.goals import Use, surface_targets
+from evenlink.serving.live_prices.goals import Use, surface_aims
+from evenlink.targets.checks import check_named, check_shares
 from evenlink_app.backends import Backends
 from evenlink_app.http.access import Call, Caller, GraphName
 from evenlink_app.http.routing import GRAPH, needs, router
@@ -122,9 +121,9 @@ def _permit(key: Key, options: SurfaceOptions, model: Model | None) -> None:
         key.require("sensitive", "`live_prices: false`")
     if (named := options.targets) is None:
         return
-    own = surface_targets(model, None)
+    usual = surface_aims(model, None, None), Aims(DEFAULT_TARGETS)
     # A surface outlasts the live model, so it is held to the default targets too.
-    if any(named.over(usual).is_looser_than(usual) for usual in (own, DEFAULT_TARGETS)):
+    if any(each.with_own(named).is_looser_than(each) for each in usual):
         key.require("sensitive", "a target that is looser than the default or the live model's")
     if "shares" in named.model_fields_set:
         key.require("sensitive", "`shares`")
@@ -138,12 +137,9 @@ def _check(graph: LiveGraph, options: SurfaceOptions) -> None:
     except InvalidInput:
         # Similar nodes are drawn from the surface's own side, and lists from the other.
         _check_properties(graph, graph.other_side(side), options)
-    shares = (options.targets or Targets()).shares
-    if isinstance(shares, Mapping):
-        require_attributes(shares, graph.attribute_names)
-        for each in graph.sides:
-            for name, attribute in each.attributes.items():
-                require_groups(shares, name, attribute.labels)
+    if options.targets:
+        check_shares(options.targets.shares, graph)
+        check_named(Aims().with_own(options.targets), graph)
 
 
 def _check_properties(graph: LiveGraph, listed: int, options: SurfaceOptions) -> None:

@@ -7,10 +7,12 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 
+import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from evenlink.errors import Conflict, NotFound
+from evenlink.graph.intersections import attribute_among
 from evenlink.graph.live import LiveGraph
 from evenlink.serving.live_prices.ledger import AccountKey, Book
 from evenlink_app.backends import Backends
@@ -107,4 +109,7 @@ def _share(backends: Backends, cached: CachedGraph, surface: CachedSurface) -> N
 def _groups_with_members(graph: LiveGraph, key: AccountKey) -> Collection[str]:
     """No other group's label may be stored, since its last member may have been erased."""
     listed = graph.sides[key.side if key.use == "similar" else graph.other_side(key.side)]
-    return listed.group_sizes(key.attribute) if key.attribute in listed.attributes else ()
+    if key.attribute in listed.attributes:
+        return listed.group_sizes(key.attribute)
+    joint = attribute_among(listed.attributes, key.attribute)
+    return joint.take(np.flatnonzero(listed.degrees[: len(joint.codes)])).labels if joint else ()

@@ -9,6 +9,7 @@ from evenlink.graph.attributes import parts_of
 from evenlink.methods.hybrid.method import Hybrid
 from evenlink.metrics import Better, Shares
 from evenlink.model.method import Training, parse_training
+from evenlink.model.policy import Policy
 from evenlink.model.targets import DEFAULT_TARGETS, MEASURES, Targets
 
 TrainOptions = dict[str, Any]
@@ -41,6 +42,11 @@ def with_targets(found: Mapping[str, Fairness]) -> list[Failure]:
     return [each for each in failures(found) if each.measure in MEASURES]
 
 
+def under(policy: Policy | None, train: TrainOptions) -> Training:
+    """What a request with these options comes to."""
+    return parse_training(train | {"policy": policy})
+
+
 def mildest(
     own: Training, known: list[str], failed: Sequence[Failure], shares: Shares
 ) -> TrainOptions:
@@ -50,12 +56,14 @@ def mildest(
     """
     train: TrainOptions = {"method": "hybrid"}
     if isinstance(own, Hybrid):
-        train |= own.model_dump(mode="json", exclude_defaults=True, exclude={"fair", "attributes"})
+        train |= own.model_dump(
+            mode="json", exclude_defaults=True, exclude={"fair", "attributes", "policy"}
+        )
         wanted = {part for each in failed for part in parts_of(each.attribute, known)}
         wanted.update(own.attributes or ())
         if own.fair and not wanted.issuperset(known):
             train["attributes"] = [name for name in known if name in wanted]
-    targets = parse_training(train).all_targets
+    targets = under(own.policy, train).all_targets
     if shares not in ("members", targets.shares):
         train["targets"] = train.get("targets", {}) | {"shares": shares}
     return _naming(train, not_held(targets, failed))
@@ -71,7 +79,8 @@ def harder(train: TrainOptions, failed: Sequence[Failure]) -> TrainOptions | Non
 
 def is_same(train: TrainOptions, own: Training, known: list[str]) -> bool:
     """Whether these are the options that a model already has."""
-    return parse_training({"attributes": known} | train) == own
+    attributes = own.policy.covered(known) if own.policy else known
+    return under(own.policy, {"attributes": attributes} | train) == own
 
 
 def not_held(targets: Targets, failed: Sequence[Failure]) -> list[Failure]:

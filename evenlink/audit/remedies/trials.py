@@ -21,7 +21,6 @@ from evenlink.audit.verdicts.model_audit import (
 )
 from evenlink.errors import InvalidInput
 from evenlink.graph.graph import Graph
-from evenlink.model.method import parse_training
 from evenlink.options import Scoring
 from evenlink.serving import can_balance
 from evenlink.targets.shortlists import PLACES
@@ -64,7 +63,7 @@ class Trials:
             if each.is_tested and not each.same_as:
                 scorer = own
                 if each.train is not None:
-                    scorer = _trained(own, evaluation.graph, each.train, report=False)
+                    scorer = self._trained(own, evaluation.graph, each.train, report=False)
                 each.splits.append(evaluation.lists(scorer.under(each.scoring)))
 
     def results(self, systems: Mapping[SystemName, Measured]) -> Iterator[Trial]:
@@ -102,7 +101,7 @@ class Trials:
             made[subject.options.bias, subject.options.balance] = "model"
         # A model without attributes has one prior. One with targets has traced what they cost.
         ends = _ENDS if model.graph.attribute_names else _ENDS[:1]
-        blends = _BLENDS if ends == _ENDS and not model.options.all_targets.limits else ends
+        blends = _BLENDS if ends == _ENDS and not model.options.aims.has_targets else ends
         sample = subject.sample
         balanced = [
             name
@@ -156,24 +155,20 @@ class Trials:
         subject = self._subject
         scoring = subject.options.scoring
         # Only the report tells whether a named target was missed.
-        report = bool(parse_training(train).named_targets)
+        aims = trainings.under(subject.policy, train).aims
+        report = any(aims.named(name) for name in (None, *aims.policy.named))
         try:
-            scorer = _trained(subject.scorer, subject.graph, train, report=report)
+            scorer = self._trained(subject.scorer, subject.graph, train, report=report)
         except InvalidInput:
             return None
         model = scorer.recommender.model
-        missed: list[tuple[str, str]] = [
-            (attribute, measure)
-            for attribute, outcomes in (model.report.targets if model.report else {}).items()
-            for measure, outcome in outcomes.items()
-            if measure in model.options.named_targets and not outcome.met
-        ]
+        missed = list(model.missed_targets())
         served = subject.sample.ask(scorer.under(scoring))
         return _Alternative(scoring, train=train, served=served, missed=missed)
 
-
-def _trained(own: Scorer, graph: Graph, train: TrainOptions, *, report: bool) -> Scorer:
-    return own.of_baseline(fit(graph, parse_training(train), report=report))
+    def _trained(self, own: Scorer, graph: Graph, train: TrainOptions, *, report: bool) -> Scorer:
+        options = trainings.under(self._subject.policy, train)
+        return own.of_baseline(fit(graph, options, report=report))
 
 
 def _judged(evidence: ByAttribute) -> dict[str, Fairness]:

@@ -1,6 +1,6 @@
 """Bounds that a model must pass before it goes live."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,9 +12,8 @@ from evenlink.audit.lists.groups import groupings
 from evenlink.audit.lists.scorers import Scorer
 from evenlink.audit.measures import VerdictMeasure, measure_named, registered
 from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
-from evenlink.audit.options import AuditOptions, Limits
+from evenlink.audit.options import AuditOptions
 from evenlink.audit.results import AuditPart, Fairness, Measure
-from evenlink.audit.validation import check_limits
 from evenlink.audit.verdicts.assessment import worst
 from evenlink.audit.verdicts.model_audit import ByAttribute, ModelAudit, pooled
 from evenlink.audit.wording import interval
@@ -25,8 +24,11 @@ from evenlink.graph.holdout import SplitBy
 from evenlink.graph.live import LiveGraph
 from evenlink.metrics import LARGE_GROUP, Auc, Definition, Ndcg, Needs, RelativeDp, Shares
 from evenlink.model.model import Model
+from evenlink.model.policy import Policy
 from evenlink.options import Options, Scoring
 from evenlink.progress import Progress, no_progress, step_of
+from evenlink.targets.checks import check_shares
+from evenlink.training import starting_policy
 
 _SETTINGS = {"shares", "split"}
 _WITHHELD = " among the nodes whose labels were withheld, taken as a random sample,"
@@ -43,7 +45,7 @@ class Gate(Options, extra="allow"):
     __pydantic_extra__: dict[str, float | None] = Field(init=False)
 
     verdict: bool | None = None
-    """True asks for the verdict `no_disparity_found`, by an audit's default limits."""
+    """True asks for the verdict `no_disparity_found`, by the policy's limits."""
     min_ndcg: float | None = Field(None, ge=0, le=1)
     """The least nDCG@10 on held-out edges."""
     min_auc: float | None = Field(None, ge=0, le=1)
@@ -57,8 +59,8 @@ class Gate(Options, extra="allow"):
     min_fullness_ratio: float | None = Field(None, ge=0, le=1)
     min_quality_ratio: float | None = Field(None, ge=0, le=1)
     min_impact_ratio: float | None = Field(None, ge=0, le=1)
-    shares: Shares = "members"
-    """What each listed group is due, as in an audit."""
+    shares: Shares | None = None
+    """What each listed group is due. By default, what the policy says."""
     split: SplitBy | None = None
     """Which edges are held out, as in an audit."""
 
@@ -100,6 +102,8 @@ class GateResult(AuditPart):
     bounds: dict[str, Bound]
     findings: list[str] = Field(default_factory=list)
     """Why it failed: the finding of each bound that did."""
+    overrides: list[str] = Field(default_factory=list)
+    """`shares`, if the gate's own replaced the policy's."""
 
 
 def bounded_measures() -> list[type[Definition]]:
@@ -107,12 +111,17 @@ def bounded_measures() -> list[type[Definition]]:
     return [Ndcg, Auc, RelativeDp, *registered()]
 
 
-def check_gate(gate: Gate, graph: Graph) -> None:
-    """Raises `InvalidInput` for a bound on a measure that does not apply."""
-    check_limits(Limits(shares=gate.shares), LiveGraph(graph))
+def check_gate(gate: Gate, graph: Graph, policy: Policy | None = None) -> None:
+    """Raises `InvalidInput` for a bound on a measure that applies to none of the shown lists."""
+    policy = policy or Policy()
+    names = policy.covered(graph.attribute_names)
+    sides = policy.shown_sides(graph.kind)
+    if gate.shares:
+        check_shares(gate.shares, graph)
     if gate.split == "time" and graph.sides[0].times is None:
         raise InvalidInput("the graph's edges have no times: split at `random`", "gate")
-    audited = [each for each in groupings(graph, 0).values() if each.divides]
+    audited = [each for side in sides for each in groupings(graph, side, names).values()]
+    audited = [each for each in audited if each.divides]
     for kind in gate.measures:
         usable = any(map(kind.applies, audited)) if issubclass(kind, VerdictMeasure) else audited
         if not usable and kind.needs is not Needs.NOTHING:
@@ -126,42 +135,63 @@ def _lacking(bound: str, needs: Needs) -> InvalidInput:
 
 
 def judge(
-    gate: Gate, graph: LiveGraph, model: Model, scoring: Scoring, progress: Progress = no_progress
+    gate: Gate,
+    graph: LiveGraph,
+    model: Model,
+    scoring: Scoring,
+    progress: Progress = no_progress,
+    policy: Policy | None = None,
 ) -> GateResult:
     """Measure what the gate bounds, for a model that serves `graph` under `scoring`.
 
-    Measures of lists come from the model itself. The others come from refits on 80/20 splits.
+    Measures of lists come from the model itself. The others come from refits on 80/20 splits. The
+    `policy` is as for an audit, and says whose lists are judged.
     """
-    options = scoring.model_dump() | gate.model_dump(include=_SETTINGS)
+    policy = starting_policy(policy or model.options.policy, graph, model.options)
+    given = scoring.model_dump() | gate.model_dump(include=_SETTINGS, exclude_none=True)
+    overrides = policy.overridden_by(given)
     if gate.min_quality_ratio and not gate.verdict:
         # Further splits are then taken until this bound is decided.
-        options["threshold"] = gate.min_quality_ratio
-    subject = ModelAudit(model, graph, AuditOptions(**options, seed=model.options.seed))
-    check_gate(gate, subject.graph)
+        given["threshold"] = gate.min_quality_ratio
+    sides = policy.shown_sides(graph.kind)
+    judgements = []
+    for number, side in enumerate(sides):
+        options = AuditOptions(**given, side=graph.base.side_names[side], seed=model.options.seed)
+        subject = ModelAudit(model, graph, options.under(policy, graph), policy=policy)
+        step = step_of(progress, number / len(sides), (number + 1) / len(sides))
+        judgements.append(_Judgement(gate, subject, step))
+    check_gate(gate, judgements[0].subject.graph, policy)
     with threads.using():
-        bounds = _Judgement(gate, subject, progress).bounds()
+        bounds = dict(_bounds(gate, judgements))
     failures = [each.finding for each in bounds.values() if not each.passed]
-    return GateResult(passed=not failures, bounds=bounds, findings=failures)
+    return GateResult(passed=not failures, bounds=bounds, findings=failures, overrides=overrides)
+
+
+def _bounds(gate: Gate, sides: Sequence["_Judgement"]) -> Iterator[tuple[str, Bound]]:
+    for kind in gate.measures:
+        name = kind.bound_name()
+        found = {of + side.where: own for side in sides for of, own in side.measure(kind).items()}
+        yield name, _bound(kind, gate.bounds[name], found)
+    if gate.verdict:
+        judged = [(name + side.where, own) for side in sides for name, own in side.judged.items()]
+        yield "verdict", _verdict_bound(judged)
 
 
 @dataclass
 class _Judgement:
-    """Each costly step is taken once, and only if some bound needs it."""
+    """Of the lists of one side. Each costly step is taken once, and only if some bound needs it."""
 
     gate: Gate
     subject: ModelAudit
     progress: Progress
 
-    def bounds(self) -> dict[str, Bound]:
-        bounds = {}
-        for kind in self.gate.measures:
-            name = kind.bound_name()
-            bounds[name] = _bound(kind, self.gate.bounds[name], self._measure(kind))
-        if self.gate.verdict:
-            bounds["verdict"] = _verdict_bound(self._judged)
-        return bounds
+    @property
+    def where(self) -> str:
+        """The words that name the side in a finding."""
+        side = self.subject.options.side
+        return f" in the lists made for {side}s" if side else ""
 
-    def _measure(self, kind: type[Definition]) -> _Found:
+    def measure(self, kind: type[Definition]) -> _Found:
         if issubclass(kind, VerdictMeasure):
             return self._of_lists(kind)
         if kind is Ndcg:
@@ -183,7 +213,7 @@ class _Judgement:
         return evaluation.lists(scorer)
 
     @cached_property
-    def _judged(self) -> dict[str, Fairness]:
+    def judged(self) -> dict[str, Fairness]:
         evidence = self._served
         held_out = {kind for kind in registered() if kind.needs_held_out_edges}
         if self.gate.verdict or held_out.intersection(self.gate.measures):
@@ -193,7 +223,7 @@ class _Judgement:
 
     def _of_lists(self, kind: type[VerdictMeasure]) -> _Found:
         found = {}
-        for name, fairness in self._judged.items():
+        for name, fairness in self.judged.items():
             if kind.applies(self._served[name].grouping):
                 found[f" of {name}"] = fairness.among_large(kind.name)
                 if self._served[name].few_labels:
@@ -240,11 +270,11 @@ def _bound(kind: type[Definition], limit: float, found: _Found) -> Bound:
     return Bound(limit=limit, measure=taken[of], passed=passed, finding=finding)
 
 
-def _verdict_bound(judged: Mapping[str, Fairness]) -> Bound:
-    verdict = worst(each.verdict for each in judged.values())
+def _verdict_bound(judged: Sequence[tuple[str, Fairness]]) -> Bound:
+    verdict = worst(each.verdict for _, each in judged)
     reasons = [
         _reason(attribute, name, fairness)
-        for attribute, fairness in judged.items()
+        for attribute, fairness in judged
         for name, own in fairness.verdicts.items()
         if own == verdict != "no_disparity_found"
     ]

@@ -10,6 +10,7 @@ from evenlink.compute import threads
 from evenlink.graph.live import LiveGraph
 from evenlink.metrics import LARGE_GROUP
 from evenlink.model.model import Model
+from evenlink.model.policy import Policy
 from evenlink.options import Scoring
 
 # Every training pays for this check, so it takes fewer lists the larger the catalogue is.
@@ -19,7 +20,7 @@ _MOST_LISTS = 2000
 
 
 class ListCheck(Evenness):
-    """From the model's top tens under the default settings, by an audit's default limits.
+    """From the model's top tens under the default settings, by the policy's limits.
 
     It has no measure that needs held-out edges, and it names no group.
     """
@@ -29,13 +30,17 @@ class ListCheck(Evenness):
 
 
 def check_lists(model: Model) -> dict[str, ListCheck]:
-    """For each of the model's attributes, on all or a sample of the lists of the first side."""
+    """For each of the model's attributes, on all or a sample of the lists that are shown."""
     graph = model.graph
     if not graph.attribute_names:
         return {}
     size = min(max(_RANKED_PAIRS // len(graph.sides[-1]), _LEAST_LISTS), _MOST_LISTS)
     criteria = Criteria(max_lists=size, seed=model.options.seed)
-    sample = ListSample(LiveGraph(graph), criteria, quota=LARGE_GROUP)
+    live = LiveGraph(graph)
+    aims = model.options.aims
+    # The model's own attributes are checked, by the shares that it was fitted to.
+    policy = Policy(sides=aims.policy.sides, limits=aims.policy.limits).with_shares(aims.shares)
+    sample = ListSample(live, criteria.under(policy, live), quota=LARGE_GROUP)
     checks = {name: ListCheck(lists=0) for name in sample.attribute_names}
     with threads.using():
         evidence = sample.ask(Scorer.of(model, sample.live)).evidence

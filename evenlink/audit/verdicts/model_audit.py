@@ -21,6 +21,7 @@ from evenlink.graph.graph import Graph
 from evenlink.graph.holdout import FOLDS, Holdout, SplitBy, TooFewEdges, split
 from evenlink.graph.live import LiveGraph
 from evenlink.model.model import Model
+from evenlink.model.policy import Policy
 from evenlink.options import Scoring
 from evenlink.progress import Progress, no_progress
 from evenlink.serving import Surface
@@ -36,7 +37,7 @@ def used_attributes(model: Model, scoring: Scoring, known: list[str]) -> set[str
     """The attributes whose labels can shape the lists. `known` are those of the graph."""
     used = set(parts_of(scoring.balance, known)) if scoring.balance else set()
     options = model.options
-    if options.is_fair or options.all_targets.limits or scoring.bias or scoring.prior == "parity":
+    if options.is_fair or options.aims.has_targets or scoring.bias or scoring.prior == "parity":
         used.update(model.graph.attribute_names)
     return used
 
@@ -67,9 +68,18 @@ class ModelAudit:
     """The work that an audit and a gate share."""
 
     def __init__(
-        self, model: Model, rules: LiveGraph, options: AuditOptions, surface: Surface | None = None
+        self,
+        model: Model,
+        rules: LiveGraph,
+        options: AuditOptions,
+        surface: Surface | None = None,
+        policy: Policy | None = None,
     ) -> None:
-        """`rules` is the graph as it is now. The lists are made as on the `surface`."""
+        """`rules` is the graph as it is now. The lists are made as on the `surface`.
+
+        The `options` must be under the `policy` already.
+        """
+        self.policy = policy
         self.model = model
         self.surface = surface
         self._filter = surface.options.filter if surface else None
@@ -90,7 +100,7 @@ class ModelAudit:
     @cached_property
     def scorer(self) -> Scorer:
         """The model itself, with no refit."""
-        return Scorer.of(self.model, self.sample.live, self.options.scoring, self.surface)
+        return self._scorer_of(self.model, self.sample.live)
 
     @cached_property
     def served(self) -> Listed:
@@ -126,7 +136,7 @@ class ModelAudit:
             # The refit gets the attributes that the model had, whatever the graph has gained since.
             options = model.options.model_copy(update={"attributes": model.graph.attribute_names})
             model = fit(holdout.train, options, progress=progress, report=False)
-        return evaluation, Scorer.of(model, evaluation.live, self.options.scoring, self.surface)
+        return evaluation, self._scorer_of(model, evaluation.live)
 
     def verdicts(
         self,
@@ -160,6 +170,10 @@ class ModelAudit:
             for name, each in evidence.items()
             if each.few_labels and used.intersection(parts_of(name, known))
         }
+
+    def _scorer_of(self, model: Model, graph: LiveGraph) -> Scorer:
+        shares = self.policy.shares if self.policy else None
+        return Scorer.of(model, graph, self.options.scoring, self.surface, shares)
 
     def _holdout(self, number: int) -> Holdout:
         if self.options.test_edges is not None:

@@ -55,7 +55,7 @@ class Hybrid(Training):
 
     Example:
         >>> from evenlink import Hybrid
-        >>> Hybrid(targets={"segregation": 0.3, "list_gap": None}).all_targets.limits
+        >>> Hybrid(targets={"segregation": 0.3, "list_gap": None}).aims.limits()
         {'exposure_ratio': 0.9, 'segregation': 0.3}
     """
 

@@ -1,4 +1,4 @@
-"""The loop that holds the list gap in the users' lists of one model.
+"""The loop that holds the list gap in the lists of one side of one model.
 
 Its prices and its recent lists are about single nodes. So unlike a ledger they are never stored or
 shared: each process finds its own, and they go when the model does.
@@ -21,6 +21,7 @@ from evenlink.serving.live_prices.gap_controller import (
     NodePrices,
     RecentLists,
 )
+from evenlink.serving.live_prices.goals import Level
 from evenlink.serving.live_prices.pricing import LEAST_JUDGED, Reached
 from evenlink.serving.pipeline import Served
 from evenlink.serving.request import ListRequest
@@ -37,11 +38,13 @@ _KEPT_PLACES = 20
 class GapPricing:
     """Any number of threads may use it."""
 
-    def __init__(self, live: LiveModel, limits: dict[str, float]) -> None:
-        """`limits` has the target for each of the users' attributes that has one."""
-        attributes = live.model.graph.sides[0].attributes
+    def __init__(self, live: LiveModel, side: int, levels: dict[str, Level]) -> None:
+        """`levels` has the target for each of the owners' attributes that has one."""
+        attributes = live.model.graph.sides[side].attributes
         self._live = live
-        self._limits = limits
+        self.side = side
+        self._levels = levels
+        limits = {name: level.held for name, level in levels.items()}
         self._firsts = first_columns(attributes)
         names = np.repeat(list(attributes), np.diff(self._firsts))
         self._columns = {name: names == name for name in limits}
@@ -86,11 +89,11 @@ class GapPricing:
         gaps, lists = self._gaps, self._settled
         outcomes = {}
         for name, own in self._columns.items():
-            outcome = Reached(asked=self._limits[name], reached=None, met=None, lists=lists)
+            outcome = Reached(**self._levels[name]._asdict(), reached=None, met=None, lists=lists)
             if (judged := own & ~np.isnan(gaps.values)).any():
                 outcome.reached = max(float(gaps.values[judged].max()), 0.0)
                 is_within = outcome.reached <= outcome.asked
-                is_clear = is_within or gaps.missed(self._group_limits)[own].any()
+                is_clear = is_within or gaps.missed(np.where(own, outcome.asked, np.nan)).any()
                 outcome.met = is_within if is_clear and lists >= LEAST_JUDGED else None
             outcomes[name] = outcome
         return outcomes
@@ -128,6 +131,6 @@ class GapPricing:
 
     def _groups(self, owners: Ints) -> Ints:
         """Those that the model's own gap terms go by. Shape (owners, attributes)."""
-        users = self._live.sides[0]
+        side = self._live.sides[self.side]
         name = "groups" if self._live.model.options.groups_at_serving else "trained_groups"
-        return users.rows[name][users.row_of[owners]]
+        return side.rows[name][side.row_of[owners]]

@@ -1,14 +1,18 @@
 """What a surface's lists are held to, for each attribute, and the prices that they start from."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from evenlink.graph.attributes import first_columns
+from evenlink.graph.intersections import parts_among
 from evenlink.graph.live import LiveGraph
 from evenlink.metrics import LARGE_GROUP, Shares
+from evenlink.model.aims import Aims
 from evenlink.model.model import Model
+from evenlink.model.policy import Policy
 from evenlink.model.prices import ExposureTerms, PairPrices
 from evenlink.model.targets import TargetName, Targets
 
@@ -19,6 +23,18 @@ _BY_GROUP: tuple[TargetName, ...] = "exposure_ratio", "segregation"
 LIVE_MEASURES = *_BY_GROUP, "list_gap"
 
 
+class Level(NamedTuple):
+    """A target, and what the training eased it to, if it did."""
+
+    asked: float
+    eased_to: float | None = None
+
+    @property
+    def held(self) -> float:
+        """What prices keep to."""
+        return self.asked if self.eased_to is None else self.eased_to
+
+
 @dataclass(frozen=True, eq=False)
 class Goal:
     """One attribute's targets, for the lists of one side."""
@@ -27,7 +43,7 @@ class Goal:
     side: int
     listed: int
     """The side that fills the lists."""
-    limits: dict[TargetName, float]
+    levels: dict[TargetName, Level]
     shares: Shares
     looks_up: bool
     """Whether the price on segregation may go by the owner's group, and not by its history."""
@@ -36,69 +52,81 @@ class Goal:
     trained_pairs: float = 0.0
     """The sum of the trained prices on pairs of groups that the scores hold."""
 
+    @cached_property
+    def limits(self) -> dict[TargetName, float]:
+        """What prices keep each measure to."""
+        return {measure: level.held for measure, level in self.levels.items()}
 
-def surface_targets(model: Model | None, named: Targets | None) -> Targets:
-    """The targets that a surface names, over those of the model."""
-    defaults = model.options.all_targets if model else Targets()
-    return defaults if named is None else named.over(defaults)
+
+def surface_aims(model: Model | None, policy: Policy | None, named: Targets | None) -> Aims:
+    """The targets that a surface names, over those of the policy and the model.
+
+    Under no model, or one without targets, the policy gives only its shares.
+    """
+    trained = model.options.aims if model else Aims()
+    aims = trained.under(policy)
+    return (aims if trained.has_targets else aims.without_targets()).with_own(named)
 
 
-def goals_for(
-    graph: LiveGraph, model: Model | None, named: Targets | None, use: Use, side: int
-) -> list[Goal]:
+def goals_for(graph: LiveGraph, model: Model | None, aims: Aims, use: Use, side: int) -> list[Goal]:
     """For each attribute of the listed nodes that has a target, or a trained price to take off."""
     neighbours = graph.other_side(side)
     listed = side if use == "similar" else neighbours
-    targets = surface_targets(model, named)
-    names = model.graph.attribute_names if model else []
+    held = held_attributes(graph, model, aims)
     goals = []
-    for name in names or graph.attribute_names:
-        if name not in graph.sides[listed].attributes:
+    for name in dict.fromkeys([*(model.graph.attribute_names if model else ()), *held]):
+        having = {each for each, own in enumerate(graph.sides) if parts_among(own.attributes, name)}
+        if listed not in having:
             continue
-        limits = {each: targets.limits[each] for each in _BY_GROUP if each in targets.limits}
-        if model:
-            limits |= _eased(model, name, side, {*limits} - {*(named.limits if named else ())})
-        if not all(name in graph.sides[each].attributes for each in (side, neighbours)):
-            limits.pop("segregation", None)
+        asked = aims.limits(name) if name in held else {}
+        measures = _BY_GROUP if {side, neighbours} <= having else _BY_GROUP[:1]
+        levels = {each: _level(model, aims, name, side, each) for each in measures if each in asked}
         trained = _trained(model, name, side) if model and use == "lists" else ({}, 0.0)
         looks_up = bool(model and model.options.groups_at_serving)
-        if limits or any(trained):
-            goals.append(Goal(name, side, listed, limits, targets.shares, looks_up, *trained))
+        if levels or any(trained):
+            goals.append(Goal(name, side, listed, levels, aims.shares, looks_up, *trained))
     return goals
 
 
-def gap_limits(model: Model, named: Targets | None) -> dict[str, float]:
-    """The target for the list gap, for each attribute that divides users and that items lack."""
-    limit = surface_targets(model, named).list_gap
-    if limit is None:
-        return {}
-    users, items = model.graph.sides[0].attributes, model.graph.sides[-1].attributes
-    defaults: set[TargetName] = set() if named and named.list_gap else {"list_gap"}
+def gap_levels(graph: LiveGraph, model: Model, aims: Aims, side: int) -> dict[str, Level]:
+    """The target for the list gap in the lists of one side, for each attribute of their owners.
+
+    As in training, the default one applies only to users' lists of items that lack the attribute.
+    """
+    owners = model.graph.sides[side].attributes
+    listed = model.graph.sides[model.graph.other_side(side)].attributes
     return {
-        name: _eased(model, name, 0, defaults).get("list_gap", limit)
-        for name, attribute in users.items()
-        if name not in items and (attribute.sizes[:-1] >= LARGE_GROUP).sum() > 1
+        name: _level(model, aims, name, side, "list_gap")
+        for name in held_attributes(graph, model, aims)
+        if name in owners and (owners[name].sizes[:-1] >= LARGE_GROUP).sum() > 1
+        if "list_gap" in aims.limits(name)
+        if "list_gap" in aims.named(name) or (side == 0 and name not in listed)
     }
 
 
-def _eased(
-    model: Model, name: str, side: int, measures: set[TargetName]
-) -> dict[TargetName, float]:
-    """What the training reached, for the default targets that it gave up as too dear."""
-    outcomes = model.report.targets.get(name, {}) if model.report else {}
-    return {
-        measure: round(abs(outcome.reached), 2)
-        for measure, outcome in outcomes.items()
-        if measure in measures - model.options.named_targets
-        and not outcome.met
-        and outcome.side == model.graph.side_names[side]
-    }
+def held_attributes(graph: LiveGraph, model: Model | None, aims: Aims) -> list[str]:
+    """Those of the model, as a policy that has changed since adds to them or leaves them out."""
+    if not (model and (names := model.graph.attribute_names)):
+        return aims.policy.covered(graph.attribute_names)
+    is_same = aims.policy.asks_the_same_as(model.options.aims.policy)
+    return names if is_same else aims.policy.covered(names)
+
+
+def _level(model: Model | None, aims: Aims, name: str, side: int, measure: TargetName) -> Level:
+    """A default target that the training gave up as too dear is held at what that reached."""
+    asked = aims.limits(name)[measure]
+    if not (model and model.report) or measure in aims.named(name) | model.options.aims.named(name):
+        return Level(asked)
+    outcome = model.report.targets.get(name, {}).get(measure)
+    if not outcome or outcome.met or outcome.side != model.graph.side_names[side]:
+        return Level(asked)
+    return Level(asked, round(abs(outcome.reached or 0), 2))
 
 
 def _trained(model: Model, name: str, side: int) -> tuple[dict[str | None, float], float]:
     attributes = model.graph.sides[model.graph.other_side(side)].attributes
     # An impact ratio's prices are mixed with the others. They must stay, so live ones go on top.
-    if name not in attributes or model.options.all_targets.impact_ratio:
+    if name not in attributes or "impact_ratio" in model.options.aims.limits(name):
         return {}, 0.0
     number = list(attributes).index(name)
     columns = slice(*first_columns(attributes)[number : number + 2])

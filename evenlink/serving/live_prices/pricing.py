@@ -10,7 +10,8 @@ from pydantic import BaseModel
 from evenlink import metrics
 from evenlink.arrays import Floats, Ints, Mask
 from evenlink.compute.kernels import kernel
-from evenlink.graph.attributes import MISSING, Attribute, translation
+from evenlink.graph.attributes import MISSING, Attribute, intersection, translation
+from evenlink.graph.intersections import parts_among
 from evenlink.graph.live import LiveGraph
 from evenlink.metrics.exposure import small_group_allowance
 from evenlink.metrics.sums import quotient
@@ -24,7 +25,7 @@ from evenlink.serving.live_prices.controller import (
     segregation_step,
     small_group_step,
 )
-from evenlink.serving.live_prices.goals import Goal
+from evenlink.serving.live_prices.goals import Goal, Level
 from evenlink.serving.pipeline import Served
 from evenlink.serving.rules import NOBODY
 from evenlink.serving.source import Owners, Source
@@ -41,6 +42,9 @@ class Reached(BaseModel):
     """One target for one attribute, over a surface's recent lists."""
 
     asked: float
+    eased_to: float | None = None
+    """If the training gave this default target up as too dear: the level that prices hold. `met`
+    still goes by `asked`."""
     reached: float | None
     met: bool | None
     """Null until there are 500 lists to judge by, and for a list gap that chance may explain."""
@@ -48,9 +52,10 @@ class Reached(BaseModel):
     """How many lists have counted towards it. The older ones have faded."""
 
     def shortfall(self, measure: TargetName) -> float:
-        """How far it is on the wrong side of the target, or under 0 if it is not."""
+        """How far it is on the wrong side of the level that prices hold, or else under 0."""
         badness = MEASURES[measure].better.badness
-        return -1 if self.reached is None else badness(self.reached) - badness(self.asked)
+        held = Level(self.asked, self.eased_to).held
+        return -1 if self.reached is None else badness(self.reached) - badness(held)
 
 
 class Labels(NamedTuple):
@@ -67,6 +72,7 @@ class Pricing:
     def __init__(self, graph: LiveGraph, goal: Goal) -> None:
         self.graph = graph
         self.goal = goal
+        self._intersections: dict[int, tuple[object, Attribute]] = {}
         self.labels = self.present_labels()
         self._owners_as_listed = translation(self.labels.owners, self.labels.listed)
         self._trained = np.array(
@@ -144,11 +150,10 @@ class Pricing:
         lists = round(account.settled + account.pending_lists)
         outcomes = {}
         for name in (name for name in values if name in self.goal.limits):
-            outcome = Reached(
-                asked=self.goal.limits[name], reached=values[name], met=None, lists=lists
-            )
+            level = self.goal.levels[name]
+            outcome = Reached(**level._asdict(), reached=values[name], met=None, lists=lists)
             if lists >= LEAST_JUDGED and outcome.reached is not None:
-                outcome.met = outcome.shortfall(name) <= 0
+                outcome.met = not MEASURES[name].better.is_past(outcome.reached, level.asked)
             outcomes[name] = outcome
         return outcomes
 
@@ -258,7 +263,15 @@ class Pricing:
         return _known(codes, self.labels.neighbours)
 
     def _attribute(self, side: int) -> Attribute:
-        return self.graph.sides[side].attributes[self.goal.attribute]
+        attributes = self.graph.sides[side].attributes
+        if own := attributes.get(self.goal.attribute):
+            return own
+        # An intersection is worked out again only after a change, which replaces `attributes`.
+        source, joint = self._intersections.get(side, (None, None))
+        if joint is None or source is not attributes:
+            joint = intersection(parts_among(attributes, self.goal.attribute))
+            self._intersections[side] = attributes, joint
+        return joint
 
 
 @lru_cache(maxsize=64)
