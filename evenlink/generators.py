@@ -146,6 +146,31 @@ def social_network(edges: int, seed: int = 0, group_sizes: Sequence[int] = (2,))
     return Graph.from_indices([node_table], *_distinct_edges(rng, edges, ties)).without_isolated()
 
 
+def follower_network(
+    ties: int, seed: int = 0, group_sizes: Sequence[int] = (2,), mutual: float = 0.3
+) -> Graph:
+    """A `social_network` as a directed graph. The better known end of a tie is likelier followed.
+
+    Args:
+        ties: How many pairs of people have an edge.
+        seed: It chooses the graph.
+        group_sizes: The number of groups of each attribute, as for `marketplace`.
+        mutual: The share of the ties in which each follows the other.
+
+    Example:
+        >>> graph = follower_network(2000, mutual=1)
+        >>> graph.kind, graph.edge_count
+        ('directed', 4000)
+    """
+    people = social_network(ties, seed, group_sizes)
+    rng = np.random.default_rng([seed, 1])
+    ends = np.array(people.edges())
+    fame = people.sides[0].degrees[ends] ** 2
+    ends = np.where(rng.random(ties) < fame[1] / fame.sum(axis=0), ends, ends[::-1])
+    sources, targets = np.hstack([ends, ends[::-1, rng.random(ties) < mutual]])
+    return Graph.from_indices(people.sides, sources, targets, directed=True)
+
+
 class _NodeSampler:
     """Draws nodes from given bins, about in proportion to their weights, in constant time."""
 

@@ -65,7 +65,7 @@ def _parity(graph: Graph, pairs: PairCounts, offset: float, density: float) -> F
     def total(values: Floats, slot: Ints) -> Floats:
         """Sum the values of pairs of cells by their pair of groups."""
         sums = sums_by(slot, values, shifts.size).reshape(shifts.shape)
-        return (sums + sums.T) / 2 if first is last else sums
+        return (sums + sums.T) / 2 if graph.kind == "unipartite" else sums
 
     targets = [total(due.ravel(), slot) for slot in slots]
     for _ in range(_MOST_ROUNDS if slots else 0):

@@ -58,8 +58,10 @@ class PairCounts:
 
 def count_pairs(model: Model, side: int, most_nodes: int) -> PairCounts:
     """For the lists of one side, from about `most_nodes` of its nodes."""
-    mine = model.graph.sides[side]
-    theirs = model.graph.sides[model.graph.other_side(side)]
+    # Without direction, a node's followers are all counted too. They score high in its list.
+    graph = model.graph.undirected
+    mine = graph.sides[side]
+    theirs = graph.sides[graph.other_side(side)]
     is_small = len(mine) * len(theirs) <= _ALL_PAIRS
     nodes, node_weights = _sample(mine, len(mine) if is_small else most_nodes)
     degrees = mine.degrees[nodes]

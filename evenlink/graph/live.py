@@ -16,7 +16,7 @@ from evenlink.graph.attributes import NodeTable
 from evenlink.graph.catalog import Catalog, require_apart, require_room
 from evenlink.graph.earlier_times import NO_EARLIER_TIMES, GrowingTimes
 from evenlink.graph.edges import COLUMN_TYPES, EdgeTable, Values
-from evenlink.graph.graph import Graph
+from evenlink.graph.graph import Graph, Side
 from evenlink.graph.ids import Ids
 from evenlink.graph.live_side import LiveSide
 from evenlink.graph.properties import PropertyType, Value, canonical_value, type_of_values
@@ -110,7 +110,7 @@ class LiveGraph:
         for more in catalogs, base.seen.sides if base.seen else ():
             for s, table in enumerate(more):
                 ids[s] = ids[s] if table is None else ids[s].united(table.ids)
-        seen = _renumbered(base.seen, ids)
+        seen = _renumbered(base.seen, ids, base.is_directed)
         self.sides = tuple(map(LiveSide, base.sides, ids, node_tables, catalogs, seen))
 
     @property
@@ -138,8 +138,9 @@ class LiveGraph:
         return np.append(seen, np.array([each for each in indices if each >= 0], np.int32))
 
     def pair(self, kind: ChangeKind, source: str, target: str, present: bool) -> Change:
-        """A change to an edge or block, the same whichever way round a unipartite pair is."""
-        if self.kind == "unipartite" and target < source:
+        """A change to an edge or block, the same whichever way round a mutual pair is."""
+        is_mutual = self.kind == "unipartite" or (self.kind == "directed" and kind == "block")
+        if is_mutual and target < source:
             source, target = target, source
         return Change.of(kind, source, target, present)
 
@@ -247,6 +248,9 @@ class LiveGraph:
             name = self.sides[self.other_side(s)].name
             others = np.append(side.neighbours(index), side.seen.neighbours(index))
             facts += [Change.of("edge", node, name(v), side=s) for v in others.tolist()]
+            if self.base.is_directed:
+                others = np.append(side.incoming.neighbours(index), side.seen_by.neighbours(index))
+                facts += [Change.of("edge", name(u), node) for u in others.tolist()]
             values = side.catalog.properties(index).items()
             facts += [
                 Change("property", s, node, property, json.dumps(value))
@@ -260,7 +264,8 @@ class LiveGraph:
         first = self.sides[0]
         nodes = [side.node_table() for side in self.sides]
         if first.edges.is_changed:
-            graph = Graph.from_table(*linked_by_id(nodes, first.edges.table(first.count)))
+            table = first.edges.table(first.count)
+            graph = Graph.from_table(*linked_by_id(nodes, table), self.base.is_directed)
         else:
             # The base's edges are shared and not copied, since only groups can differ.
             sides = zip(self.base.sides, nodes, strict=True)
@@ -286,7 +291,8 @@ class LiveGraph:
         if not first.seen.is_changed:
             return self.base.seen
         nodes = [NodeTable(side.ids(), {}) for side in self.sides]
-        return Graph.from_table(*linked_by_id(nodes, first.seen.table(first.count)))
+        table = first.seen.table(first.count)
+        return Graph.from_table(*linked_by_id(nodes, table), self.base.is_directed)
 
     def _catalogs(self) -> tuple[Catalog | None, ...]:
         return tuple(map(_catalog_of, self.sides))
@@ -397,7 +403,7 @@ class LiveGraph:
         if seen is not None:
             self._see(s, u, v, seen, earlier)
         self.edge_count += side.link(u, v, edge, earlier)
-        self.sides[self.other_side(s)].link(v, u, edge, earlier)
+        self.sides[self.other_side(s)].link(v, u, edge, earlier, incoming=True)
         if seen is None and self.seen_count and side.seen.get(u, v) is not None:
             self._see(s, u, v, None, None)
 
@@ -405,7 +411,7 @@ class LiveGraph:
         self, s: int, u: int, v: int, values: Values | None, earlier: GrowingTimes | None
     ) -> None:
         self.seen_count += (values is not None) - self.sides[s].seen.set(u, v, values, earlier)
-        self.sides[self.other_side(s)].seen.set(v, u, values, earlier)
+        self.sides[self.other_side(s)].seen_by.set(v, u, values, earlier)
 
 
 def _catalog_of(side: LiveSide) -> Catalog | None:
@@ -418,12 +424,15 @@ def _catalog_of(side: LiveSide) -> Catalog | None:
     return Catalog(nodes.ids.take(rows), nodes.at(rows), side.catalog.table(rows))
 
 
-def _renumbered(seen: Graph | None, ids: Sequence[Ids]) -> Sequence[EdgeTable]:
+def _renumbered(seen: Graph | None, ids: Sequence[Ids], directed: bool) -> Sequence[Side]:
     """For each side, the seen pairs as indices into `ids`."""
     if seen is None:
-        return [EdgeTable(np.zeros(1, np.int64), _NOBODY) for _ in ids]
+        empty = EdgeTable(np.zeros(1, np.int64), _NOBODY)
+        return [
+            Side.with_table(NodeTable(each, {}), empty, empty if directed else None) for each in ids
+        ]
     places = [mine.find(side.ids.array) for mine, side in zip(ids, seen.sides, strict=True)]
     sources, targets, columns = seen.event_rows()
     nodes = [NodeTable(each, {}) for each in ids]
     ends = places[0][sources], places[-1][targets]
-    return Graph.from_indices(nodes, *ends, columns).sides
+    return Graph.from_indices(nodes, *ends, columns, directed).sides

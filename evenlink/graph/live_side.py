@@ -16,7 +16,7 @@ from evenlink.arrays import Floats, Ints, with_room
 from evenlink.graph.attributes import MISSING, Attribute, NodeTable
 from evenlink.graph.catalog import Catalog
 from evenlink.graph.earlier_times import GrowingTimes
-from evenlink.graph.edges import EdgeTable, EventTimes, Values
+from evenlink.graph.edges import EventTimes, Values
 from evenlink.graph.graph import Side
 from evenlink.graph.ids import GrowingIds, Ids
 from evenlink.graph.live_catalog import LiveCatalog
@@ -42,7 +42,7 @@ class LiveSide:
     """
 
     def __init__(
-        self, base: Side, ids: Ids, node_table: NodeTable, catalog: Catalog | None, seen: EdgeTable
+        self, base: Side, ids: Ids, node_table: NodeTable, catalog: Catalog | None, seen: Side
     ) -> None:
         """`ids` begin with the base's, and `seen` has a row for each of them."""
         self.base = base
@@ -50,9 +50,16 @@ class LiveSide:
         """The number of nodes that have an index."""
         self.edges = LiveEdges(base)
         self.seen = LiveEdges(seen)
+        self.incoming = self.edges if base.incoming is None else LiveEdges(base.incoming)
+        """The edges that lead to each node. They differ from `edges` only in a directed graph."""
+        self.seen_by = self.seen if seen.incoming is None else LiveEdges(seen.incoming)
         self.catalog = LiveCatalog.of(catalog, ids)
         """Each change replaces it, so take it once for all that must agree."""
-        self.degrees = np.pad(base.degrees.astype(np.int32), (0, len(ids) - len(base)))
+        self.degrees = _padded(base.total_degrees, len(ids))
+        """Each node's number of edges, out and in."""
+        self._followers = (
+            None if base.incoming is None else _padded(base.incoming.degrees, len(ids))
+        )
         self.listable = self.degrees > 0
         """The nodes that have an edge and are not hidden."""
         self.listable_with_new = self.listable | self.catalog.catalogued()
@@ -80,6 +87,11 @@ class LiveSide:
         placed[rows] = True
         self._waiting = node_table.take(np.flatnonzero(~placed[:-1]))
         """The nodes that have attributes but no index yet."""
+
+    @property
+    def in_degrees(self) -> Ints:
+        """The number of edges that lead to each node: in a directed graph, its followers."""
+        return self.degrees if self._followers is None else self._followers
 
     def index(self, node: str) -> int:
         """The node's index, whether or not it has an edge now, or -1."""
@@ -129,16 +141,16 @@ class LiveSide:
         """The indices of one node's present neighbours, in ascending order."""
         return self.edges.neighbours(index)
 
-    def histories(self, nodes: Ints) -> Histories:
+    def histories(self, nodes: Ints, incoming: bool = False) -> Histories:
         """The present edges of these nodes. The arrays may be the base's: do not write to them."""
-        rows = self.edges.rows(nodes)
+        rows = self._edges(incoming).rows(nodes)
         times = self.base.filled("time", rows.edge_columns)
         weights = self.base.filled("weight", rows.edge_columns)
         return Histories(rows.indptr, rows.indices, times, weights)
 
-    def events(self, nodes: Ints) -> EventTimes:
+    def events(self, nodes: Ints, incoming: bool = False) -> EventTimes:
         """Every event of the present edges of these nodes, in a graph with times."""
-        return self.base.events_in(self.edges.rows(nodes, every_event=True))
+        return self.base.events_in(self._edges(incoming).rows(nodes, every_event=True))
 
     def admit(self, node: str) -> int:
         """The node's index, a new one if it has none."""
@@ -146,6 +158,8 @@ class LiveSide:
             return index
         index = self.count
         self.degrees = with_room(self.degrees, index + 1)
+        if self._followers is not None:
+            self._followers = with_room(self._followers, index + 1)
         self.listable = with_room(self.listable, index + 1)
         self.listable_with_new = with_room(self.listable_with_new, index + 1)
         self.tie_order = with_room(self.tie_order, index + 1)
@@ -159,10 +173,17 @@ class LiveSide:
         return self._ids.add(node)
 
     def link(
-        self, index: int, other: int, values: Values | None, earlier: GrowingTimes | None
+        self,
+        index: int,
+        other: int,
+        values: Values | None,
+        earlier: GrowingTimes | None,
+        incoming: bool = False,
     ) -> int:
         """Set or with None remove one end of an edge. Gives the change in the node's degree."""
-        step = (values is not None) - self.edges.set(index, other, values, earlier)
+        step = (values is not None) - self._edges(incoming).set(index, other, values, earlier)
+        if incoming and self._followers is not None:
+            self._followers[index] += step
         self.degrees[index] += step
         is_first = step > 0 and self.degrees[index] == 1
         was_last = step < 0 and self.degrees[index] == 0
@@ -204,6 +225,9 @@ class LiveSide:
         else:
             self.blocked[node].discard(other)
 
+    def _edges(self, incoming: bool) -> LiveEdges:
+        return self.incoming if incoming else self.edges
+
     def _update_listable(self, index: int) -> None:
         shown = self.name(index) not in self.hidden
         has_edge = self.degrees[index] > 0
@@ -223,3 +247,7 @@ class LiveSide:
         """Each change makes a new `Attribute`, since one remembers what it has worked out."""
         attribute = Attribute(labels, self._codes[name][: count or self.count])
         self.attributes = {**self.attributes, name: attribute}
+
+
+def _padded(degrees: Ints, count: int) -> Ints:
+    return np.pad(degrees.astype(np.int32), (0, count - len(degrees)))

@@ -3,11 +3,10 @@
 import numpy as np
 from scipy.special import logit
 
-from evenlink import priors
 from evenlink.compute import simd
 from evenlink.graph.graph import Graph
 from evenlink.model.components.distance import Distance
-from evenlink.model.components.node_terms import NodeTerms
+from evenlink.model.components.priors import Priors
 from evenlink.model.method import Training
 from evenlink.model.model import Model, Offsets
 
@@ -18,9 +17,7 @@ _RANDOM_DIMENSIONS = 32
 def popularity(graph: Graph) -> Model:
     """Degrees alone: the oblivious prior, and nothing else."""
     blind = graph.with_only([])
-    rows = tuple({"popularity": prior.a} for prior in priors.fit_prior(blind, 0))
-    terms = NodeTerms(rows, listing="popularity", listed="popularity")
-    return Model(Training(method="popularity"), blind, [terms])
+    return Model(Training(method="popularity"), blind, [Priors.fit(blind, 0)])
 
 
 def random(graph: Graph, rng: np.random.Generator) -> Model:

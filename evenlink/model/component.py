@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from evenlink.arrays import Floats, Ints
+from evenlink.graph.edges import EdgeTable
 from evenlink.graph.graph import Graph
 from evenlink.model.query import Pairs, Query, Rows, ScoreTable
 
@@ -32,6 +33,8 @@ class Newcomers:
     """Gives a row of the catalogue for each, or None if there is no catalogue."""
     rows: Rows
     """What the components before this one have given them."""
+    directions: tuple[EdgeTable, EdgeTable] | None = None
+    """In a directed graph, those neighbours apart: whom each follows, and who follows it."""
 
     def __len__(self) -> int:
         return len(self.groups)

@@ -9,7 +9,7 @@ import numpy as np
 
 from evenlink.arrays import Array, Floats, Ints
 from evenlink.compute.kernels import kernel
-from evenlink.graph.edges import ranges
+from evenlink.graph.edges import EdgeTable, ranges
 from evenlink.graph.graph import Graph
 from evenlink.graph.live_side import Histories
 from evenlink.options import Scoring
@@ -45,11 +45,14 @@ class Events(NamedTuple):
     @classmethod
     def in_graph(cls, graph: Graph, side: int, nodes: Ints) -> "Events":
         """The edges of these nodes of a graph."""
-        own = graph.sides[side]
+        return cls.in_table(graph.sides[side], nodes, len(graph.sides[graph.other_side(side)]))
+
+    @classmethod
+    def in_table(cls, own: EdgeTable, nodes: Ints, count: int) -> "Events":
+        """These rows of a table, whose edges lead to `count` nodes."""
         indptr, places = ranges(own.indptr[nodes], own.degrees[nodes])
         times = None if own.times is None else own.times[places]
         weights = None if own.weights is None else own.weights[places]
-        count = len(graph.sides[graph.other_side(side)])
         histories = Histories(indptr, own.indices[places], times, weights)
         return cls.of(histories, np.arange(count, dtype=np.int32), count)
 
@@ -95,11 +98,20 @@ class Query:
     """False for the history of an anonymous visitor. `mine` then has that one row only."""
     cache: dict[Any, Any] = field(default_factory=dict)
     """A component may keep here, under itself as the key, what it would else compute twice."""
+    read_followers: Callable[[], Events] | None = None
+    """By default, `followers` are those that the model saw."""
 
     @cached_property
     def events(self) -> Events:
         """The present history of each of `nodes`."""
         return self.read_events()
+
+    @cached_property
+    def followers(self) -> Events:
+        """In a directed graph, who follows each of `nodes`. They may be newcomers too."""
+        if self.read_followers:
+            return self.read_followers()
+        return Events.in_table(self.graph.listed(self.side), self.nodes, self.listed_count)
 
     @property
     def listed_count(self) -> int:

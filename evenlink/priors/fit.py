@@ -1,6 +1,7 @@
 """Fit a prior to a graph, or new nodes to a fitted prior."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,6 +24,12 @@ _PLACING_ROUNDS = 12
 _TABLES_AT_ONCE = 65_536
 """This many tables take 66 MB."""
 _LOOKUPS_PER_PIECE = 100_000
+_HALF_AN_EDGE = 0.5
+"""What a node with no edge expects, so that it can still be listed."""
+_NEXT_TO_NO_EDGE = 1 / 256
+"""What it expects while a directed graph is fitted. The edges out and in must have the same total,
+and half an edge for each of the many nodes that nobody follows would upset that."""
+_NO_HALVES = np.empty(0, np.float32)
 
 
 def check_size(graph: Graph) -> None:
@@ -41,8 +48,29 @@ def fit_prior(graph: Graph, smoothing: float, start: Sequence[Prior] | None = No
 
     It uses all the graph's attributes; with none it is the oblivious prior. `smoothing` is the
     ridge penalty on b. `start` is a prior of the same nodes to begin from, whose b is used if it
-    has the same groups.
+    has the same groups. A directed graph gets two: the terms of the edges out, and of those in.
     """
+    if not graph.is_directed:
+        return _fit(graph, smoothing, start, directed=False)
+    views = Graph((replace(graph.sides[0], incoming=None), graph.listed(0)))
+    lift = np.float32(np.log(_HALF_AN_EDGE / _NEXT_TO_NO_EDGE))
+
+    def lifted(priors: Sequence[Prior], by: np.float32) -> list[Prior]:
+        return [
+            Prior(prior.a + by * (view.degrees == 0), prior.b)
+            for prior, view in zip(priors, views.sides, strict=True)
+        ]
+
+    start = start or [
+        Prior(_first_guess(view.degrees, graph.edge_count), np.empty(0)) for view in views.sides
+    ]
+    return lifted(_fit(views, smoothing, lifted(start, -lift), directed=True), lift)
+
+
+def _fit(
+    graph: Graph, smoothing: float, start: Sequence[Prior] | None, directed: bool
+) -> list[Prior]:
+    """If `directed`, the graph's two sides are the same nodes, and none can link to itself."""
     sides = graph.sides
     others = [graph.other_side(number) for number in range(len(sides))]
     priors = []
@@ -60,7 +88,8 @@ def fit_prior(graph: Graph, smoothing: float, start: Sequence[Prior] | None = No
     for _ in range(_MOST_ROUNDS):
         misfit = 0.0
         for number, other in enumerate(others):
-            misfit = max(misfit, _improve_side(graph, number, priors, counts[number], smoothing))
+            found = _improve_side(graph, number, priors, counts[number], smoothing, directed)
+            misfit = max(misfit, found)
             if smoothing:
                 _centre(priors[number], priors[other], sides[other])
         if misfit < tolerance:
@@ -81,7 +110,16 @@ def place_in_prior(
     prior = Prior(_first_guess(degrees, len(theirs.indices) + 1), np.zeros_like(counts))
     nodes = np.arange(len(degrees), dtype=np.int32)
     problem = tables.PriorProblem(
-        degrees, counts, cell_of, 0, expected, theirs.cells.columns, float(smoothing), False
+        degrees=degrees,
+        counts=counts,
+        cell_of=cell_of,
+        first_cell=0,
+        tables=expected,
+        their_cells=theirs.cells.columns,
+        smoothing=float(smoothing),
+        one_sided=False,
+        least_degree=_HALF_AN_EDGE,
+        own_halves=_NO_HALVES,
     )
     for _ in range(_PLACING_ROUNDS):
         _improve(prior, nodes, problem)
@@ -90,7 +128,7 @@ def place_in_prior(
 
 def _first_guess(degrees: Ints, edges: int) -> Floats:
     """The a under which a pair's odds are d_u · d_v / edges."""
-    return np.asarray(np.log(np.maximum(degrees, 0.5) / np.sqrt(edges)), np.float32)
+    return np.asarray(np.log(np.maximum(degrees, _HALF_AN_EDGE) / np.sqrt(edges)), np.float32)
 
 
 def _counts(indptr: Ints, indices: Ints, theirs: Side) -> Floats:
@@ -126,13 +164,22 @@ def expectations(prior: Prior, theirs: Cells, my_cells: Ints) -> Floats:
 
 
 def _improve_side(
-    graph: Graph, number: int, priors: Sequence[Prior], counts: Floats, smoothing: float
+    graph: Graph,
+    number: int,
+    priors: Sequence[Prior],
+    counts: Floats,
+    smoothing: float,
+    directed: bool,
 ) -> float:
     """A Newton step for each node of a side, a few cells at a time. Gives the worst misfit."""
     side = graph.sides[number]
     other = graph.other_side(number)
     cells = side.cells
     their_cells = graph.sides[other].cells
+    own_halves = _NO_HALVES
+    if directed:
+        own_leanings = np.take_along_axis(priors[other].b, side.columns, axis=1)
+        own_halves = priors[other].a + own_leanings.sum(axis=1)
     misfit = 0.0
     for first, last in threads.spans(len(cells), max(_TABLES_AT_ONCE // len(their_cells), 1)):
         problem = tables.PriorProblem(
@@ -144,6 +191,8 @@ def _improve_side(
             their_cells=their_cells.columns,
             smoothing=float(smoothing),
             one_sided=other == number,
+            least_degree=_NEXT_TO_NO_EDGE if directed else _HALF_AN_EDGE,
+            own_halves=own_halves,
         )
         nodes = cells.order[cells.starts[first] : cells.starts[last]]
         misfit = max(misfit, _improve(priors[number], nodes, problem))

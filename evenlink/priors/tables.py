@@ -46,6 +46,10 @@ class PriorProblem(NamedTuple):
     smoothing: float
     one_sided: bool
     """Whether a node is in its own table, and both ends of a pair move at once."""
+    least_degree: float
+    """What a node with no edge is fitted to expect."""
+    own_halves: Floats
+    """In a directed graph, the other half of each node's prior with itself. Else it is empty."""
 
 
 class _NodeFigures(NamedTuple):
@@ -161,8 +165,10 @@ def _interpolate(prior: Prior, u: Any, problem: PriorProblem, work: _NodeFigures
         high = table[cell, work.points[cell] + np.uint32(1)]
         work.expected[cell] = low + work.fractions[cell] * (high - low)
         work.slope[cell] = (high - low) / _SPACING
-    if problem.one_sided:
-        self_loop = 1 / (1 + np.exp(-2 * theta(prior, u, problem.their_cells, own_cell)))
+    if problem.one_sided or len(problem.own_halves):
+        half = theta(prior, u, problem.their_cells, own_cell)
+        other_half = half if problem.one_sided else problem.own_halves[u]
+        self_loop = 1 / (1 + np.exp(-half - other_half))
         work.expected[own_cell] -= self_loop
         work.slope[own_cell] -= self_loop * (1 - self_loop)
 
@@ -180,7 +186,7 @@ def _fit_degree(
         total += work.expected[cell]
         total_slope += work.slope[cell]
 
-    degree = max(problem.degrees[u], 0.5)
+    degree = max(problem.degrees[u], problem.least_degree)
     # This step is exact where edges are rare, and is Newton's step close to the answer.
     shift = _bounded(np.log(degree / total) * total / total_slope, 2 * _STEP_LIMIT)
     prior.a[u] = _bounded(prior.a[u] + damping * shift, _TERM_LIMIT)

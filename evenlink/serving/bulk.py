@@ -12,7 +12,7 @@ from evenlink.arrays import Ints
 from evenlink.compute import engines, threads
 from evenlink.graph.graph import Graph
 from evenlink.graph.ids import Ids
-from evenlink.model.query import Events
+from evenlink.model.query import Events, Query
 from evenlink.options import Scoring
 from evenlink.serving.answers import Server
 from evenlink.serving.live_model import LiveModel
@@ -36,6 +36,12 @@ class _Step(NamedTuple):
     block: ListBlock
     rows: Ints
     events: Events
+    followers: Events | None
+
+    @classmethod
+    def of(cls, block: ListBlock, query: Query) -> "_Step":
+        followers = query.followers if query.graph.is_directed else None
+        return cls(block, query.nodes, query.events, followers)
 
 
 def lists_of(
@@ -69,7 +75,8 @@ def stream_lists(
     engine = engines.engine_for(live.graph.edge_count)
     query = live.query(side, NOBODY, scoring, None)
     graph = _without_ids(query.graph) if engine.remote else query.graph
-    scores = model_scores(live, replace(query, graph=graph, read_events=_unread), request)
+    query = replace(query, graph=graph, read_events=_unread, read_followers=_unread)
+    scores = model_scores(live, query, request)
     size = block_size(live, side)
 
     def sources_of(owners: Ints) -> list[tuple[Ints, Source]]:
@@ -81,9 +88,7 @@ def stream_lists(
 
     def steps_of(sources: list[tuple[Ints, Source]]) -> list[_Step]:
         return [
-            _Step(
-                ListBlock.of(source, request), source.scores.query.nodes, source.scores.query.events
-            )
+            _Step.of(ListBlock.of(source, request), source.scores.query)
             for _, source in sources
             if isinstance(source.scores, ModelScores)
         ]
@@ -147,6 +152,8 @@ def _make_lists(steps: list[_Step], shared: tuple[Plan, ModelScores]) -> list[Li
 
     def make(step: _Step) -> Lists:
         query = replace(scores.query, nodes=step.rows, read_events=lambda: step.events, cache={})
+        if step.followers:
+            query.followers = step.followers
         return plan.lists(step.block, replace(scores, query=query))
 
     return list(map(make, steps))

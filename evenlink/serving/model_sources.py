@@ -38,7 +38,9 @@ def source_name(live: LiveModel, side: int, node: int, fallback: Fallback | None
         return _fallback_name(live, side, fallback) if fallback else "none"
     if live.sides[side].row_of[node] < live.sides[side].trained:
         return "model"
-    if live.knows_any(live.graph.other_side(side), live.graph.sides[side].neighbours(node)):
+    own = live.graph.sides[side]
+    has_followers = live.graph.kind == "directed" and own.in_degrees[node]
+    if has_followers or live.knows_any(live.graph.other_side(side), own.neighbours(node)):
         return "history"
     return _fallback_name(live, side, fallback)
 
@@ -115,7 +117,7 @@ def similar_to(live: LiveModel, side: int, node: int) -> Source:
     query.theirs = own.rows
     distance = Distance(no_rows(live.model.graph), live.model.dimensions, [1.0, 1.0])
     scores = ModelScores([distance], query, own.node_of, own.row_of)
-    blocked = graph.barred(side, name) if graph.kind == "unipartite" else NOBODY
+    blocked = graph.barred(side, name) if graph.kind != "bipartite" else NOBODY
     barred = ragged([np.append(nodes, blocked)])
     return Source("similar", Owners.of(graph, side, nodes), pool, barred, scores)
 

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from evenlink.arrays import Floats, Ints, sums_by, with_room
-from evenlink.graph.graph import Side
+from evenlink.graph.edges import EdgeTable
 from evenlink.graph.live import LiveGraph
 from evenlink.graph.live_side import Histories, LiveSide
 
@@ -50,7 +50,7 @@ class Popularity:
         it is the node's share of all edges, each weighing half as much for every half-life that it
         is behind the graph's clock.
         """
-        degrees = self._side.degrees[:count]
+        degrees = self._side.in_degrees[:count]
         if kind == "popularity":
             return degrees / max(self._other.with_edges, 1)
         with self._lock:
@@ -72,7 +72,7 @@ class _Trend:
         self._activity: Floats = np.zeros(0)
         times = side.base.times
         assert times is not None
-        clock = _clock([_newest(each.base) for each in self._sides])
+        clock = _clock([_newest(side.incoming.base), _newest(other.base)])
         start = np.quantile(times[:: len(times) // 100_000 + 1], 1 - _RECENT_SHARE)
         self._half_life = float(np.clip(clock - start, *_HALF_LIVES))
 
@@ -88,7 +88,7 @@ class _Trend:
         clock = _clock(self._newest)
         log_sums = self._log_sums.copy()
         ahead = np.flatnonzero(self._newest[0] > clock)
-        log_sums[ahead] = self._log_sums_of(side.histories(ahead), clock)
+        log_sums[ahead] = self._log_sums_of(side.histories(ahead, incoming=True), clock)
         self._activity = np.asarray(np.exp2(log_sums - clock / self._half_life))
         return self._activity
 
@@ -98,7 +98,7 @@ class _Trend:
         touched = [changed.pop() for _ in range(len(changed))]
         count = side.count
         nodes = np.union1d(np.array(touched, int), np.arange(len(self._newest[number]), count))
-        histories = side.histories(nodes)
+        histories = side.histories(nodes, incoming=number == 0)
         self._newest[number] = with_room(self._newest[number], count)[:count]
         self._newest[number][nodes] = _newest(histories)
         return nodes, histories
@@ -114,7 +114,7 @@ class _Trend:
         )
 
 
-def _newest(histories: Histories | Side) -> Floats:
+def _newest(histories: Histories | EdgeTable) -> Floats:
     """The time of each history's newest edge, or -inf if it has none."""
     assert histories.times is not None
     newest = np.full(len(histories.indptr) - 1, -np.inf)

@@ -49,7 +49,7 @@ class Owners(NamedTuple):
             parts = [neighbours[starts[i] : starts[i + 1]]]
             if name is not None:
                 parts.append(graph.barred(self.side, name))
-                if graph.kind == "unipartite":
+                if graph.kind != "bipartite":
                     parts.append(np.array([own_side.index(name)]))
             rows.append(np.concatenate(parts, dtype=np.int32))
         return ragged(rows)
@@ -86,7 +86,7 @@ def reranking(
     log_odds = np.empty(len(items))
     log_odds[best_first] = -np.log(np.arange(1, len(items) + 1))
     unwanted = [*graph.sides[side].blocked.get(owner, ())]
-    if graph.kind == "unipartite":
+    if graph.kind != "bipartite":
         unwanted.append(owner)
     barred = np.array([pool.find(name) for name in unwanted], np.int32) if unwanted else NOBODY
     owners = Owners.of(graph, side, np.array([graph.sides[side].find(owner)], np.int32), [owner])

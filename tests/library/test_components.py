@@ -3,6 +3,7 @@
 import json
 from dataclasses import fields, replace
 from functools import cache
+from itertools import product
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from evenlink.graph.live import LiveGraph
 from evenlink.methods import baselines
 from evenlink.methods.hybrid import mixing
 from evenlink.model.component import COMPONENTS, Restriction, all_scores, pair_scores
+from evenlink.model.components.node_terms import NodeTerms
 from evenlink.model.model import Model
 from evenlink.model.packing import pack_model, unpack_model
 from evenlink.model.prices import Prices
@@ -28,7 +30,7 @@ def with_events(graph):
     """With times, weights and a catalogue."""
     rng = np.random.default_rng(0)
     columns = {name: rng.integers(1, 9, graph.edge_count) * 1.0 for name in ("time", "weight")}
-    graph = Graph.from_indices(graph.sides, *graph.edges(), columns)
+    graph = Graph.from_indices(graph.sides, *graph.edges(), columns, graph.is_directed)
     items = graph.sides[-1].ids.names
     return graph.with_catalog({"shelf": {item: f"s{i % 5}" for i, item in enumerate(items)}})
 
@@ -43,27 +45,33 @@ def models(kind):
     drawn = {name: rng.normal(size=getattr(zeros, name).shape) for name in zeros._fields}
     prices = Prices(**drawn | {"head": zeros.head}).components(hybrid, 0, None)
     index = clustered(hybrid, 0, rng).reading(3)
+    sizes = tuple({"size": np.log1p(side.degrees, dtype="f4")} for side in graph.sides)
     return [
         replace(hybrid, components=[*hybrid.components, *prices, index]),
         fit(graph, Spectral(clusters=3)),
         fit(graph, Peers()),
-        replace(baselines.popularity(graph), options=Peers()),
+        Model(Peers(), graph, [NodeTerms(sizes, listing="size", listed="size")]),
         replace(baselines.random(graph, rng), options=Peers()),
     ]
 
 
-@pytest.fixture(params=["unipartite", "bipartite"])
-def graph_kind(request):
-    return request.param
+def has_it(graph_kind, kind):
+    if graph_kind == "directed":
+        return kind != "priors"
+    return kind not in ("directed_priors", "follow_backs")
 
 
-@pytest.fixture(params=sorted(COMPONENTS))
-def found(request, graph_kind):
+PAIRINGS = product(["unipartite", "bipartite"], sorted(COMPONENTS))
+
+
+@pytest.fixture(params=[each for each in PAIRINGS if has_it(*each)], ids="-".join)
+def found(request):
     """A model, and the place in it of each component of one kind."""
+    graph_kind, kind = request.param
     for model in models(graph_kind):
-        if places := [i for i, each in enumerate(model.components) if each.kind == request.param]:
+        if places := [i for i, each in enumerate(model.components) if each.kind == kind]:
             return model, places
-    pytest.fail(f"no model here has a component of the kind {request.param}")
+    pytest.fail(f"no model here has a component of the kind {kind}")
 
 
 def pair_table(model: Model, place, side, scoring, nodes=None):

@@ -9,11 +9,16 @@ from evenlink.errors import InvalidInput
 from evenlink.priors import MAX_CELLS, Prior, fit_prior
 from tests.support.graphs import possible, prior_logits, small, tiny_graphs
 
-KINDS = ["unipartite", "bipartite"]
+KINDS = ["unipartite", "bipartite", "directed"]
 
 
 def chances(graph, priors):
     return expit(prior_logits(graph, priors)) * possible(graph)
+
+
+def linked_both_ways(graph):
+    """The pairs whose source has an edge out and whose target has one in. Others get a floor."""
+    return np.outer(graph.sides[0].degrees, graph.listed(0).degrees) > 0
 
 
 def membership(side):
@@ -22,10 +27,9 @@ def membership(side):
 
 def oracle(graph, smoothing):
     """Maximise the penalised likelihood of all pairs, by L-BFGS."""
-    sides, edges = graph.sides, graph.matrix().toarray()
-    shapes = [
-        (len(side), 1 + sides[graph.other_side(s)].cells.groups) for s, side in enumerate(sides)
-    ]
+    # A directed graph's nodes have terms as sources, and others as targets.
+    sides, edges = graph.sides * (1 + graph.is_directed), graph.matrix().toarray()
+    shapes = [(len(side), 1 + sides[-1 - s].cells.groups) for s, side in enumerate(sides)]
     sizes = np.cumsum([rows * columns for rows, columns in shapes])
 
     def unflatten(x):
@@ -40,7 +44,7 @@ def oracle(graph, smoothing):
         gradients = []
         for s, (prior, rows) in enumerate(zip(priors, (excess, excess.T), strict=False)):
             value += smoothing / 2 * (prior.b**2).sum()
-            by_group = rows @ membership(sides[graph.other_side(s)]) + smoothing * prior.b
+            by_group = rows @ membership(sides[-1 - s]) + smoothing * prior.b
             gradients.append(np.c_[rows.sum(axis=1), by_group].ravel())
         return value, np.concatenate(gradients)
 
@@ -52,24 +56,42 @@ def oracle(graph, smoothing):
 def test_it_matches_the_all_pairs_optimum(kind, smoothing):
     graph = small(kind)
     found, expected = (chances(graph, f(graph, smoothing)) for f in (fit_prior, oracle))
-    np.testing.assert_allclose(found, expected, rtol=0.08, atol=2e-3)
+    linked = linked_both_ways(graph)
+    np.testing.assert_allclose(found[linked], expected[linked], rtol=0.08, atol=2e-3)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_unsmoothed_it_meets_the_papers_constraints(kind):
     graph = small(kind).with_only(["group"])
-    found, edges = chances(graph, fit_prior(graph, 0)), graph.matrix().toarray()
-    into = membership(graph.sides[0])
+    found = chances(graph, fit_prior(graph, 0)) * linked_both_ways(graph)
+    edges, into = graph.matrix().toarray(), membership(graph.sides[0])
+    if graph.is_directed:
+        np.testing.assert_allclose(found @ into, edges @ into, rtol=0.02, atol=0.05)
     np.testing.assert_allclose(found.T @ into, edges.T @ into, rtol=0.02, atol=0.05)
 
 
 @settings(max_examples=60)
-@given(tiny_graphs())
+@given(tiny_graphs(KINDS))
 def test_every_node_expects_its_degree(graph):
     for seen in graph, graph.with_only([]):
-        found = chances(seen, fit_prior(seen, 2))
+        found = chances(seen, fit_prior(seen, 2)) * linked_both_ways(graph)
         np.testing.assert_allclose(found.sum(axis=1), graph.sides[0].degrees, atol=0.1)
-        np.testing.assert_allclose(found.sum(axis=0), graph.sides[-1].degrees, atol=0.1)
+        np.testing.assert_allclose(found.sum(axis=0), graph.listed(0).degrees, atol=0.1)
+
+
+def test_those_whom_nobody_follows_expect_half_an_edge_however_many_they_are():
+    graph = Graph.from_edges(
+        [
+            (fan, f"star {star}")
+            for fan in range(1, 300)
+            for star in range(30)
+            if fan % (star + 2) == 0
+        ],
+        "directed",
+    )
+    found, followers = chances(graph, fit_prior(graph, 2)), graph.listed(0).degrees
+    expected = found[graph.sides[0].degrees > 0].sum(axis=0)
+    np.testing.assert_allclose(expected, np.maximum(followers, 0.5), rtol=0.1)
 
 
 def ring_with_cells(nodes):

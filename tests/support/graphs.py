@@ -5,7 +5,7 @@ import pyarrow as pa
 from hypothesis import strategies as st
 
 from evenlink import Graph
-from evenlink.generators import marketplace, social_network
+from evenlink.generators import follower_network, marketplace, social_network
 from evenlink.graph.edges import EdgeRules
 from evenlink.graph.numbering import NumberedRows
 from evenlink.readers.edges import EdgeRows
@@ -23,16 +23,17 @@ def with_gaps(graph, seed=0, share=0.1):
 
 def small(kind, seed=0, edges=1500):
     """Two attributes with gaps, and in a bipartite graph one on the items too."""
-    if kind == "unipartite":
-        return with_gaps(social_network(edges, seed, (2, 3)), seed)
+    if kind != "bipartite":
+        people = social_network if kind == "unipartite" else follower_network
+        return with_gaps(people(edges, seed, (2, 3)), seed)
     graph = with_gaps(marketplace(edges, seed, (2, 3)), seed)
     makers = {item: "xyz"[i % 3] for i, item in enumerate(graph.sides[1].ids.names)}
     return graph.with_attributes({"maker": makers}, "item")
 
 
 @st.composite
-def tiny_graphs(draw):
-    kind, node = draw(st.sampled_from(["unipartite", "bipartite"])), st.integers(0, 7)
+def tiny_graphs(draw, kinds=("unipartite", "bipartite")):
+    kind, node = draw(st.sampled_from(kinds)), st.integers(0, 7)
     edges = draw(st.lists(st.tuples(node, node), max_size=25))
     labels = draw(st.dictionaries(node, st.sampled_from("abc")))
     return Graph.from_edges([(0, 1), *edges], kind).with_attributes({"g": labels | {0: "a"}})
@@ -40,7 +41,7 @@ def tiny_graphs(draw):
 
 def possible(graph):
     mask = np.ones((len(graph.sides[0]), len(graph.sides[-1])), bool)
-    return mask & ~np.eye(len(mask), dtype=bool) if graph.kind == "unipartite" else mask
+    return mask & ~np.eye(len(mask), dtype=bool) if graph.kind != "bipartite" else mask
 
 
 def prior_logits(graph, priors):
@@ -70,7 +71,7 @@ def from_events(rows, kind, rules=None):
     ends = (pa.chunked_array([[row[end] for row in rows]], pa.string()) for end in (0, 1))
     times, weights = (np.array([row[column] for row in rows], float) for column in (2, 3))
     numbered = NumberedRows.of(EdgeRows(*ends, times, weights), 1 + (kind == "bipartite"))
-    return Graph.from_numbered(numbered, rules or EdgeRules())
+    return Graph.from_numbered(numbered, rules or EdgeRules(), kind == "directed")
 
 
 def pair_values(graph):
@@ -80,7 +81,7 @@ def pair_values(graph):
         others = graph.sides[graph.other_side(s)].ids.names
         for place, (u, v) in enumerate(zip(side.owners(), side.indices, strict=True)):
             ends = (side.ids.names[u], others[v])[:: -1 if s else 1]
-            pair = ends if graph.kind == "bipartite" else tuple(sorted(ends))
+            pair = tuple(sorted(ends)) if graph.kind == "unipartite" else ends
             values = {name: of[place] for name, of in side.edge_columns.items()}
             values = {name: value for name, value in values.items() if not np.isnan(value)}
             assert found[s].setdefault(pair, values) == values

@@ -83,6 +83,8 @@ class ConditionalEmbedding(Distance, kind="conditional_embedding"):
         effort: float = 1.0,
     ) -> "ConditionalEmbedding":
         """`start` may be an embedding of most of the same edges, and `effort` scales the sweeps."""
+        # One vector for each node predicts follows better than one for each direction does.
+        graph = graph.undirected
         vectors = embed(
             graph if fair else graph.with_only([]),
             priors.of_sides(biased=fair),

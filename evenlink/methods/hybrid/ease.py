@@ -104,7 +104,7 @@ def most_linked(graph: Graph, side: int) -> Ints | None:
 
     Its time is the cube of their number, which is kept in proportion to the edges.
     """
-    degrees = graph.sides[graph.other_side(side)].degrees
+    degrees = graph.listed(side).degrees
     order = np.argsort(-degrees, kind="stable")
     enough = np.searchsorted(degrees[order].cumsum(), _ENOUGH_COVERED * degrees.sum()) + 1
     size = int(np.clip(min(np.cbrt(_WORK_PER_EDGE * graph.edge_count), enough), *_SIZES))
@@ -118,7 +118,7 @@ def _gram(graph: Graph, side: int, nodes: Ints) -> Floats:
     weights = degrees**LISTING_POWER
     weights = (weights * degrees.sum() / (weights @ degrees)).astype(np.float32)
     listing = graph.sides[side]
-    listed = graph.sides[graph.other_side(side)]
+    listed = graph.listed(side)
     places = np.full(len(listed), -1, np.int32)
     places[nodes] = np.arange(len(nodes))
     rows = EdgeTable(listing.indptr, places[listing.indices])

@@ -10,10 +10,10 @@ from evenlink.compute import threads
 from evenlink.graph.edges import ranges
 from evenlink.graph.graph import Graph
 from evenlink.graph.holdout import Holdout, among, pair_keys
-from evenlink.methods.hybrid.degree_terms import degree_features
+from evenlink.methods.hybrid.degree_terms import degree_features, degrees_of
 from evenlink.methods.hybrid.paths import Paths, signals_at
 from evenlink.model.component import Candidates, all_scores, pair_scores
-from evenlink.model.components.priors import Priors
+from evenlink.model.components.priors import Priors, listed_prior, listing_prior
 from evenlink.model.model import Model
 from evenlink.model.query import Events, Query
 from evenlink.options import Scoring
@@ -93,7 +93,8 @@ def examples(model: Model, side: int, paths: Sequence[Paths], cases: Cases) -> E
     listed = model.graph.sides[model.graph.other_side(side)]
     priors = model.find(Priors)
     assert priors
-    oblivious = priors.rows[model.graph.other_side(side)]["oblivious"]
+    oblivious = listed_prior(priors.rows[model.graph.other_side(side)])
+    degrees = degrees_of(model.graph, model.graph.other_side(side))
     everyone = np.arange(len(listed), dtype=np.int32)
     listable = np.ones(len(listed), bool)
     tie_order = np.arange(len(listed))
@@ -115,11 +116,11 @@ def examples(model: Model, side: int, paths: Sequence[Paths], cases: Cases) -> E
         return Examples(
             case,
             among(case * len(listed) + pairs.listed, cases.answers),
-            query.mine["oblivious"][pairs.listing],
+            listing_prior(query.mine)[pairs.listing],
             oblivious[pairs.listed],
             pair_scores([priors], biased, pairs) - pair_scores([priors], query, pairs),
             pair_scores([model.embedding], query, pairs),
-            degree_features(oblivious[pairs.listed], listed.degrees[pairs.listed]),
+            degree_features(oblivious[pairs.listed], degrees[:, pairs.listed]),
             np.hstack([signals_at(each, query, pairs) for each in signals]),
         )
 

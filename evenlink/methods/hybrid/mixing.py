@@ -12,7 +12,6 @@ from scipy import linalg, optimize
 from scipy.special import expit
 
 from evenlink.arrays import Floats, Ints, Mask
-from evenlink.methods.hybrid.degree_terms import LISTED_FEATURES
 from evenlink.methods.hybrid.examples import Examples
 
 # These five were set during development: see docs/accuracy.md.
@@ -30,8 +29,6 @@ _LEAST_GAIN = 0.003
 _MOST_STEPS = 12
 _CONVERGED_GAIN = _LEAST_GAIN / 10
 """Newton's method stops at a step that gains too little to change which components are kept."""
-_FIXED = 2 + LISTED_FEATURES
-"""The features that always stay come first: the groups, the affinity and the degrees."""
 
 
 class Mixture(NamedTuple):
@@ -45,8 +42,10 @@ class Mixture(NamedTuple):
     """For each path component its scales and coefficients, or None if it is left out."""
 
 
-def fit_mixture(examples: Examples, channels: Sequence[int]) -> Mixture:
-    """`channels` has the number of channels of each path component, in order."""
+def fit_mixture(examples: Examples, channels: Sequence[int], kept: int = 0) -> Mixture:
+    """`channels` has the number of channels of each path component. The first `kept` all stay."""
+    # The features that always stay come first: the groups, the affinity and the degrees.
+    fixed = 2 + examples.degrees.shape[1]
     sizes = np.abs(examples.signals)
     usual = sizes.sum(axis=0) / np.maximum(np.count_nonzero(sizes, axis=0), 1)
     scales = np.where(usual > 0, usual, 1)[:, None] * _SCALES
@@ -55,18 +54,18 @@ def fit_mixture(examples: Examples, channels: Sequence[int]) -> Mixture:
     features = np.column_stack([*columns, responses.reshape(len(responses), scales.size)])
     features = features.astype(np.float32)
     component = np.r_[
-        [-1] * _FIXED, np.repeat(np.arange(len(channels)), channels).repeat(len(_SCALES))
+        [-1] * fixed, np.repeat(np.arange(len(channels)), channels).repeat(len(_SCALES))
     ]
 
     problem = _Softmax(features, examples)
-    weights, used = problem.fit_those_that_gain(component)
+    weights, used = problem.fit_those_that_gain(component, kept)
     logits = features @ weights + examples.listed_prior + examples.own_prior
-    coefficients = weights[_FIXED:].reshape(scales.shape)
+    coefficients = weights[fixed:].reshape(scales.shape)
     ends = np.cumsum(channels)
     return Mixture(
         groups=float(weights[0]),
         affinity=float(weights[1]),
-        listed=weights[2:_FIXED].tolist(),
+        listed=weights[2:fixed].tolist(),
         listing=_listing_weight(logits, examples),
         responses=[
             (scales[end - count : end], coefficients[end - count : end]) if i in used else None
@@ -87,11 +86,12 @@ class _Softmax:
         _, self._starts, self._case = np.unique(
             examples.case[useful], return_index=True, return_inverse=True
         )
-        signals = features.shape[1] - _FIXED
-        self._usual = np.r_[1.0, 1.0, np.zeros(LISTED_FEATURES), [_USUAL_COEFFICIENT] * signals]
-        self._least = np.r_[0, _LEAST_AFFINITY, [-np.inf] * LISTED_FEATURES, np.zeros(signals)]
+        degrees = examples.degrees.shape[1]
+        signals = features.shape[1] - 2 - degrees
+        self._usual = np.r_[1.0, 1.0, np.zeros(degrees), [_USUAL_COEFFICIENT] * signals]
+        self._least = np.r_[0, _LEAST_AFFINITY, [-np.inf] * degrees, np.zeros(signals)]
 
-    def fit_those_that_gain(self, component: Ints) -> tuple[Floats, set[int]]:
+    def fit_those_that_gain(self, component: Ints, kept: int) -> tuple[Floats, set[int]]:
         """The weights, and the path components that keep theirs. One always does.
 
         `component` numbers the component of each feature, with -1 for those that always stay.
@@ -101,7 +101,7 @@ class _Softmax:
             return self._usual, used
         weights, loss = self._fit(self._usual, np.ones(len(component), bool))
         # The later components cost most at a request, so they are the first to be tried without.
-        for dropped in sorted(used, reverse=True):
+        for dropped in reversed(range(kept, len(used))):
             free = np.isin(component, [-1, *(used - {dropped})])
             without, loss_without = self._fit(weights * free, free)
             # Each weight gains about one nat by chance (Akaike), which does not count.

@@ -15,6 +15,7 @@ from evenlink.graph.graph import Graph
 from evenlink.methods.hybrid.features import feature_table, hashed, knots_of
 from evenlink.model.component import Component, Newcomers, Placer, Restriction, no_rows
 from evenlink.model.components.distance import vector_rows
+from evenlink.model.components.priors import listed_prior
 from evenlink.model.model import Model
 from evenlink.model.query import Rows
 
@@ -58,11 +59,11 @@ class Properties(Component, kind="properties"):
             return None
 
         rows = model.rows[side]
-        own = rows["oblivious"] - rows["half_squares"]
+        own = listed_prior(rows) - rows["half_squares"]
         targets = np.column_stack([model.vectors(side), own])[nodes[described]].astype(np.float64)
         coefficients = _ridge(feature_table(entries, len(described), hashes), targets)
         weight = model.embedding.weights[model.graph.other_side(side)]
-        base = float(((1 - weight) * rows["oblivious"] + rows["listed_term"]).mean())
+        base = float(((1 - weight) * listed_prior(rows) + rows["listed_term"]).mean())
         return cls(no_rows(model.graph), side, knots, hashes, coefficients, weight, base)
 
     def placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> Placer:
@@ -84,7 +85,7 @@ class Properties(Component, kind="properties"):
         placed = vector_rows(simd.padded(predicted[:, :-1]))
         prior = predicted[:, -1] + placed["half_squares"]
         placed["listed_term"] = (
-            self.weight * prior + self.base - newcomers.rows["oblivious"][unlinked]
+            self.weight * prior + self.base - listed_prior(newcomers.rows)[unlinked]
         )
         for name, values in placed.items():
             newcomers.rows[name][unlinked] = values

@@ -52,7 +52,7 @@ def co_occurrences(graph: Graph, side: int) -> PathTable:
     The sum is over the nodes x that link to both, and d is the degree. Each row keeps its best.
     """
     listing = graph.sides[side]
-    listed = graph.sides[graph.other_side(side)]
+    listed = graph.listed(side)
     strides = np.maximum(-(-listing.degrees // max(_fan_out(listing.degrees), 1)), 1)
     shared = _Middles(_powers(listing, SHARED_POWER), strides.astype(np.int32))
     scales = _powers(listed, ROW_POWER), _powers(listed, COLUMN_POWER)
@@ -68,7 +68,7 @@ def transitions(graph: Graph, side: int) -> PathTable:
     by d_i^−.5 · d_j^−.25.
     """
     listing = graph.sides[side]
-    listed = graph.sides[graph.other_side(side)]
+    listed = graph.listed(side)
     times = listing.times
     assert times is not None
     sequence = np.empty_like(listing.indices)
@@ -88,7 +88,7 @@ def transitions(graph: Graph, side: int) -> PathTable:
 
 
 def shared_neighbours(graph: Graph) -> PathTable:
-    """For people: each leads to their neighbours, by 1 / √degree.
+    """For people: each leads to their neighbours, or to those whom they follow, by 1 / √degree.
 
     Summed over a history that is close to Adamic–Adar, and squared it is resource allocation. A
     hub says next to nothing about any pair, and leads nowhere.

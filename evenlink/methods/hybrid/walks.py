@@ -51,7 +51,7 @@ class Walks(Paths, kind="walks"):
         events = query.events
         weights = self.event_weights(events)
         _, similar, strengths = self._similar(query, events.starts, events.nodes, weights)
-        theirs = query.graph.sides[query.graph.other_side(self.side)]
+        theirs = query.graph.listed(self.side)
         edges = query.graph.sides[self.side].indptr, query.graph.sides[self.side].indices
         shares = _are_linked(*edges, similar, events.nodes) * weights[:, 0]
         shares *= np.maximum(theirs.degrees[events.nodes], 1) ** SHARED_POWER
@@ -62,7 +62,7 @@ class Walks(Paths, kind="walks"):
         self, query: Query, starts: Ints, nodes: Ints, weights: Floats
     ) -> tuple[Ints, Ints, Floats]:
         mine = query.graph.sides[self.side]
-        theirs = query.graph.sides[query.graph.other_side(self.side)]
+        theirs = query.graph.listed(self.side)
         owners = query.nodes.astype(np.int32) if query.in_graph else np.full(1, -1, np.int32)
         sums = scratch(len(mine), np.float32)
         edges = theirs.indptr, theirs.indices, mine.indptr

@@ -14,6 +14,8 @@ from evenlink.progress import Progress, step_of
 class Spectral(SpectralOptions):
     """Fair spectral clustering, which also recommends from its eigenvectors.
 
+    It clusters a directed graph without its direction.
+
     Args:
         clusters: How many to find, from 2 to 128. It is also the length of the vectors.
         fair: False gives plain spectral clustering.
@@ -36,6 +38,7 @@ class Spectral(SpectralOptions):
     def fit(self, graph: Graph, progress: Progress) -> Fit:
         progress("fitting the priors", 0)
         priors = Priors.fit(graph, self.prior_smoothing)
+        graph = graph.undirected
         clustering, h = cluster(graph, self, step_of(progress, 0.1, 1))
         embedding = SpectralEmbedding.fit(graph, self, h, clustering.eigenvalues, priors)
         return Fit([priors, embedding, clustering])

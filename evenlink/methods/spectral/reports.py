@@ -51,6 +51,8 @@ class ClusterReport(_ReportPart):
     balance: dict[str, Balance]
     """For each attribute of which some node has a value."""
     clusters: list[Cluster]
+    ignores_direction: bool = False
+    """True for a directed graph: a pair counts once for clusters and cuts, whoever follows."""
 
 
 def report(model: Model) -> ClusterReport:
@@ -94,11 +96,13 @@ def plain_report(model: Model) -> ClusterReport:
     count = min(options.clusters, graph.node_count)
     plain = options.model_copy(update={"fair": False, "min_balance": None, "clusters": count})
     with threads.using():
-        return describe(graph, cluster(graph, plain, no_progress)[0])
+        return describe(graph, cluster(graph.undirected, plain, no_progress)[0])
 
 
 def describe(graph: Graph, clustering: Clustering) -> ClusterReport:
     """The report on a clustering of the graph's nodes."""
+    ignores_direction = graph.is_directed
+    graph = graph.undirected
     count = len(clustering.eigenvalues)
     sides = clustering.assignments
     labels = np.concatenate(sides)
@@ -137,6 +141,7 @@ def describe(graph: Graph, clustering: Clustering) -> ClusterReport:
         normalized_cut=float((leaving / np.maximum(volumes, 1)).sum()),
         balance={name: _balance(t[:, :-1]) for name, t in tables.items() if t[:, :-1].any()},
         clusters=clusters,
+        ignores_direction=ignores_direction,
     )
 
 

@@ -51,7 +51,7 @@ class Distance(Component, kind="distance"):
 
     def placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> Placer:
         # Preparing takes a pass over the graph, so it waits for the first newcomer.
-        prepared = cache(lambda: self.vector_placer(graph, rows, side))
+        prepared = cache(lambda: self.vector_placer(graph.undirected, rows, side))
 
         def place(newcomers: Newcomers) -> Rows:
             vectors = simd.zero_rows(len(newcomers), self.dimensions)
@@ -63,7 +63,7 @@ class Distance(Component, kind="distance"):
         return place
 
     def vector_placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> VectorPlacer:
-        """It takes what `placer` takes. By default every newcomer is put at the origin."""
+        """As `placer`, on the graph without direction. By default newcomers are at the origin."""
         return lambda newcomers: simd.zero_rows(len(newcomers), self.dimensions)
 
     def describe(self, graph: Graph, side: int, node: int) -> dict[str, Any]:

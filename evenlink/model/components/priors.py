@@ -1,6 +1,6 @@
 """What degrees, and degrees into each group, say about a pair."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, Self
@@ -11,11 +11,14 @@ from evenlink import priors
 from evenlink.arrays import Floats, Ints
 from evenlink.compute.kernels import kernel
 from evenlink.graph.attributes import Cells, first_columns
-from evenlink.graph.graph import Graph
+from evenlink.graph.edges import EdgeTable
+from evenlink.graph.graph import Graph, Side
 from evenlink.model.component import Component, Newcomers, Placer, Restriction
 from evenlink.model.components.node_terms import add_node_terms
 from evenlink.model.query import Pairs, Query, Rows, ScoreTable
 from evenlink.priors import Prior, theta
+
+_DIRECTIONS = "out_", "in_"
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,60 +36,108 @@ class Priors(Component, kind="priors"):
     group_weights: list[float]
     """For each listing side, the weight of what the biased prior adds to the oblivious one."""
 
-    @classmethod
-    def fit(cls, graph: Graph, smoothing: float, start: "Priors | None" = None) -> "Priors":
+    @staticmethod
+    def fit(graph: Graph, smoothing: float, start: "Priors | None" = None) -> "Priors":
         """Fit both priors. `start` may be those of a graph with the same nodes."""
-        blind = graph.with_only([])
-        oblivious = priors.fit_prior(
-            blind, 0, start=start.of_sides(biased=False) if start else None
-        )
-        guess = start.of_sides(biased=True) if start else oblivious
-        biased = priors.fit_prior(graph, smoothing, start=guess) if graph.attribute_names else None
-        rows = tuple(map(_rows, oblivious, biased or oblivious))
-        return cls(rows, smoothing, [1.0] * len(rows))
+        rows = tuple(_fit_both(graph.undirected, smoothing, start.rows if start else ()))
+        if not graph.is_directed:
+            return Priors(rows, smoothing, [1.0] * len(rows))
+        earlier = [_in_view(start.rows[0], view) for view in _DIRECTIONS] if start else []
+        directed = _named(_fit_both(graph, smoothing, earlier))
+        return DirectedPriors((rows[0] | directed,), smoothing, [1.0])
 
     def of_sides(self, *, biased: bool) -> list[Prior]:
-        """One of the two priors, for each side."""
+        """One of the two priors of the graph without direction, for each side."""
         return [prior_in(rows, biased=biased) for rows in self.rows]
 
     def add_pair_scores(self, query: Query, pairs: Pairs, out: Floats) -> None:
         bias = self._bias(query)
-        add_node_terms(query.mine["oblivious"], pairs.listing, 1 - bias, out)
-        add_node_terms(query.theirs["oblivious"], pairs.listed, 1 - bias, out)
+        add_node_terms(listing_prior(query.mine), pairs.listing, 1 - bias, out)
+        add_node_terms(listed_prior(query.theirs), pairs.listed, 1 - bias, out)
         if bias:
-            _add_biased_pairs(*_biased_ends(query), pairs.listing, pairs.listed, bias, out)
+            _add_biased_pairs(*self._biased_ends(query), pairs.listing, pairs.listed, bias, out)
 
     def add_all_scores(self, query: Query, table: ScoreTable) -> None:
         bias = self._bias(query)
-        table.by_listing += (1 - bias) * query.mine["oblivious"][query.nodes]
-        table.by_listed += (1 - bias) * query.theirs["oblivious"]
+        table.by_listing += (1 - bias) * listing_prior(query.mine)[query.nodes]
+        table.by_listed += (1 - bias) * listed_prior(query.theirs)
         if bias:
-            _add_biased_table(*_biased_ends(query), query.nodes, bias, table.by_pair)
+            _add_biased_table(*self._biased_ends(query), query.nodes, bias, table.by_pair)
 
     def placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> Placer:
-        return _PriorPlacer(self, graph, side).place
+        other = graph.other_side(side)
+        ends = graph.sides[side], graph.sides[other]
+        placer = _PriorPlacer(*ends, self.rows[other], self.smoothing)
+        return lambda new: placer.place(EdgeTable(new.indptr, new.indices), new.groups)
 
     def restricted(self, kept: Restriction) -> Self:
         fewer = super().restricted(kept)
-        rows = tuple(
-            own | {"leanings": own["leanings"].take(kept.groups[kept.after.other_side(side)], 1)}
-            for side, own in enumerate(fewer.rows)
-        )
-        return replace(fewer, rows=rows)
+        for side, own in enumerate(fewer.rows):
+            groups = kept.groups[kept.after.other_side(side)]
+            own.update({name: own[name].take(groups, 1) for name in _leanings_among(own)})
+        return fewer
 
     def describe(self, graph: Graph, side: int, node: int) -> dict[str, Any]:
         held = super().describe(graph, side, node)
         attributes = graph.sides[graph.other_side(side)].attributes
-        held["leanings"] = {
-            name: dict(zip((*attribute.labels, "?"), held["leanings"][first:], strict=False))
-            for (name, attribute), first in zip(
-                attributes.items(), first_columns(attributes), strict=False
-            )
-        }
+        for leanings in _leanings_among(held):
+            held[leanings] = {
+                name: dict(zip((*attribute.labels, "?"), held[leanings][first:], strict=False))
+                for (name, attribute), first in zip(
+                    attributes.items(), first_columns(attributes), strict=False
+                )
+            }
         return {"priors": held}
 
     def _bias(self, query: Query) -> float:
         return query.scoring.bias * self.group_weights[query.side]
+
+    def _biased_ends(self, query: Query) -> tuple[Prior, Ints, Prior, Ints]:
+        mine = prior_in(query.mine, biased=True)
+        theirs = prior_in(query.theirs, biased=True)
+        return mine, query.mine["groups"], theirs, query.theirs["groups"]
+
+
+@dataclass(frozen=True, eq=False)
+class DirectedPriors(Priors, kind="directed_priors"):
+    """A pair gets its source's terms for the edges out, and its target's for the edges in.
+
+    Those arrays have `out_` and `in_` before their names. The plain ones are of the graph without
+    direction. They are in no score, but the vectors are fitted and folded in beside them.
+    """
+
+    is_symmetric = False
+
+    def placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> Placer:
+        without_direction = super().placer(graph, rows, side)
+        people = graph.sides[0]
+        placers = [
+            _PriorPlacer(people, people, _in_view(self.rows[0], opposite), self.smoothing)
+            for opposite in reversed(_DIRECTIONS)
+        ]
+
+        def place(newcomers: Newcomers) -> Rows:
+            assert newcomers.directions
+            each = zip(placers, newcomers.directions, strict=True)
+            directed = [placer.place(edges, newcomers.groups) for placer, edges in each]
+            return without_direction(newcomers) | _named(directed)
+
+        return place
+
+    def _biased_ends(self, query: Query) -> tuple[Prior, Ints, Prior, Ints]:
+        mine = prior_in(_in_view(query.mine, "out_"), biased=True)
+        theirs = prior_in(_in_view(query.theirs, "in_"), biased=True)
+        return mine, query.mine["groups"], theirs, query.theirs["groups"]
+
+
+def listing_prior(rows: Rows) -> Floats:
+    """Among a side's arrays, the oblivious prior of each node as the owner of a list."""
+    return rows.get("out_oblivious", rows["oblivious"])
+
+
+def listed_prior(rows: Rows) -> Floats:
+    """Among a side's arrays, the oblivious prior of each node as an entry of a list."""
+    return rows.get("in_oblivious", rows["oblivious"])
 
 
 def prior_in(rows: Rows, *, biased: bool) -> Prior:
@@ -96,6 +147,30 @@ def prior_in(rows: Rows, *, biased: bool) -> Prior:
     return Prior(rows["oblivious"], np.empty((len(rows["oblivious"]), 0), np.float32))
 
 
+def _fit_both(graph: Graph, smoothing: float, start: Sequence[Rows]) -> list[Rows]:
+    """The arrays of each side or, in a directed graph, of each direction. `start` may be empty."""
+    guess = [prior_in(rows, biased=False) for rows in start]
+    oblivious = priors.fit_prior(graph.with_only([]), 0, start=guess)
+    guess = [prior_in(rows, biased=True) for rows in start] or oblivious
+    biased = priors.fit_prior(graph, smoothing, start=guess) if graph.attribute_names else oblivious
+    return list(map(_rows, oblivious, biased))
+
+
+def _leanings_among(names: Iterable[str]) -> list[str]:
+    return [name for name in names if name.endswith("leanings")]
+
+
+def _named(directions: Sequence[Rows]) -> Rows:
+    """The arrays of both directions together."""
+    each = zip(_DIRECTIONS, directions, strict=True)
+    return {view + name: array for view, rows in each for name, array in rows.items()}
+
+
+def _in_view(rows: Rows, view: str) -> Rows:
+    """One direction's arrays, under their plain names."""
+    return {name: rows[view + name] for name in ("oblivious", "biased", "leanings")}
+
+
 def _rows(oblivious: Prior, biased: Prior) -> Rows:
     return {"oblivious": oblivious.a, "biased": biased.a, "leanings": biased.b}
 
@@ -103,30 +178,27 @@ def _rows(oblivious: Prior, biased: Prior) -> Rows:
 class _PriorPlacer:
     """Fits newcomers' terms with all else fixed. One without neighbours gets half an edge."""
 
-    def __init__(self, fitted: Priors, graph: Graph, side: int) -> None:
-        other = graph.other_side(side)
-        self._fitted = fitted
-        self._graph = graph
-        self._side = side
-        self._theirs = graph.sides[other]
-        self._blind = graph.with_only([]).sides[other]
-        self._their_rows = fitted.rows[other]
+    def __init__(self, mine: Side, theirs: Side, their_rows: Rows, smoothing: float) -> None:
+        self._mine = mine
+        self._theirs = theirs
+        self._blind = replace(theirs, attributes={})
+        self._their_rows = their_rows
+        self._smoothing = smoothing
         # A table takes a pass over the other side, and serves every newcomer of its cell.
         self._biased_table = lru_cache(maxsize=128)(self._tabulate)
 
-    def place(self, newcomers: Newcomers) -> Rows:
-        count = len(newcomers)
-        if not self._graph.edge_count:
+    def place(self, neighbours: EdgeTable, groups: Ints) -> Rows:
+        count = len(groups)
+        if not len(self._theirs.indices):
             # Erasures have taken all that there was to learn from.
             flat = Prior(np.zeros(count, "f4"), np.zeros((count, self._theirs.cells.groups), "f4"))
             return _rows(flat, flat)
-        edges = newcomers.indptr, newcomers.indices
+        edges = neighbours.indptr, neighbours.indices
         one_cell = np.zeros(count, np.int32)
         oblivious = priors.place_in_prior(*edges, self._oblivious_table, one_cell, self._blind, 0)
-        cells = Cells.of(newcomers.groups, self._graph.sides[self._side].cells.groups)
+        cells = Cells.of(groups, self._mine.cells.groups)
         tables = np.concatenate([self._biased_table(tuple(cell)) for cell in cells.columns])
-        smoothing = self._fitted.smoothing
-        biased = priors.place_in_prior(*edges, tables, cells.of_node, self._theirs, smoothing)
+        biased = priors.place_in_prior(*edges, tables, cells.of_node, self._theirs, self._smoothing)
         return _rows(oblivious, biased)
 
     @cached_property
@@ -137,12 +209,6 @@ class _PriorPlacer:
     def _tabulate(self, cell: tuple[int, ...]) -> Floats:
         prior = prior_in(self._their_rows, biased=True)
         return priors.expectations(prior, self._theirs.cells, np.array([cell], np.int32))
-
-
-def _biased_ends(query: Query) -> tuple[Prior, Ints, Prior, Ints]:
-    mine = prior_in(query.mine, biased=True)
-    theirs = prior_in(query.theirs, biased=True)
-    return mine, query.mine["groups"], theirs, query.theirs["groups"]
 
 
 @kernel
