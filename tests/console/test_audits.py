@@ -2,9 +2,10 @@ import re
 
 import pytest
 
+from evenlink.generators import social_network
 from tests.console.cinema import open_cinema
 from tests.console.visitor import API_SPEAK, page_of
-from tests.support.service import answer
+from tests.support.service import answer, until
 
 pytestmark = pytest.mark.browser
 
@@ -50,23 +51,64 @@ def test_an_audit_of_other_settings_does_not_speak_for_what_is_served(visit, exp
     expect(visitor.card("Audits of what is served")).to_contain_text("has not been audited")
 
 
-def test_a_findings_remedy_is_a_button(visit, expect, trained):
-    audit = answer(trained.get(f"audits/{trained.run('audits', systems=['model'])['result']}"))
-    audit["findings"] = [
-        "Serving with balance=group with prior=oblivious evens it.",
-        "An audit with `splits=5` may settle it.",
-    ]
-    audit["remedies"] = [{"setting": {"balance": "group"}}]
-    visitor = visit("#/graphs")
-    visitor.page.route(f"**/audits/{audit['id']}", lambda route: route.fulfill(json=audit))
-    visitor.link(trained.name).click()
+def test_remedies_are_buttons_and_the_first_leads_to_a_pass(visit, expect, service):
+    remote = service.load(social_network(6000))
+    plain = remote.train("hybrid", fair=False, promote=True)
+    first = remote.run("audits", splits=1)["result"]
+    visitor = visit(page_of(remote, "overview"))
+    card = visitor.card("Audits of what is served")
+    expect(card.get_by_role("button").first).to_have_text("Train a fair model")
     assert not API_SPEAK.search(visitor.page.locator(".findings").inner_text())
-    visitor.button("Audit again with 5 rounds of testing").wait_for()
 
-    visitor.page.get_by_role("button", name="balanced by group").click()
+    card.get_by_role("button", name="balanced by group").click()
     visitor.agree("Put this live")
     expect(visitor.page.locator(".notice")).to_contain_text("is live")
-    assert answer(trained.get("live"))["balance"] == "group"
+    assert answer(remote.get("live"))["balance"] == "group"
+    visitor = visit(page_of(remote, "audits", first))
+    visitor.button("Audit what is served").wait_for()
+    assert visitor.button("Train a fair model").count() == 0, "it was tried under other settings"
+
+    answer(remote.put("live", model=plain))
+    visitor.page.reload()
+    visitor.button("Train a fair model").click()
+    visitor.agree("Train it")
+    until(lambda: answer(remote.get("models/live"))["fair"])
+    (audit,) = answer(remote.get("audits"))["items"]
+    remote.run("audits", splits=1, systems=["model"])
+    latest = answer(remote.get("audits"))["items"][0]
+    verdicts = [each["attributes"]["group"]["verdicts"]["segregation"] for each in (audit, latest)]
+    assert verdicts == ["disparity", "no_disparity_found"]
+
+
+def test_a_pass_is_none_once_the_groups_have_changed(visit, expect, service):
+    graph = social_network(6000)
+    remote = service.load(graph)
+    remote.run("models")
+    remote.run("audits", splits=1, systems=["model"], threshold=0.1)
+    visitor = visit(page_of(remote, "overview"))
+    card = visitor.card("Audits of what is served")
+    expect(card.locator(".banner")).to_contain_text("No disparity found")
+
+    change = {"nodes": {graph.sides[0].ids.names[0]: {"group": None}}}
+    answer(remote.call("PATCH", "attributes", json=change))
+    visitor.page.reload()
+    expect(card.locator(".banner")).to_contain_text("This is not a pass")
+    expect(card).to_contain_text("Out of date: the groups have changed")
+    visitor.button("Audit what is served").click()
+    expect(visitor.page.get_by_role("heading", name="Report", exact=True)).to_be_visible()
+
+
+def test_an_undecided_quality_offers_more_rounds_of_the_same_audit(visit, expect, service):
+    remote = service.load(social_network(6000))
+    remote.train()
+    once = {"splits": 1, "systems": ["model"], "k": 5}
+    found = answer(remote.get(f"audits/{remote.run('audits', **once)['result']}"))
+    ratio = found["systems"]["model"]["attributes"]["group"]["quality_ratio"]["value"]
+    undecided = remote.run("audits", **once, threshold=ratio)["result"]
+    visitor = visit(page_of(remote, "audits", undecided))
+    with visitor.page.expect_request(lambda sent: sent.method == "POST") as caught:
+        visitor.button("Audit again with 5 rounds of testing").click()
+    assert caught.value.post_data_json.items() >= {"splits": 5, "k": 5}.items()
 
 
 def test_the_form_offers_only_what_can_be_audited(visit, expect, service, cinema):

@@ -51,6 +51,30 @@ class AuditOperations(Handle):
         return await self._session.get(self._path("audits", id))
 
     @operation
+    async def apply_remedy(self, audit: types.StoredAudit, number: int = 0) -> types.Job | None:
+        """Make the change that one of an audit's `remedies` names.
+
+        Args:
+            audit: What `audit` or `read_audit` gave.
+            number: The remedy's place in `remedies`. The first is the one to try first.
+
+        Returns:
+            For a training, its finished job, whose `promoted` says if the model went live.
+
+        Example:
+            shop.apply_remedy(shop.audit())
+        """
+        remedy = audit["remedies"][number]
+        if change := remedy["surface_change"]:
+            path = self._path("surfaces", change["name"])
+            await self._session.call("PATCH", path, change["options"], repeatable=True)
+        elif setting := remedy["setting"]:
+            await self._repeatable("PUT", "live", {"model": audit["model"] or "live", **setting})
+        else:
+            return await self._run("models", {**(remedy["train"] or {}), "promote": True})
+        return None
+
+    @operation
     async def audit_groups(self, id: str) -> Frame:
         """An audit's table of groups, with a row for each."""
         return await self._session.frame(self._path("audits", id, "groups"))

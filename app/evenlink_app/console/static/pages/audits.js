@@ -4,7 +4,8 @@ import { field, fields, form, modelField, offer, select, setChoices, sideField, 
 import { attributeNames, listedAttributes } from "../graph-facts.js";
 import { jobPanel } from "../jobs.js";
 import { evenness, measure, verdict } from "../measures.js";
-import { card, empty, heading, link, note, pageOf, table } from "../parts.js";
+import { card, empty, heading, link, note, pageOf, table, tag } from "../parts.js";
+import { outOfDate } from "../remedies.js";
 import { balanceChoices } from "../scoring-form.js";
 import { trends } from "../trends.js";
 import { PRIORS, modelName, scoringName, when, whoseLists } from "../words.js";
@@ -28,18 +29,19 @@ export async function auditsPage(view) {
     [link(pageOf(graph, "audits", audit.id), `Report ${numberOf(audit)}`), note(when(audit.created_at))],
     [
       audit.model ? nameOf(audit.model) : "Lists that were shown",
+      audit.subject === "trial" && [" ", tag("Trial")],
       graph.kind === "bipartite" && note(whoseLists(graph, audit.side)),
       audit.model && note(scoringName(audit.setting)),
       audit.surface && note(`${Object.keys(audit.surfaces).length > 1 ? "Worst on" : "On"} ${audit.surface}`),
     ],
-    verdict(audit.verdict),
+    [verdict(audit.verdict), outOfDate(audit) && note(outOfDate(audit))],
     evenness(audit.attributes),
     measure(audit.ndcg, 3),
   ];
   // The monitor's audits would bury the rest, and have a page of their own.
   const buried = new Set(audits.filter(({ mode }) => mode === "impressions").slice(MOST_OF_SHOWN_LISTS));
   const overTime = (side) => {
-    const ofSide = audits.filter((audit) => audit.model && !audit.surface && (audit.side ?? "user") === side);
+    const ofSide = audits.filter((audit) => audit.model && audit.subject !== "trial" && !audit.surface && (audit.side ?? "user") === side);
     const charted = ofSide.slice(0, MOST_CHARTED).reverse();
     return charted.length > 1 && card(`${whoseLists(graph, side)} over time`,
       trends(charted, charted.map(numberOf)),

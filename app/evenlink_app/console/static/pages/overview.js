@@ -1,11 +1,12 @@
 import { call, graphPath, listAll, liveSettings, optional } from "../api.js";
 import { curl } from "../curl.js";
 import { h } from "../dom.js";
-import { findingList, nextSteps } from "../findings.js";
-import { listedAttributes, sizeOf } from "../graph-facts.js";
+import { findingList } from "../findings.js";
+import { sizeOf } from "../graph-facts.js";
 import { evenness, groupSizes, verdict, worst } from "../measures.js";
 import { costOf, isStale, missedTargets, staleness, targetsTable } from "../model-facts.js";
 import { card, columns, empty, facts, heading, link, note, pageOf, row } from "../parts.js";
+import { nextSteps, outOfDate, speaksForLive } from "../remedies.js";
 import { KINDS, modelName, scoringName, when, whoseLists } from "../words.js";
 
 export async function overviewPage(view) {
@@ -14,7 +15,7 @@ export async function overviewPage(view) {
   return [
     heading(graph.name, "What is served today, and how even its lists are."),
     can("sensitive") && (await monitorCard(graph)),
-    live && can("sensitive") && (await auditCard(view, live)),
+    live && can("sensitive") && (await auditCard(view)),
     columns(await modelCard(view, live), dataCard(view)),
   ];
 }
@@ -33,30 +34,30 @@ async function monitorCard(graph) {
 
 /**
  * The audits that still speak for what is served, each with its verdict: the latest word on every
- * attribute of each side's lists. So a pass for items, or for one attribute, hides no failure.
+ * attribute of each side's lists. So a pass for items, for one attribute or on one surface hides no
+ * failure. A pass is none once the groups have changed.
  */
-function standing(graph, audits, live) {
+function standing(audits) {
   const covered = new Set();
-  return audits.flatMap((audit) => {
+  return audits.filter((audit) => audit.model && speaksForLive(audit)).flatMap((audit) => {
     const side = audit.side ?? "user";
-    // A live balance applies only where the listed have that attribute.
-    const balance = listedAttributes(graph, side).includes(live.balance) ? live.balance : null;
-    if (audit.model !== live.model || scoringName(audit.setting) !== scoringName({ ...live, balance })) return [];
+    const key = (name) => JSON.stringify([audit.surface, side, name]);
     const names = Object.keys(audit.attributes);
-    const fresh = (names.length ? names : [""]).filter((name) => !covered.has(`${side} ${name}`));
-    for (const name of fresh) covered.add(`${side} ${name}`);
+    const fresh = (names.length ? names : [""]).filter((name) => !covered.has(key(name)));
+    for (const name of fresh) covered.add(key(name));
     const verdicts = fresh.length < names.length
       ? fresh.map((name) => audit.attributes[name].verdict)
       : [audit.verdict];
-    return fresh.length ? [{ ...audit, side, names: fresh, verdict: worst(verdicts) }] : [];
+    const verdict = worst([...verdicts, outOfDate(audit) && "insufficient_data"]);
+    return fresh.length ? [{ ...audit, side, names: fresh, verdict }] : [];
   });
 }
 
-async function auditCard(view, live) {
+async function auditCard(view) {
   const { graph } = view;
   const title = "Audits of what is served";
   const toAudits = link(pageOf(graph, "audits"), "Run an audit", "button primary");
-  const audits = standing(graph, await listAll(graphPath(graph, "audits")), live);
+  const audits = standing(await listAll(graphPath(graph, "audits")));
   if (!audits.length) {
     return card(title, empty("The live model has not been audited with its live settings.", toAudits));
   }
@@ -67,9 +68,10 @@ async function auditCard(view, live) {
   const telling = audits.find((audit) => audit.verdict === overall) ?? audits[0];
   const request = { path: graphPath(graph, "audits", telling.id) };
   const details = await call(request);
-  const line = (audit) => h("li", `${whoseLists(graph, audit.side)}: `, verdict(audit.verdict), " ",
+  const line = (audit) => h("li", `${whoseLists(graph, audit.side)}${audit.surface ? ` on ${audit.surface}` : ""}: `, verdict(audit.verdict), " ",
     h("small", when(audit.created_at),
-      audit.graph_revision !== graph.revision && ", on data that has since changed"), " ",
+      outOfDate(audit) ? `. ${outOfDate(audit)}` : audit.graph_revision !== graph.revision && ", on data that has since changed"),
+    " ",
     link(pageOf(graph, "audits", audit.id), "Read the report"));
   return card(title,
     h("div", { class: `banner ${overall}` },

@@ -1,8 +1,8 @@
 import { call, graphPath, send } from "../api.js";
 import { curl } from "../curl.js";
 import { h, save } from "../dom.js";
-import { nextSteps } from "../findings.js";
 import { action, button, heading, link, pageOf } from "../parts.js";
+import { nextSteps } from "../remedies.js";
 
 export async function reportPage(view, id) {
   const { graph, signal } = view;
