@@ -5,7 +5,7 @@ one after those. One thread writes while others read, so each side is published 
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from evenlink.arrays import Ints, Mask, with_room
 from evenlink.compute.threads import spans
 from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import MISSING, Attribute, first_columns, translation
+from evenlink.graph.edges import EdgeTable, edge_table
 from evenlink.graph.intersections import attribute_among
 from evenlink.graph.live import Change, LiveGraph
 from evenlink.graph.live_side import Histories
@@ -121,18 +122,35 @@ class LiveModel:
         def read_events() -> Events:
             return _events(histories or self.graph.sides[side].histories(nodes), theirs)
 
-        rows = mine.row_of[nodes]
-        return Query(self.model.graph, side, scoring, mine.rows, theirs.rows, rows, read_events)
+        def read_followers() -> Events:
+            followers = self.graph.sides[side].histories(nodes, incoming=True)
+            return Events.of(followers, theirs.row_of, len(theirs.node_of))
+
+        ends = mine.rows, theirs.rows, mine.row_of[nodes]
+        graph = self.model.graph
+        return Query(graph, side, scoring, *ends, read_events, read_followers=read_followers)
 
     def query_for_stranger(self, side: int, history: Histories, scoring: Scoring) -> Query:
         """For one node that is not in the graph, and whose groups are unknown."""
         theirs = self.sides[self.graph.other_side(side)]
         missing = first_columns(self.model.graph.sides[side].attributes)[1:] - 1
-        mine = self._place(side, history, theirs, missing[None].astype(np.int32), lambda: None)
+        nobody = Histories(np.zeros(2, np.int64), np.empty(0, np.int32), None, None)
+        groups = missing[None].astype(np.int32)
+        mine = self._place(side, history, lambda: nobody, theirs, groups, lambda: None)
         events = _events(history, theirs)
         only = np.zeros(1, np.int32)
         graph = self.model.graph
-        return Query(graph, side, scoring, mine, theirs.rows, only, lambda: events, in_graph=False)
+        return Query(
+            graph,
+            side,
+            scoring,
+            mine,
+            theirs.rows,
+            only,
+            lambda: events,
+            in_graph=False,
+            read_followers=lambda: _events(nobody, theirs),
+        )
 
     def knows_any(self, side: int, nodes: Ints) -> bool:
         """Whether the model saw any of these nodes of the live graph."""
@@ -194,7 +212,10 @@ class LiveModel:
             return live.catalog.table(nodes) if live.catalog.types else None
 
         groups = mine.rows["groups"][rows]
-        placed = self._place(side, live.histories(nodes), theirs, groups, read_properties)
+        read_followers = partial(live.histories, nodes, incoming=True)
+        placed = self._place(
+            side, live.histories(nodes), read_followers, theirs, groups, read_properties
+        )
         for name, array in placed.items():
             mine.rows[name][rows] = array
 
@@ -202,13 +223,20 @@ class LiveModel:
         self,
         side: int,
         histories: Histories,
+        read_followers: Callable[[], Histories],
         theirs: SideRows,
         groups: Ints,
         read_properties: Callable[[], pa.Table | None],
     ) -> Rows:
-        events = _events(histories._replace(times=None), theirs)
+        edges = _trained_neighbours(histories, theirs)
+        directions = None
+        if self.model.graph.is_directed:
+            directions = edges, _trained_neighbours(read_followers(), theirs)
+            edges = _united(*directions, theirs.trained)
         rows: Rows = dict.fromkeys(("groups", "trained_groups"), groups)
-        newcomers = Newcomers(events.starts, events.nodes, groups, read_properties, rows)
+        newcomers = Newcomers(
+            edges.indptr, edges.indices, groups, read_properties, rows, directions
+        )
         for place in self._placers[side]:
             rows |= place(newcomers)
         return rows
@@ -230,3 +258,14 @@ class LiveModel:
 
 def _events(histories: Histories, theirs: SideRows) -> Events:
     return Events.of(histories, theirs.row_of, theirs.trained)
+
+
+def _trained_neighbours(histories: Histories, theirs: SideRows) -> EdgeTable:
+    """Those that the model saw, ascending in its numbering."""
+    return EdgeTable(*_events(histories._replace(times=None), theirs)[:2])
+
+
+def _united(first: EdgeTable, second: EdgeTable, width: int) -> EdgeTable:
+    owners = np.append(first.owners(), second.owners())
+    neighbours = np.append(first.indices, second.indices)
+    return edge_table(owners, neighbours, (len(first.degrees), width), {})

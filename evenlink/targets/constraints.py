@@ -149,7 +149,7 @@ class ImpactConstraint(Constraint, measure=metrics.ImpactRatio):
 
     def steer(self, owners: Ints, lists: Ints) -> tuple[float | None, Floats]:
         groups = self.groups
-        one_sided = groups.graph.kind == "unipartite"
+        one_sided = groups.graph.kind != "bipartite"
         pairs = metrics.possible_pairs(
             owners, groups.listing, groups.listed, groups.listable, one_sided=one_sided
         )

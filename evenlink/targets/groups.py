@@ -61,7 +61,7 @@ def list_groups(recommender: Recommender, side: int, is_sample: bool) -> Iterato
     graph = recommender.model.graph
     other = graph.other_side(side)
     listable = recommender.listable(other)
-    degrees = recommender.graph.sides[other].degrees[: len(listable)]
+    degrees = recommender.graph.sides[other].in_degrees[: len(listable)]
     leanings = recommender.sides[other].rows.get("leanings")
     for name in graph.attribute_names:
         listing = _trained_groups(recommender, side, name)

@@ -61,7 +61,7 @@ def has_it(graph_kind, kind):
     return kind not in ("directed_priors", "follow_backs")
 
 
-PAIRINGS = product(["unipartite", "bipartite"], sorted(COMPONENTS))
+PAIRINGS = product(["unipartite", "bipartite", "directed"], sorted(COMPONENTS))
 
 
 @pytest.fixture(params=[each for each in PAIRINGS if has_it(*each)], ids="-".join)

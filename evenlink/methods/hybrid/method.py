@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from evenlink.arrays import Floats
 from evenlink.graph.graph import Graph
 from evenlink.graph.holdout import Holdout, TooFewEdges, split
 from evenlink.methods.debayes.method import ConditionalEmbedding
@@ -15,6 +16,7 @@ from evenlink.methods.hybrid import tables
 from evenlink.methods.hybrid.degree_terms import DegreeTerms
 from evenlink.methods.hybrid.ease import Ease, most_linked
 from evenlink.methods.hybrid.examples import Cases, examples, held_out_cases, next_event_cases
+from evenlink.methods.hybrid.follow_backs import FollowBacks
 from evenlink.methods.hybrid.mixing import Mixture, fit_mixture
 from evenlink.methods.hybrid.neighbours import Channel, Neighbours
 from evenlink.methods.hybrid.paths import Paths
@@ -92,6 +94,7 @@ class Hybrid(Training):
             fit_mixture(
                 examples(trial, side, paths[side], _cases(graph, holdout, side, rng)),
                 [len(each.decays) for each in paths[side]],
+                kept=sum(isinstance(each, FollowBacks) for each in paths[side]),
             )
             for side in sides
         ]
@@ -144,8 +147,10 @@ def _builders(graph: Graph, side: int) -> list[Builder]:
     has_times = graph.sides[0].times is not None
     channels = _channels(graph)
     builders = [_neighbours("co_occurrences", partial(tables.co_occurrences, side=0), channels)]
-    if graph.kind == "unipartite":
+    if graph.kind != "bipartite":
         builders.insert(0, _neighbours("shared_neighbours", tables.shared_neighbours, channels))
+    if graph.is_directed:
+        builders.insert(0, FollowBacks.of)
     if has_times:
         builders.append(_neighbours("transitions", partial(tables.transitions, side=0), _RECENT))
     if (nodes := most_linked(graph, 0)) is not None:
@@ -177,12 +182,19 @@ def _mixed(
     assert priors
     listing = [each.listing for each in mixtures]
     listed = [each.listed for each in mixtures]
+
+    def weighed(side: int, number: int, response: tuple[Floats, Floats]) -> Paths:
+        found = path(side, number).with_response(*response)
+        if isinstance(found, FollowBacks):
+            return replace(found, affinity=mixtures[side].affinity)
+        return found
+
     return [
         replace(priors, group_weights=[each.groups for each in mixtures]),
         replace(embedded.embedding, weights=[each.affinity for each in mixtures]),
         DegreeTerms.of(embedded.graph, priors, listing, listed),
         *(
-            path(side, number).with_response(*response)
+            weighed(side, number, response)
             for side, mixture in enumerate(mixtures)
             for number, response in enumerate(mixture.responses)
             if response

@@ -108,7 +108,7 @@ class Pricing:
     def due(self, served: Served) -> Floats:
         """The share of each of these lists that each group was due."""
         pool, goal = served.source.pool, self.goal
-        degrees = pool.take(pool.side.degrees, 0) if goal.shares == "edges" else NOBODY
+        degrees = pool.take(pool.side.in_degrees, 0) if goal.shares == "edges" else NOBODY
         sizes = _sizes(self._codes(served.source), served.allowed, degrees, len(self.labels.listed))
         return metrics.due_by_size(goal.shares, goal.attribute, self.labels.listed, sizes)
 
