@@ -2,14 +2,22 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 from evenlink.audit.results import AuditData, GroupRow, Measure
 
+_SCORINGS: dict[float | str, str] = {
+    0.0: "standard scoring",
+    1.0: "scoring that follows group patterns",
+    "parity": "equal mean scores",
+}
+_OPTION = re.compile(r"(?P<label>“.*?”)| \(`[^`]+`\)|`(?P<name>\w+)`")
+
 
 def quoted(label: str | None) -> str:
     """A group's name. Erasure finds a label in a finding by its quotation marks."""
-    return "nodes without a value" if label is None else f"“{label}”"
+    return "those without a value" if label is None else f"“{label}”"
 
 
 def some_of(rows: list[GroupRow], most: int) -> str:
@@ -20,7 +28,7 @@ def some_of(rows: list[GroupRow], most: int) -> str:
 
 def members(label: str | None) -> str:
     """A group as the subject of a sentence, in the plural."""
-    return quoted(label) if label is None else f"nodes in {quoted(label)}"
+    return quoted(label) if label is None else f"members of {quoted(label)}"
 
 
 def more_or_less(ratio: float) -> str:
@@ -43,21 +51,34 @@ def percent(confidence: float) -> str:
 
 
 def setting(blend: float | Literal["parity"], balance: str | None) -> str:
-    """As a request would give it."""
-    priors: dict[float | str, str] = {0.0: "oblivious", 1.0: "biased", "parity": "parity"}
-    prior = f"prior={priors[blend]}" if blend in priors else f"blend={blend:g}"
-    return prior if balance is None else f"balance={balance} with {prior}"
+    """In the console's words."""
+    scoring = _SCORINGS.get(blend) or f"{blend:.0%} of group patterns"
+    return scoring if balance is None else f"{scoring} balanced by {balance}"
+
+
+def listed(words: Sequence[str], joint: str = "and") -> str:
+    """Such as "a, b and c"."""
+    return f"{', '.join(words[:-1])} {joint} {words[-1]}" if words[1:] else words[0]
+
+
+def without_options(finding: str) -> str:
+    """For a reader who does not use the API, whose options a finding names in backticks.
+
+    Example:
+        >>> without_options("Set `live_prices`, or audit the items' lists (`side=item`).")
+        "Set “live prices”, or audit the items' lists."
+    """
+
+    def plain(found: re.Match[str]) -> str:
+        return found["label"] or (f"“{found['name'].replace('_', ' ')}”" if found["name"] else "")
+
+    return _OPTION.sub(plain, finding)
 
 
 def how_listed(audit: AuditData) -> str:
-    """Which options and which prices a model's lists were made with."""
+    """Which options and which prices a model's lists were made with, on a surface."""
     scope = audit.scope
-    if scope.surface is None:
-        return (
-            "The lists are of no surface, and any prices in them are the training's. A surface "
-            "moves prices with its own traffic."
-        )
-    rules = ", ".join([f"k={audit.options.k}", *scope.surface_rules])
+    rules = ", ".join([f"top {audit.options.k}", *scope.surface_rules])
     prices = "the prices of the training"
     if scope.priced_by is not None:
         prices = f"its live prices as they stood after {scope.priced_by:,} lists"

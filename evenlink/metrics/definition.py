@@ -58,6 +58,10 @@ class Definition:
     """A sentence or two for the report."""
     summary: ClassVar[str] = ""
     """One line for the console, where `definition` is too long."""
+    limit_means: ClassVar[str] = ""
+    """What lists are like at a limit, which takes the place of `{}`."""
+    usual_limit_reason: ClassVar[str] = ""
+    """Where the usual limit comes from, for a reader who did not choose it."""
     when_even: ClassVar[str]
     """What a pass means, as a clause: "the groups are shown about equally often"."""
     advice: ClassVar[str] = ""

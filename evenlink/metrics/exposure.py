@@ -22,13 +22,17 @@ class ExposureRatio(Definition):
     title = "exposure ratio"
     better = Better.HIGHER
     needs = Needs.LISTED_GROUPS
-    usual_limit = 0.8  # The four-fifths rule of US employment guidelines.
+    usual_limit = 0.8
     default_target = 0.9
     summary = "How often the least shown group is listed, against the most shown. 1 is even."
     definition = (
-        "The least exposure of a listed group over the greatest. A group's exposure is its share "
-        "of the places, with higher places counting for more, over the share that it is due. Nodes "
-        "without a value are a group too. 1 is even."
+        "How often the least shown group is listed, against the most shown, each for the share "
+        "that it is due. Higher places count for more, and those whose group is not known are a "
+        "group too. 1 is even."
+    )
+    limit_means = "the least shown group gets {:.0%} of what the most shown gets"
+    usual_limit_reason = (
+        "The usual limit of 0.8 is borrowed from the four-fifths rule of US guidelines on hiring."
     )
     when_even = "the groups that are covered are shown about equally often, for what each is due"
     advice = (

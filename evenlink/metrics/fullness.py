@@ -10,12 +10,14 @@ class FullnessRatio(Definition):
     title = "fullness ratio"
     better = Better.HIGHER
     needs = Needs.OWNER_GROUPS
-    usual_limit = 0.8  # As for exposure.
+    usual_limit = 0.8
     summary = "How long the shortest group’s lists are, against the longest group’s. 1 is equal."
     definition = (
         "The mean length of a list in the group that gets the shortest, over that in the group "
         "that gets the longest. An empty list has length 0. 1 is even."
     )
+    limit_means = "the shortest lists are {:.0%} as long as the longest"
+    usual_limit_reason = "The usual limit of 0.8 is the four-fifths rule, as for exposure."
     when_even = "the groups get lists of about the same length"
     advice = (
         "Find what empties this group's lists: a filter, blocked pairs, little left that is new to "

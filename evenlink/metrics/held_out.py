@@ -12,16 +12,20 @@ class QualityRatio(Definition):
     title = "quality ratio"
     better = Better.HIGHER
     needs = Needs.OWNER_GROUPS
-    usual_limit = 0.8  # As for exposure.
+    usual_limit = 0.8
     summary = "How good the worst-served group’s lists are, against the best-served’s. 1 is equal."
     definition = (
-        "The worst-served group's nDCG over the best-served group's, between nodes with about as "
-        "many edges, since busy nodes are easier to serve. 1 is even."
+        "The list quality of the worst-served group, against that of the best-served. List quality "
+        "is how well lists foresee links that were held back. Those with about as many links are "
+        "compared, since the busy are easier to serve. 1 is even."
     )
+    limit_means = "the worst-served group's lists are {:.0%} as good as the best-served's"
+    usual_limit_reason = "The usual limit of 0.8 is the four-fifths rule, as for exposure."
     when_even = "the groups get lists of about the same quality"
     advice = (
-        "No setting evens out quality directly. If what the model does for fairness costs this "
-        "group most, milder targets would help: compare its nDCG under the biased prior."
+        "No setting or target evens out quality. If the plain model serves this group much better, "
+        "milder targets would help. Otherwise the group's links are harder to foresee, and only "
+        "more data about it can."
     )
 
 

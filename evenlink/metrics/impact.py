@@ -20,6 +20,8 @@ class ImpactRatio(Definition):
         "place counting the same. It falls both when a group is shown less and when groups are "
         "shown to themselves. 1 is even, which can leave a small group with few that it knows."
     )
+    limit_means = "the rarest pairing of groups is shown {:.0%} as often as the commonest"
+    usual_limit_reason = "It has a limit only where an audit asks for one."
     when_even = "the groups are shown to each other about evenly"
     advice = (
         "A hybrid model takes a target for the impact ratio, best with `groups_at_serving`, and "

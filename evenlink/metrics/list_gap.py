@@ -23,13 +23,15 @@ class ListGap(Definition):
     title = "list gap"
     better = Better.LOWER
     needs = Needs.ONLY_OWNER_GROUPS
-    usual_limit = 0.05  # One place in twenty.
+    usual_limit = 0.05
     default_target = 0.05
     summary = "How far the groups are shown different things. 0 is no further than by chance."
     definition = (
-        "Where listed nodes have no groups: how much one group's lists differ from everyone "
-        "else's, beyond chance. 0 is alike. It cannot tell taste from steering."
+        "How much one group's lists differ from everyone else's, beyond chance. 0 is alike. It "
+        "cannot tell taste from steering."
     )
+    limit_means = "{:.0%} more of a group's places differ than chance explains"
+    usual_limit_reason = "The usual limit of 0.05, one place in twenty, is evenlink's own."
     when_even = "the groups are shown much the same things"
     advice = (
         "A hybrid model that is trained with this attribute is fitted to a target for the list "

@@ -12,12 +12,17 @@ class Segregation(Definition):
     title = "segregation"
     better = Better.NEARER_ZERO
     needs = Needs.SHARED_GROUPS
-    usual_limit = 0.1  # An audit allows half the graph's own, if that is more.
+    usual_limit = 0.1
     default_target = 0.1
     summary = "How much people are shown their own group. 0 is no more than by chance."
     definition = (
         "How much more often than by chance a list shows its owner's own group. 0 is chance, 1 is "
         "never another group, and below 0 groups are shown to each other more than to themselves."
+    )
+    limit_means = "lists go {:.0%} of the way from chance to showing only one's own group"
+    usual_limit_reason = (
+        "The usual limit is evenlink's own: 0.1, or half the segregation of the links that people "
+        "made themselves, if that is more."
     )
     when_even = "the lists mix the groups"
     advice = (

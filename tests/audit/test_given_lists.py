@@ -74,7 +74,7 @@ def test_a_higher_place_counts_for_more():
     weights = 1 / np.log2(np.arange(2, 12))
     ratio = found.judged.attributes["team"].exposure_ratio
     assert ratio.exact and ratio.value == pytest.approx(weights[5:].sum() / weights[:5].sum())
-    assert found.findings[0].startswith("team: nodes in “red” are shown 30% less often")
+    assert found.findings[0].startswith("team: members of “red” are shown 30% less often")
     assert judged(teams(), ranked(5, 5), shares={"team": {"red": 0.35}}).verdict == PASS
 
 
@@ -94,7 +94,7 @@ def test_a_small_group_is_named_and_stops_no_pass():
 def test_few_labels_pass_only_if_the_recommender_never_had_them():
     graph = ring(kind=[None] * 200 + ["x", "y"] * 300)
     found = judged(graph, lists())
-    assert found.verdict == "insufficient_data" and "only 75% of the" in found.findings[-1]
+    assert found.verdict == "insufficient_data" and "only 75% have" in found.findings[-1]
     assert judged(graph, lists(2)).verdict == "disparity"
     found = judged(graph, lists(), labels_withheld=True)
     assert found.verdict == PASS and "random sample" in found.findings[-1]

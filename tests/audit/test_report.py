@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from evenlink.audit import without_group
 from evenlink.audit.statistics.densities import densities
+from evenlink.audit.wording import without_options
 from evenlink.graph.attributes import Attribute
 from evenlink.graph.live import LiveGraph
 
@@ -41,17 +42,18 @@ def test_the_page_stands_alone_and_has_its_sections_in_order(whole_audit):
     page = Page(html)
     assert not {"script", "link", "img", "iframe"} & set(page.tags) and "svg" in page.tags
     assert not {"src", "href"} & page.attributes and "url(" not in html
-    assert re.findall("<h2>(.*?)</h2>", html) == [
+    assert re.findall("<h2.*?>(.*?)</h2>", html) == [
         "Findings",
-        "What fairness costs",
+        "What the limits mean",
         "Who is shown to whom",
-        "The embedding, before and after",
-        "All the figures",
-        "Method",
-        "What was audited",
+        "What fairness costs",
+        "How it was measured",
+        "Appendix A: all the figures",
+        "Appendix B: the research papers' measures",
+        "For the record: what was audited",
     ]
     texts = [*whole_audit.findings, "friends, revision 3"]
-    assert all(text.replace("`", "") in page.text for text in texts)
+    assert all(without_options(text) in page.text for text in texts)
     assert not re.search(r"\b(nan|inf|None)\b", html)
 
 
@@ -92,9 +94,30 @@ def test_the_report_opens_with_what_it_covers(social):
     labels = {name: "few" if i < 9 else "xy"[i % 2] for i, name in enumerate(names[:-7])}
     graph = LiveGraph(social.graph.with_attributes({"kind": labels}))
     text = Page(social.audit(graph, attributes=None, balance="kind").report()).text
-    opening = text[text.index("Whose lists") : text.index("An audit measures")]
-    assert f"all {len(names)} nodes" in opening and "balance=kind" in opening
-    assert "“few”, with 9 nodes" in opening and "7 nodes without a value" in opening
+    opening = text[text.index("Whose lists") : text.index("Attribute and measure")]
+    assert f"all {len(names)} people" in opening and "balanced by kind" in opening
+    assert "“few”, with 9 members" in opening and "The 7 whose kind is not known" in opening
+    assert "A DeBayes model. It places" in opening
+
+
+@pytest.mark.parametrize("scoring", [{}, {"blend": 0.25}, {"prior": "biased"}])
+def test_only_the_appendices_have_options_and_the_papers_words(case, scoring):
+    found = case.audit(attributes=None, systems=["biased", "popularity"], **scoring)
+    text = Page(found.report()).text
+    body, appendices = text[text.index("An audit measures") :].split("Appendix A")
+    jargon = r"\w=|`|\b(prior|blend|nodes?|edges?|splits?|nDCG|AUC|DP|RB|embedding)\b"
+    assert not re.findall(jargon, body.split("How it was measured")[0])
+    assert not re.search(r"\b(AUC|DP|RB)\b", body) and "Relative DP" in appendices
+
+
+def test_each_limit_is_explained_as_it_was_set(social):
+    text = Page(social.audit(threshold=0.9, max_segregation=0.25, shares="edges").report()).text
+    assert "At 0.9, the least shown group gets 90% of what the most shown gets." in text
+    assert "At 0.25, lists go 25% of the way" in text and "its share of the existing links" in text
+
+
+def test_a_label_keeps_what_looks_like_an_option():
+    assert without_options("“a (`b`) `c_d`” need `c_d` (`k=1`).") == "“a (`b`) `c_d`” need “c d”."
 
 
 def test_the_table_of_groups(social):

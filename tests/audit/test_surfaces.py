@@ -141,7 +141,7 @@ def test_a_small_surface_cannot_hide_beside_a_large_one():
     assert [*verdicts.items()] == [("sale", UNEVEN), ("home", EVEN), (UNNAMED, UNDECIDED)]
     assert (found.verdict, found.scope.surface) == (UNEVEN, "sale")
     assert (found.scope.lists, found.scope.listing_nodes) == (9403, 1500)
-    assert found.findings[0].startswith("author: on the surface sale, nodes in")
+    assert found.findings[0].startswith("author: on the surface sale, members of")
     assert found.options.confidence == pytest.approx(1 - 0.05 / 3)
     assert "of the surface <b>sale</b>" in found.report()
     assert set(found.group_table()["surface"].to_pylist()) == {*verdicts}
@@ -230,7 +230,7 @@ def test_a_model_is_judged_with_a_surfaces_options_and_prices():
         ratios[name] = found.judged.attributes["group"].exposure_ratio.value
         assert ratios[name] == pytest.approx(same.judged.attributes["group"].exposure_ratio.value)
         prices = "prices of the training" if name == "fixed" else "live prices as they stood after"
-        (said,) = (each for each in found.findings if "(k=5, a filter on shelf, 1 pin)" in each)
+        (said,) = (each for each in found.findings if "(top 5, a filter on shelf, 1 pin)" in each)
         assert prices in said and said in found.report()
     assert ratios["fixed"] < 0.8 < ratios["live"]
     assert surfaces["live"].ledger.lists == 2 * len(side.ids)

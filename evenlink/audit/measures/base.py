@@ -88,6 +88,8 @@ class VerdictMeasure(Definition, ABC):
         if audit.options.mode == "impressions":
             return "A longer window, with more people in it, would narrow the interval."
         if audit.scope.lists >= audit.scope.listing_nodes:
-            return "Larger groups would narrow the interval: merge small ones."
-        option = "give them" if audit.options.mode == "lists" else "raise `max_lists`"
-        return f"Judging all {audit.scope.listing_nodes:,} lists would settle it: {option}."
+            return "Every list was judged, so only larger groups can settle it."
+        count = audit.scope.listing_nodes
+        if audit.options.mode == "lists":
+            return f"Giving all {count:,} lists, and any empty ones too, would narrow the interval."
+        return f"Judging all {count:,} lists (`max_lists={count}`) would narrow the interval."

@@ -25,6 +25,8 @@ _ROUNDS = 100
 """Of fitting the groups' factors and the bands' in turn. A round costs only a small table."""
 _HOPELESS_GROWTH = 100
 """Nobody can be told to wait for groups that are this many times as large."""
+_LEAST_WORTH_A_BOUND = 0.5
+"""A gate that let one group's lists be under half as good would guard nothing. It was not tuned."""
 
 
 class QualityRatioEstimator(metrics.QualityRatio, VerdictMeasure):
@@ -63,29 +65,35 @@ class QualityRatioEstimator(metrics.QualityRatio, VerdictMeasure):
         ratio, poor, worst = min(served)
         _, good, best = max(served)
         return (
-            f"lists are {1 - ratio:.0%} less useful to {members(worst)} (nDCG {poor:.2f}) than to "
-            f"{members(best)} ({good:.2f}) with as many edges."
+            f"lists are {1 - ratio:.0%} less useful to {members(worst)} (list quality {poor:.2f}) "
+            f"than to {members(best)} ({good:.2f}) with as many links."
         )
 
     @staticmethod
     def what_would_decide(audit: AuditData, found: Measure, limit: float) -> str:
         options = audit.options
         if options.mode == "test_edges":
-            return "More test edges would narrow the interval, as would an audit on `splits`."
+            return "More test links would narrow the interval, as would an audit without any."
         if (options.splits or 1) < FOLDS:
-            return f"An audit with `splits={FOLDS}` holds out more edges, and may settle it."
+            return f"An audit with {FOLDS} rounds of testing (`splits={FOLDS}`) may settle it."
         if found.high >= 1:
             # No gap is certain, and the value is mostly the noise of the worst-served group.
             growth = ((1 - found.low) / max(1 - limit, 1e-9)) ** 2
         else:
             far_end = found.low if found.value >= limit else found.high
             growth = ((found.value - far_end) / max(abs(found.value - limit), 1e-9)) ** 2
-        if growth > _HOPELESS_GROWTH:
-            return "It lies so near the limit that more data is unlikely to settle it."
-        return (
-            f"More splits cannot settle it. Groups about {max(math.ceil(growth), 2)} times as "
-            "large would, so merge small ones or wait for more data."
+        text = (
+            f"More rounds of testing cannot settle it: that would take groups about "
+            f"{max(math.ceil(growth), 2)} times as large."
         )
+        if growth > _HOPELESS_GROWTH:
+            text = "It lies so near the limit that more data is unlikely to settle it."
+        if (shown := math.floor(20 * found.low) / 20) >= _LEAST_WORTH_A_BOUND:
+            text += (
+                f" The data does show that it is at least {shown:g}, which a check on new models "
+                f"can ask for (`min_quality_ratio={shown:g}`) in place of the whole verdict."
+            )
+        return text
 
     @cached_property
     def _quality(self) -> NodeQuality:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from evenlink.audit.measures import VerdictMeasure, measure_named, registered
 from evenlink.audit.results import AuditData, Measure
-from evenlink.metrics import Better
+from evenlink.metrics import Better, FullnessRatio
 from evenlink.model.targets import TargetReport
 
 
@@ -64,11 +64,12 @@ _HINTS = {Better.HIGHER: "higher", Better.LOWER: "lower", Better.NEARER_ZERO: "n
 
 
 def tradeoffs(audit: AuditData, name: str) -> list[Scatter]:
-    """Accuracy against each measure of the lists that decides, and then against that of scores."""
+    """Accuracy against each measure of the lists that decides, and that settings can move."""
     limits = audit.judged.attributes[name].limits
     kinds = [kind for kind in registered() if kind.name in limits and not kind.needs_held_out_edges]
-    found = [_of_lists(audit, name, kind, limits[kind.name]) for kind in kinds]
-    return [chart for chart in (*found, _of_scores(audit, name)) if chart]
+    kinds = [kind for kind in kinds if not issubclass(kind, FullnessRatio)]
+    found = (_of_lists(audit, name, kind, limits[kind.name]) for kind in kinds)
+    return [chart for chart in found if chart]
 
 
 def _of_lists(
@@ -93,11 +94,11 @@ def _of_lists(
     values = [each.x.value for each in points + curve]
     x_axis = Axis.over([min(limit * 1.2, 1), *highs, *values], *_ACROSS)
     y_axis = Axis.over((each.y.high for each in points + curve), *_UP)
-    y_title = f"nDCG@{audit.options.k}"
-    return Scatter(_title(kind), y_title, x_axis, y_axis, points, curve, limit)
+    return Scatter(_title(kind), "List quality", x_axis, y_axis, points, curve, limit)
 
 
-def _of_scores(audit: AuditData, name: str) -> Scatter | None:
+def of_scores(audit: AuditData, name: str) -> Scatter | None:
+    """The papers' chart: the accuracy of all scores against the gap between the groups' means."""
     points = [
         Point(system, x, found.auc)
         for system, found in audit.systems.items()
@@ -123,7 +124,7 @@ def target_curves(report: TargetReport) -> list[Scatter]:
         # With some room, so that a cost of a thousandth does not fill the chart.
         y_axis = Axis.over([0.9 * max(accuracies), *accuracies], *_UP, zero=False)
         title = _title(measure_named(name))
-        charts.append(Scatter(title, "nDCG@10", x_axis, y_axis, [], curve, asked[name]))
+        charts.append(Scatter(title, "List quality", x_axis, y_axis, [], curve, asked[name]))
     return charts
 
 

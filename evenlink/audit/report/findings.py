@@ -1,14 +1,16 @@
 """An audit in plain sentences: who is worse off and by how much, and then what would help."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from evenlink.audit.lists.groups import LEAST_KNOWN
 from evenlink.audit.measures import measure_named
 from evenlink.audit.remedies.advice import what_would_help
 from evenlink.audit.remedies.cures import LEGAL_CAVEAT
+from evenlink.audit.report.decided import against_popularity, decided_first, what_is_decided
+from evenlink.audit.report.group_sizes import about_merging, about_small_groups
 from evenlink.audit.results import AuditData, Fairness
-from evenlink.audit.verdicts.assessment import worst_first
-from evenlink.audit.wording import how_listed, interval, percent, some_of
+from evenlink.audit.wording import how_listed, interval, percent
 from evenlink.metrics import LARGE_GROUP
 
 _READABLE = 0.7
@@ -21,9 +23,14 @@ _BASELINES = {
 
 
 def findings(audit: AuditData) -> list[str]:
-    """Attribute by attribute, the worst first, and then what holds for the whole audit."""
+    """Attribute by attribute, and then what holds for the whole audit.
+
+    Disparities come first, and whatever is decided comes before what is not.
+    """
     judged = audit.judged.attributes
     found = list(_by_surface(audit) if audit.surfaces else _by_attribute(audit, judged))
+    if decided := what_is_decided(audit):
+        found.insert(0, decided)
     if not judged:
         found.append(
             "The graph has no attributes, so fairness was not measured: upload some. In Python, "
@@ -51,7 +58,7 @@ def _by_surface(audit: AuditData) -> Iterator[str]:
 
 
 def _by_attribute(audit: AuditData, judged: dict[str, Fairness], where: str = "") -> Iterator[str]:
-    for name in sorted(judged, key=lambda each: worst_first(judged[each].verdict)):
+    for name in sorted(judged, key=lambda each: decided_first(judged[each].verdict)):
         yield from (f"{name}: {where}{text}" for text in _about(audit, name, judged[name]))
 
 
@@ -59,21 +66,37 @@ def _about(audit: AuditData, attribute: str, fairness: Fairness) -> Iterator[str
     if not fairness.groups:
         yield "it has fewer than two groups, so there is nothing to compare."
         return
-    for name in sorted(fairness.verdicts, key=lambda each: worst_first(fairness.verdicts[each])):
-        if name in fairness.rests_on:
+    for verdict, names in groupby(_taken(fairness), fairness.verdicts.get):
+        if verdict == "no_disparity_found" and not fairness.withheld:
+            yield f"{'; '.join(_passed(name, fairness) for name in names)}."
+            continue
+        for name in names:
             yield from _about_measure(audit, attribute, name, fairness)
     yield from _gaps_in_the_data(audit, fairness)
     if attribute in audit.scope.unprotected:
         yield "the model was not trained to be fair about this."
     if (raw := fairness.rb_svm) and raw.low > _READABLE:
         aligned = fairness.rb_svm_aligned
-        after = f", and from the aligned one with {aligned.value:.2f}" if aligned else ""
+        after = f", and the aligned ones with {aligned.value:.2f}" if aligned else ""
         if aligned and aligned.value <= 0.5:
-            after = ", though not from the aligned one"
+            after = ", though the aligned ones do not"
         yield (
-            f"a classifier reads the group from the raw embedding with an AUC of {raw.value:.2f} "
-            f"(0.5 is a guess){after}. Treat exported vectors as sensitive."
+            f"the model's raw vectors give a member's group away, with a score of {raw.value:.2f} "
+            f"where 0.5 is a guess and 1 is certain{after}. Treat exported vectors as sensitive."
         )
+
+
+def _taken(fairness: Fairness) -> list[str]:
+    """The measures that were taken among large groups, with those that are decided first."""
+    names = (name for name in fairness.verdicts if name in fairness.rests_on)
+    return sorted(names, key=lambda each: decided_first(fairness.verdicts[each]))
+
+
+def _passed(name: str, fairness: Fairness) -> str:
+    kind = measure_named(name)
+    found = fairness.measure(name)
+    assert found is not None
+    return f"{kind.when_even} ({kind.title} {found.value:z.2f})"
 
 
 def _about_measure(
@@ -91,9 +114,9 @@ def _about_measure(
     if withheld and among_withheld and found.standing(kind.better, limit) != "disparity":
         source = withheld
         found = among_withheld
-        where = " among the nodes whose labels the system did not have"
+        where = " among those whose labels the system did not have"
     elif (fairness.known_share or 0) < LEAST_KNOWN:
-        where = " among the nodes with a value"
+        where = " among those with a value"
     figure = (
         f"The {kind.title}{where} is {interval(found, confidence=audit.options.confidence)}, and "
         f"should be {kind.better.asks(limit)}."
@@ -102,7 +125,7 @@ def _about_measure(
     if standing == "no_disparity_found":
         yield f"{kind.when_even}. {figure}"
         if source is withheld and among_labelled.standing(kind.better, limit) != standing:
-            yield f"that is not certain of the other nodes, with {interval(among_labelled)}."
+            yield f"that is not certain of the others, with {interval(among_labelled)}."
         return
     if standing == "disparity":
         yield f"{kind.worse_off(source)} {figure}"
@@ -111,42 +134,39 @@ def _about_measure(
     lead = f"the data cannot tell whether {kind.when_even}."
     if kind.better.is_past(found.value, limit):
         lead = f"{kind.worse_off(source)} The data cannot tell whether that is past the limit."
-    needed = "Labels for more nodes would narrow the interval."
+    needed = "More labels would narrow the interval."
     if source is not withheld:
         needed = kind.what_would_decide(audit, found, limit)
     yield f"{lead} {figure} {needed}"
+    yield from about_merging(fairness)
     if remedy := audit.remedy(attribute, name, audit.surface_of(fairness)):
         yield remedy.text
 
 
 def _gaps_in_the_data(audit: AuditData, fairness: Fairness) -> Iterator[str]:
-    if small := fairness.small_groups:
-        yield (
-            f"the verdict does not cover {some_of(small, 5)}, with fewer than {LARGE_GROUP} nodes"
-            f"{' each' if small[1:] else ''}. Merging small groups would bring them in."
-        )
+    yield from about_small_groups(fairness)
     if not fairness.has_two_large_groups:
-        yield f"a pass needs two groups of {LARGE_GROUP} nodes."
+        yield f"a pass needs two groups of {LARGE_GROUP} members."
     elif fairness.scattered:
         yield "the lists have too little in common to compare what the groups are shown."
     elif untaken := [name for name in fairness.verdicts if name not in fairness.rests_on]:
         titles = " or the ".join(measure_named(name).title for name in untaken)
         yield f"the large groups have too few lists, or too few hits, for the {titles}."
     if (known := fairness.known_share) is not None and known < LEAST_KNOWN:
-        yield f"only {known:.0%} of the nodes have a value. {_on_labels(audit, fairness)}"
+        yield f"only {known:.0%} have a value. {_on_labels(audit, fairness)}"
 
 
 def _on_labels(audit: AuditData, fairness: Fairness) -> str:
     if fairness.withheld:
         return (
-            "So the verdict also rests on labelled nodes whose labels the system did not have. "
-            "This assumes that they are a random sample of all nodes."
+            "So the verdict also rests on some whose labels the system did not have. "
+            "This assumes that they are a random sample of all."
         )
     if "model" in audit.systems:
         return "Too few were left to train on once half were withheld, so there can be no pass."
     return (
         "The rest may be treated otherwise, so there can be no pass. If the recommender never had "
-        "these labels, and the labelled nodes are a random sample, set `labels_withheld`."
+        "these labels, and those with one are a random sample, set `labels_withheld`."
     )
 
 
@@ -160,7 +180,9 @@ def _overall(audit: AuditData) -> Iterator[str]:
     ]
     if ndcg := audit.judged.ndcg:
         against = f", against {', and '.join(others)}" if others else ""
-        yield f"The lists' quality (nDCG@{options.k}) is {interval(ndcg, 3)}{against}."
+        yield f"List quality is {interval(ndcg, 3)}{against}."
+    if beaten := against_popularity(audit):
+        yield beaten
     if scope.surface and "model" in audit.systems:
         yield how_listed(audit)
     if scope.unrecorded:
@@ -175,25 +197,25 @@ def _overall(audit: AuditData) -> Iterator[str]:
         mine, theirs = ("item", "user") if options.side == "item" else ("user", "item")
         yield (
             f"Only the lists made for {mine}s were judged. If you also show lists of {mine}s, "
-            f"audit those with side={theirs}: they list the nodes that have these attributes."
+            f"audit those too (`side={theirs}`), since {mine}s have these attributes."
         )
     if count := scope.skipped.get("test_edges"):
         yield (
-            f"{count:,} of the {options.test_edges:,} test edges were left out, as repeats, "
-            "self-loops or edges of nodes that the model does not know. The figures say nothing "
-            "about new nodes."
+            f"{count:,} of the {options.test_edges:,} test links were left out, as repeats, "
+            "self-links or links of ids that the model does not know. The figures say nothing "
+            "about newcomers."
         )
     if count := scope.skipped.get("lists"):
-        yield f"Lists left out, being for nodes that the graph does not have: {count:,}."
+        yield f"Lists left out, being for ids that the graph does not have: {count:,}."
     if count := scope.skipped.get("places"):
-        yield f"Places left out, for an unknown node, a repeat or the list's own node: {count:,}."
+        yield f"Places left out, for an unknown id, a repeat or the list's owner: {count:,}."
     if count := scope.skipped.get("places_past_k"):
         yield (
-            f"Some lists are longer than k={options.k}, and were cut: {count:,} later places were "
-            "not judged. Leave `k` out to judge whole lists."
+            f"Some lists are longer than {options.k}, and were cut: {count:,} later places were "
+            "not judged. An audit that sets no length (`k`) judges whole lists."
         )
     if options.mode == "lists" and scope.lists < scope.listing_nodes:
         yield (
-            f"Lists were given for {scope.lists:,} of {scope.listing_nodes:,} nodes. The figures "
+            f"Lists were given for {scope.lists:,} of {scope.listing_nodes:,} owners. The figures "
             "hold for the rest only if those were picked at random."
         )

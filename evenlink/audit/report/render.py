@@ -1,24 +1,23 @@
 """Fill the templates. All markup is theirs, and they escape whatever they are given."""
 
-import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from evenlink.audit.measures import measure_named, registered
 from evenlink.audit.report import charts, maps
+from evenlink.audit.report.decided import against_popularity, measures_with, what_is_decided
 from evenlink.audit.report.opening import opening
 from evenlink.audit.results import AuditData
-from evenlink.audit.wording import natural_order, number, percent, setting
+from evenlink.audit.wording import natural_order, number, percent, setting, without_options
 from evenlink.metrics import LARGE_GROUP, LEAST_SHOWN, Auc
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
-_CODE = re.compile(r"`([\w=]+)`")
 _SYSTEMS = {
     "model": "This model",
-    "biased": "Biased prior",
+    "biased": "With group patterns",
     "plain": "Plain model",
     "cne": "CNE",
     "popularity": "Popularity",
@@ -26,10 +25,10 @@ _SYSTEMS = {
     "lists": "Given lists",
 }
 _ABOUT_SYSTEMS = {
-    "biased": "This model with the groups' effect put back.",
+    "biased": "This model with what the groups explain put back (the biased prior).",
     "plain": "The hybrid method with no attribute, and nothing done about fairness.",
     "cne": "An embedding with nothing done about fairness.",
-    "popularity": "Ranks by the number of edges.",
+    "popularity": "Shows everyone the entries with the most links.",
 }
 _VERDICTS = {
     "disparity": ("✕", "Disparity"),
@@ -50,6 +49,10 @@ def _in_order(rows: Iterable[Any]) -> list[Any]:
     )
 
 
+def _fairness_by_system(audit: AuditData, attribute: str) -> list[dict[str, Any]]:
+    return [dict(system.attributes[attribute]) for system in audit.systems.values()]
+
+
 @cache
 def templates() -> "Environment":
     """The report's templates, with the filters and names that they use."""
@@ -62,10 +65,14 @@ def templates() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    found.filters.update(in_order=_in_order, code_spans=_CODE.split)
+    found.filters.update(in_order=_in_order, without_options=without_options)
+    found.filters.update(capitalised=lambda text: text[:1].upper() + text[1:])
     found.filters.update(number=number, percent=percent, thousands="{:,}".format)
     found.globals.update(charts=charts, maps=maps, measures=registered)
     found.globals.update(measure_named=measure_named, opening=opening, setting=setting)
+    found.globals.update(measures_with=measures_with, what_is_decided=what_is_decided)
+    found.globals.update(against_popularity=against_popularity)
+    found.globals.update(fairness_by_system=_fairness_by_system)
     found.globals.update(SYSTEMS=_SYSTEMS, ABOUT_SYSTEMS=_ABOUT_SYSTEMS, VERDICTS=_VERDICTS)
     found.globals.update(LARGE=LARGE_GROUP, SHOWN=LEAST_SHOWN, AUC=Auc)
     return found
