@@ -52,6 +52,55 @@ class Alert(TypedDict):
     type: str
 
 
+class Analysis(TypedDict):
+    arms: dict[str, ArmResult]
+    guests: int
+    margin: float
+    metric: Literal["converted", "events", "value"]
+    sizes_are_off: bool
+    warnings: list[str]
+
+
+class ArmInput(TypedDict, total=False):
+    boosts: Iterable[BoostInput]
+    cap: CapInput | None
+    diversify: str | None
+    fallback: Literal["popularity", "trending"] | None
+    fields: Iterable[str] | str
+    filter: Mapping[Any, ConditionInput] | None
+    k: int
+    live_prices: bool
+    max_per_value: int
+    model: str | None
+    name: str
+    outside: bool
+    pins: Iterable[PinInput]
+    share: float | None
+    side: Literal["user", "item"] | None
+    targets: TargetsInput | None
+
+
+class ArmResult(TypedDict):
+    converted: MetricResult
+    evenness: dict[str, Evenness] | None
+    events: MetricResult
+    groups: dict[str, dict[str, GroupResult]] | None
+    lists: int
+    people: int
+    people_needed: int | None
+    uptake: list[RankUptake]
+    value: MetricResult
+    verdict: Literal["better", "no_worse", "worse", "undecided"] | None
+
+
+class ArmSummary(TypedDict):
+    model: str | None
+    name: str
+    options: dict[str, Any]
+    outside: bool
+    share: float
+
+
 class AttributeHeadline(TypedDict):
     exposure_ratio: Measure | None
     fullness_ratio: Measure | None
@@ -199,6 +248,7 @@ class ClusterReport(TypedDict):
     balance: dict[str, Balance]
     clusters: list[Cluster]
     eigenvalues: list[float]
+    ignores_direction: bool
     normalized_cut: float
     ratio_cut: float
 
@@ -207,6 +257,7 @@ class Clusters(TypedDict):
     balance: dict[str, Balance]
     clusters: list[Cluster]
     eigenvalues: list[float]
+    ignores_direction: bool
     normalized_cut: float
     ratio_cut: float
 
@@ -291,6 +342,7 @@ class Density(TypedDict):
 class EdgeEventInput(TypedDict, total=False):
     count: int | None
     earlier_times: Iterable[str | float] | None
+    request: str | int | None
     source: str | int
     target: str | int
     time: str | float | None
@@ -351,6 +403,46 @@ class Event(TypedDict):
     key: str
 
 
+class EventInExperiment(TypedDict):
+    target: str | None
+    time: str
+    weight: float
+
+
+class Experiment(TypedDict):
+    analysed_at: str | None
+    analysis: Analysis | None
+    arms: list[ArmSummary]
+    created_at: str
+    expired: bool
+    expires_at: str | None
+    id: str
+    keep_seconds: float
+    margin: float
+    metric: Literal["converted", "events", "value"]
+    shipped: str | None
+    status: Literal["running", "stopped", "shipped", "rolled_back"]
+    stopped_at: str | None
+    summary: str | None
+    surface: str
+
+
+class ExperimentSummary(TypedDict):
+    analysed_at: str | None
+    arms: list[ArmSummary]
+    created_at: str
+    expired: bool
+    expires_at: str | None
+    id: str
+    keep_seconds: float
+    margin: float
+    metric: Literal["converted", "events", "value"]
+    shipped: str | None
+    status: Literal["running", "stopped", "shipped", "rolled_back"]
+    stopped_at: str | None
+    surface: str
+
+
 class Explanation(TypedDict):
     affinity: float
     offset: float
@@ -405,7 +497,7 @@ class Gate(TypedDict):
     min_impact_ratio: float | None
     min_ndcg: float | None
     min_quality_ratio: float | None
-    shares: Literal["members", "edges"] | dict[str, dict[str, float]]
+    shares: Literal["members", "edges"] | dict[str, dict[str, float]] | None
     split: Literal["random", "time"] | None
     verdict: bool | None
 
@@ -420,7 +512,7 @@ class GateInput(TypedDict, total=False):
     min_impact_ratio: float | None
     min_ndcg: float | None
     min_quality_ratio: float | None
-    shares: Literal["members", "edges"] | Mapping[Any, Mapping[Any, float]]
+    shares: Literal["members", "edges"] | Mapping[Any, Mapping[Any, float]] | None
     split: Literal["random", "time"] | None
     verdict: bool | None
 
@@ -428,6 +520,7 @@ class GateInput(TypedDict, total=False):
 class GateResult(TypedDict):
     bounds: dict[str, Bound]
     findings: list[str]
+    overrides: list[str]
     passed: bool
 
 
@@ -469,6 +562,16 @@ class GroupCost(TypedDict):
     lists: int
     ndcg: float
     plain_ndcg: float
+
+
+class GroupResult(TypedDict):
+    converted: MetricResult
+    events: MetricResult
+    lists: int
+    people: int
+    people_needed: int | None
+    value: MetricResult
+    verdict: Literal["better", "no_worse", "worse", "undecided"] | None
 
 
 class GroupRow(TypedDict):
@@ -591,17 +694,24 @@ class KnownIds(TypedDict):
     targets: int
 
 
+class Lift(TypedDict):
+    high: float | None
+    low: float
+    value: float | None
+
+
 class ListAnswer(TypedDict):
+    arm: str | None
     balance: str | None
     blend: float | None
     items: list[Entry]
-    model: str
+    model: str | None
     next: str | None
     node: str | None
     prior: Literal["oblivious", "biased", "parity", "blend"]
     request: str | None
     side: Literal["user", "item"] | None
-    source: Literal["model", "history", "popularity", "trending", "none"]
+    source: Literal["model", "history", "popularity", "trending", "none"] | Literal["outside"]
 
 
 class ListCheck(TypedDict):
@@ -618,10 +728,16 @@ class ListCheck(TypedDict):
     verdicts: dict[str, Literal["disparity", "insufficient_data", "no_disparity_found"]]
 
 
+class ListInArm(TypedDict):
+    activity: int
+    arm: str
+    time: str
+
+
 class ListsAnswer(TypedDict):
     balance: str | None
     blend: float | None
-    model: str
+    model: str | None
     prior: Literal["oblivious", "biased", "parity", "blend"]
     results: list[Result]
     side: Literal["user", "item"] | None
@@ -639,6 +755,12 @@ class LiveSettings(TypedDict):
 class Measure(TypedDict):
     high: float
     low: float
+    value: float
+
+
+class MetricResult(TypedDict):
+    count: int | float
+    lift: Lift | None
     value: float
 
 
@@ -704,6 +826,7 @@ class NodeData(TypedDict):
     attributes: dict[str, str | None]
     blocked: list[str]
     edges: list[PairEvents]
+    experiments: list[NodeInExperiment]
     exports: list[NodeInExport]
     former_neighbours: list[str]
     hidden: bool
@@ -717,6 +840,16 @@ class NodeData(TypedDict):
     surfaces: list[NodeOnSurface]
     uploaded_attributes: dict[str, str | None]
     uploaded_properties: dict[str, str | int | float | bool | list[str] | None]
+
+
+class NodeInExperiment(TypedDict):
+    events: list[EventInExperiment]
+    experiment: str
+    file: str
+    lists: list[ListInArm]
+    times_listed: int
+    times_taken: int
+    was_shown: list[Place]
 
 
 class NodeInExport(TypedDict):
@@ -751,7 +884,7 @@ class NodeOnSurface(TypedDict):
 class Outcome(TypedDict):
     asked: float
     met: bool
-    reached: float
+    reached: float | None
     side: Literal["user", "item"] | None
 
 
@@ -815,8 +948,15 @@ class PropertyValues(TypedDict):
     values: list[str | int | float | bool | list[str] | None] | None
 
 
+class RankUptake(TypedDict):
+    rank: int
+    shown: int
+    taken: int
+
+
 class Reached(TypedDict):
     asked: float
+    eased_to: float | None
     lists: int
     met: bool | None
     reached: float | None
@@ -1008,6 +1148,7 @@ class RerankListOptions(TypedDict, total=False):
 
 
 class Reranked(TypedDict):
+    arm: str | None
     balance: str | None
     items: list[Entry]
     next: str | None
@@ -1044,11 +1185,12 @@ class Resolved(TypedDict):
 
 
 class Result(TypedDict):
+    arm: str | None
     items: list[Entry]
     next: str | None
     node: str | None
     request: str | None
-    source: Literal["model", "history", "popularity", "trending", "none"]
+    source: Literal["model", "history", "popularity", "trending", "none"] | Literal["outside"]
 
 
 class RollBackOptions(TypedDict, total=False):
@@ -1108,7 +1250,7 @@ class ScoredItemInput(TypedDict, total=False):
 class ScoresAnswer(TypedDict):
     blend: float | None
     explanations: list[Explanation | None] | None
-    model: str
+    model: str | None
     prior: Literal["oblivious", "biased", "parity", "blend"]
     scores: list[float | None]
 
@@ -1154,12 +1296,20 @@ class SetSurfaceOptions(TypedDict, total=False):
     k: int
     live_prices: bool
     max_per_value: int
+    model: str | None
     pins: Iterable[PinInput]
     side: Literal["user", "item"] | None
     targets: TargetsInput | None
 
 
+class SideVerdict(TypedDict):
+    attributes: dict[str, Evenness]
+    side: Literal["user", "item"]
+    verdict: Literal["disparity", "insufficient_data", "no_disparity_found"]
+
+
 class SimilarAnswer(TypedDict):
+    arm: str | None
     items: list[Neighbour]
     model: str
     next: str | None
@@ -1242,6 +1392,13 @@ class StartAuditOptions(TypedDict, total=False):
     threshold: float
 
 
+class StartExperimentOptions(TypedDict, total=False):
+    keep_seconds: float
+    margin: float
+    metric: Literal["converted", "events", "value"]
+    surface: str
+
+
 class StartExportOptions(TypedDict, total=False):
     balance: str | None
     blend: float | None
@@ -1269,8 +1426,11 @@ class StoredAudit(TypedDict):
     findings: list[str]
     graph_revision: int
     id: str
+    intersections: dict[str, Evenness]
     model: str | None
     options: Resolved
+    other_side: SideVerdict | None
+    overrides: list[str]
     remedies: list[Remedy]
     rules: int
     scope: Scope
@@ -1307,6 +1467,7 @@ class SurfaceSummary(TypedDict):
     boosts: list[Boost]
     cap: Cap | None
     diversify: str | None
+    experiment: str | None
     fallback: Literal["popularity", "trending"] | None
     fields: list[str] | str
     filter: dict[str, Condition] | None
@@ -1314,6 +1475,7 @@ class SurfaceSummary(TypedDict):
     lists: int
     live_prices: bool
     max_per_value: int
+    model: str | None
     name: str
     named_targets: Targets | None
     pins: list[Pin]

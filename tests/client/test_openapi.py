@@ -40,6 +40,7 @@ def test_every_operation_has_a_method_that_works(service, document, people, tmp_
             await tour_models(client, graph)
             await tour_lists(graph, nodes, tmp_path)
             await tour_audits(graph, nodes)
+            await tour_experiments(graph, nodes)
             await tour_the_rest(client, graph, nodes[0])
 
     asyncio.run(tour())
@@ -145,6 +146,27 @@ async def tour_audits(graph, nodes):
     await graph.delete_monitor()
     assert not any(window["lists"] for window in await graph.monitor_windows())
     assert await graph.alerts() == []
+
+
+async def tour_experiments(graph, nodes):
+    arms = [{"name": "ours", "outside": True}, {"name": "short", "k": 2}]
+    id = (await graph.start_experiment(arms=arms))["id"]
+    results = (await graph.recommend_many(nodes=nodes))["results"]
+    shown = [each for each in results if each["arm"] == "short"]
+    answers = [
+        {"source": each["node"], "target": each["items"][0]["node"], "request": each["request"]}
+        for each in shown
+    ]
+    await graph.change_edges(add=answers)
+    analysed = await graph.analyse(id)
+    assert analysed["analysis"]["arms"]["short"]["converted"]["count"] == len(shown)
+    assert await graph.experiment(id) == analysed
+    assert "“short” is better" in await graph.experiment_report(id)
+    await graph.stop_experiment(id, ship="short")
+    assert len((await graph.recommend(nodes[0]))["items"]) == 2
+    await graph.roll_back_experiment(id)
+    assert [each["status"] for each in await graph.experiments()] == ["rolled_back"]
+    await graph.delete_experiment(id)
 
 
 async def tour_the_rest(client, graph, node):

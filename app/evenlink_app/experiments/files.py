@@ -22,9 +22,9 @@ LISTS = pa.schema(
 """A guest's list has an empty `node`. `activity` is the node's number of edges at the time."""
 OUTCOMES = pa.schema(
     {"id": pa.int64(), "request": pa.int64(), "node": pa.string(), "target": pa.string()}
-    | {"time": pa.float64(), "weight": pa.float64(), "stamp": pa.float64()}
+    | {"time": pa.float64(), "weight": pa.float64()}
 )
-"""`id` is a keyed hash of what tells an event from every other. `stamp` is the graph's time."""
+"""`id` is a keyed hash of what tells an event from every other."""
 _ROWS = "rows.parquet"
 
 

@@ -22,6 +22,7 @@ from evenlink.experiments import (
 from evenlink.graph.live import LiveGraph
 from evenlink_app.experiments.logs import MOST_PLACES, read_logs
 from evenlink_app.experiments.outcomes import file_outcomes
+from evenlink_app.experiments.uploaded import has_uploads, with_uploaded
 from evenlink_app.impressions.files import ANONYMOUS
 from evenlink_app.impressions.reading import read_impressions
 from evenlink_app.jobs.attempt import Attempt
@@ -35,8 +36,8 @@ from evenlink_app.tables.graphs import GraphRecord
 ANALYSE = "analyse"
 """The kind of job, and what stands for a key in a daily one's events."""
 _NO_EVENTS = (
-    "None of these people has had an event since their first list. Outcomes are the events that "
-    "are sent to POST …/edges. An upload brings none."
+    "None of these people has had an event since their first list. Send events as changes to "
+    "the edges, with the same ids as ask for lists. Those of an upload count only with times."
 )
 
 
@@ -68,6 +69,10 @@ def _analysis(attempt: Attempt, graph: LiveGraph, experiment: ExperimentRecord) 
     until = experiment.stopped_at or math.inf
     lists = read_logs(*where, "lists")
     events = read_logs(*where, "outcomes")
+    with attempt.backends.db.read() as session:
+        is_in_graph = has_uploads(session, experiment)
+    if is_in_graph:
+        events = with_uploaded(events, graph, experiment)
     lists = lists.filter(pc.less_equal(lists["time"], until))
     named = lists.filter(pc.not_equal(lists["node"], ANONYMOUS))
     outside = [number for number, arm in enumerate(experiment.arms) if arm["outside"]]

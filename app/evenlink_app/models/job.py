@@ -19,6 +19,7 @@ from evenlink_app.models.schemas import TrainRequest
 from evenlink_app.records.alerts import raise_alert
 from evenlink_app.records.events import record_event
 from evenlink_app.records.models import live_settings, promote, remove_model
+from evenlink_app.records.surfaces import kept_models
 from evenlink_app.serving.choosing import scoring_for
 from evenlink_app.tables.base import Json, new_id
 from evenlink_app.tables.graphs import GraphRecord
@@ -97,8 +98,9 @@ def _is_wanted(
 
 
 def _retire(session: Session, graph: GraphRecord, key_id: str, keep: int) -> list[str]:
-    """Delete the schedule's older models, but not what is live or was last. Gives their paths."""
+    """Delete the schedule's older models, but none in use or last live. Gives their paths."""
     spared = {graph.live_model, *(each["model"] for each in graph.formerly_live[-1:])}
+    spared.update(kept_models(session, graph))
     query = select(ModelRecord).filter_by(graph_id=graph.id, scheduled=True)
     older = session.scalars(query.order_by(ModelRecord.id.desc()).offset(keep))
     retired = [model for model in older if model.id not in spared]

@@ -1,11 +1,11 @@
 """What the routes for surfaces take and give."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from evenlink.model.targets import TargetName, Targets
 from evenlink.serving.live_prices.pricing import Reached
 from evenlink.serving.surface_options import SurfaceOptions, SurfaceRules
-from evenlink_app.schemas import example
+from evenlink_app.schemas import NAME, example
 
 _OPTIONS = {"k": 6, "filter": {"stock": {"gt": 0}}, "pins": [{"node": "eli", "rank": 2}]}
 _REACHED = {
@@ -15,13 +15,19 @@ _REACHED = {
 
 class SurfaceRequest(SurfaceOptions):
     model_config = example(**_OPTIONS)
+    model: str | None = Field(None, pattern=NAME)
+    """A model to keep to, whichever is live. By default it follows the live one."""
 
 
 class SurfaceSummary(SurfaceRules):
     model_config = example(name="home", lists=52_000, targets=_REACHED, **_OPTIONS)
     name: str
     lists: int
-    """How many it has served."""
+    """How many it has served, with those of experiments' arms."""
+    model: str | None = None
+    """The one that it keeps to. Null if it follows the live one."""
+    experiment: str | None = None
+    """The id of the one that runs on it."""
     named_targets: Targets | None = None
     """The `targets` that it was given. It needs `sensitive`."""
     targets: dict[str, dict[TargetName, Reached]] | None = None

@@ -3,6 +3,7 @@
 No request waits for this. While the database is away, a process goes on by its own lists alone.
 """
 
+import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
@@ -27,6 +28,8 @@ from evenlink_app.tables.surfaces import SurfaceRecord
 
 _SHARE_SECONDS = 0.5
 """One process writes and another reads within two of these, which is under two seconds."""
+_SHARING = threading.Lock()
+"""Two threads that shared one ledger at once would store its counts twice."""
 
 
 @contextmanager
@@ -60,6 +63,11 @@ def _share_caps(backends: Backends, replica: Replica) -> None:
 
 def share_all(backends: Backends, replica: Replica) -> None:
     """Stores what this process has counted, and takes in what others have."""
+    with _SHARING:
+        _share_ledgers(backends, replica)
+
+
+def _share_ledgers(backends: Backends, replica: Replica) -> None:
     if not (graphs := {each.contents.record.id: each for each in replica.graphs()}):
         return
     for cached in graphs.values():

@@ -3,6 +3,7 @@
 from evenlink_client.flavours import Awaiting, Blocking
 from evenlink_client.graph.audits import AuditOperations
 from evenlink_client.graph.data import DataOperations
+from evenlink_client.graph.experiments import ExperimentOperations
 from evenlink_client.graph.lists import ListOperations
 from evenlink_client.graph.models import ModelOperations
 from evenlink_client.graph.monitoring import MonitoringOperations
@@ -14,6 +15,7 @@ class _Operations(
     ModelOperations,
     ListOperations,
     SurfaceOperations,
+    ExperimentOperations,
     AuditOperations,
     MonitoringOperations,
 ):

@@ -12,7 +12,7 @@ from evenlink_client.graph.handle import Handle
 
 
 class Report(str):
-    """An audit's report: one page of HTML, which a notebook shows."""
+    """An audit's or an experiment's report: one page of HTML, which a notebook shows."""
 
     def _repr_html_(self) -> str:
         # In a frame, so that its styles do not restyle the notebook.

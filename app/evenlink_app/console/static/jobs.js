@@ -6,7 +6,7 @@ import { action, button, card, note } from "./parts.js";
 import { dismissNotice, failure } from "./problems.js";
 import { capitalised, share } from "./words.js";
 
-const TITLES = { train: "Training", audit: "Audit", erase: "Erasure" };
+const TITLES = { train: "Training", audit: "Audit", erase: "Erasure", analyse: "Analysis" };
 const isActive = (job) => job.status === "queued" || job.status === "running";
 
 /** Gives the element, and `start`, which submits another job and shows it there. */
@@ -16,7 +16,7 @@ export async function jobPanel(view, kind, onSuccess) {
   const shown = jobs.filter((job) => isActive(job) || (job === jobs[0] && job.status === "failed"));
   const element = h("div", shown.map((job) => jobCard(view, job, onSuccess)));
   async function start(route, json) {
-    const job = await call({ method: "POST", path: graphPath(view.graph, route), json });
+    const job = await call({ method: "POST", path: graphPath(view.graph, ...[route].flat()), json });
     element.prepend(jobCard(view, job, onSuccess));
     focusOn(element.firstChild);
   }

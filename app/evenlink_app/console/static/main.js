@@ -4,6 +4,8 @@ import { call, graphPath, key } from "./api.js";
 import { fill, focusOn, h } from "./dom.js";
 import { auditsPage } from "./pages/audits.js";
 import { dataPage } from "./pages/data.js";
+import { experimentPage } from "./pages/experiment.js";
+import { experimentsPage } from "./pages/experiments.js";
 import { explorePage } from "./pages/explore.js";
 import { graphsPage } from "./pages/graphs.js";
 import { keysPage } from "./pages/keys.js";
@@ -27,6 +29,7 @@ const TABS = [
   { name: "models", title: "Models", page: modelsPage, inner: modelPage },
   { name: "schedule", title: "Schedule", page: schedulePage },
   { name: "surfaces", title: "Surfaces", page: surfacesPage },
+  { name: "experiments", title: "Experiments", page: experimentsPage, inner: experimentPage },
   { name: "explore", title: "Explore", page: explorePage },
   { name: "audits", title: "Audits", page: auditsPage, inner: reportPage, scope: "sensitive" },
   { name: "monitor", title: "Monitor", page: monitorPage, scope: "sensitive" },

@@ -30,7 +30,8 @@ export function surfaceForm(view, surface, { surfaces, live, catalog }) {
     }
     const conditions = { ...(data.has("keeps_filter") && stored.filter), ...JSON.parse(filter.read()) };
     const json = {
-      ...without(stored, "name", "lists", "named_targets"),
+      ...without(stored, "name", "lists", "named_targets", "experiment"),
+      model: data.has("keeps_model") ? stored.model : null,
       k: Number(data.get("k")),
       fallback: data.get("fallback") || null,
       cap: data.get("times") ? { times: Number(data.get("times")), seconds: Number(data.get("seconds")) } : null,
@@ -57,6 +58,7 @@ export function surfaceForm(view, surface, { surfaces, live, catalog }) {
     pins.element,
     group("Targets", "targets", note("Leave them empty for those of the live model."), fields(TARGETS.map(target)),
       offersPrices && checkbox("live_prices", "Adjust to traffic, to meet the targets", { checked: stored.live_prices })),
+    stored.model && checkbox("keeps_model", "Keep to its own model, whichever is live", { checked: true }),
     stored.filter && checkbox("keeps_filter", `Keep its filter on ${listed(Object.keys(stored.filter))}`, { checked: true }),
     filter.element,
     row(submit(surface ? "Save the surface" : "Make the surface"), surface && button("Cancel", () => view.refresh())));

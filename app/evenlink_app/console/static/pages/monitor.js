@@ -74,6 +74,10 @@ function alertsCard(graph, alerts) {
     "gate.failed": ({ model }) =>
       link(pageOf(graph, "models", model), "A new model failed its check or missed a target"),
     "job.failed": ({ kind }) => `A job failed (${kind})`,
+    "experiment.worse": ({ experiment, arm, attribute }) => link(pageOf(graph, "experiments", experiment),
+      ["The arm ", given(arm), " is worse than its control", attribute && [" for a group of ", given(attribute)]]),
+    "experiment.sizes_off": ({ experiment }) =>
+      link(pageOf(graph, "experiments", experiment), "An experiment’s arms are not of the sizes that they should be"),
     "target.unmet": target("misses"),
     "target.met": target("no longer misses"),
   };

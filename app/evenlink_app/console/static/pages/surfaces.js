@@ -4,7 +4,7 @@ import { agrees } from "../dialog.js";
 import { fill, focusOn, h } from "../dom.js";
 import { cataloguedSides } from "../graph-facts.js";
 import { titleOf } from "../measures.js";
-import { action, button, card, given, heading, note, row, table } from "../parts.js";
+import { action, button, card, given, heading, link, note, pageOf, row, table } from "../parts.js";
 import { surfaceForm } from "../surface-form.js";
 import { BUILT_IN_SURFACES, count, counted, period } from "../words.js";
 
@@ -28,9 +28,13 @@ export async function surfacesPage(view) {
   const cells = (surface) => [
     [given(surface.name), isBuiltIn(surface) && note(BUILT_IN_SURFACES[surface.name])],
     count(surface.lists),
-    rules(surface).map((rule) => h("div", rule)),
+    [
+      rules(surface).map((rule) => h("div", rule)),
+      surface.model && h("div", link(pageOf(graph, "models", surface.model), "Keeps to its own model")),
+      surface.experiment && h("div", link(pageOf(graph, "experiments", surface.experiment), "In an experiment")),
+    ],
     ...(can("sensitive") ? [reached(surface.targets)] : []),
-    can("write") && row(
+    can("write") && !surface.experiment && row(
       // Saving replaces every option, and only this permission sees the targets.
       can("sensitive") && button("Change", () => edit(surface)),
       action(isBuiltIn(surface) ? "Reset" : "Delete", () => remove(view, surface))),
