@@ -68,6 +68,13 @@ def stream_lists(
     leaves it.
     """
     nodes = live.checked(side, nodes)
+    size = block_size(live, side)
+    pieces = [nodes[a:b] for a, b in threads.spans(len(nodes), size * _BLOCKS_PER_PIECE)]
+    if request.repeats != "exclude":
+        # Repeats are scored from every event of the live graph, which only this process has.
+        found = threads.stream(lambda owners: lists_of(live, side, owners, request), pieces)
+        yield from zip(pieces, found, strict=True)
+        return
     listed = live.graph.other_side(side)
     # A caller's subclass may hold more, such as a request's ids.
     scoring = Scoring(**request.scoring.model_dump(include=set(Scoring.model_fields)))
@@ -77,7 +84,6 @@ def stream_lists(
     graph = _without_ids(query.graph) if engine.remote else query.graph
     query = replace(query, graph=graph, read_events=_unread, read_followers=_unread)
     scores = model_scores(live, query, request)
-    size = block_size(live, side)
 
     def sources_of(owners: Ints) -> list[tuple[Ints, Source]]:
         return [
@@ -93,7 +99,6 @@ def stream_lists(
             if isinstance(source.scores, ModelScores)
         ]
 
-    pieces = [nodes[a:b] for a, b in threads.spans(len(nodes), size * _BLOCKS_PER_PIECE)]
     to_send, to_gather = tee(map(sources_of, pieces))
     results = engine.map(_make_lists, map(steps_of, to_send), (plan, scores))
     for owners, made, sources in zip(pieces, results, to_gather, strict=True):

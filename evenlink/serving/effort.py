@@ -17,7 +17,8 @@ def is_quick(surface: Surface, side: int, name: str, request: ListRequest) -> bo
     """Whether one node's list takes no more than a few milliseconds."""
     live = surface.live
     places = len(request.shown) + request.offset + request.k
-    if not live or request.at_most or places > _QUICK_PLACES:
+    # A history of few pairs may have very many events, which only lists with repeats read.
+    if not live or request.at_most or request.repeats != "exclude" or places > _QUICK_PLACES:
         return False
     if request.is_capped and surface.showings.is_busy_with((side, name)):
         return False
@@ -30,14 +31,13 @@ def is_quick(surface: Surface, side: int, name: str, request: ListRequest) -> bo
     node = live.find(side, name)
     if node >= 0 and live.graph.sides[side].degrees[node] > _QUICK_HISTORY:
         return False
-    # The first trending list reads every edge.
-    if listed.count < _QUICK_NODES and request.fallback != "trending":
+    if listed.count < _QUICK_NODES:
         return True
     if source_name(live, side, node, request.fallback) in ("popularity", "trending"):
         return False
     index = index_for(live, side, request)
     is_indexed = bool(index and index.is_laid_out and not filters and places <= FITTED_PLACES)
-    return listed.count < _QUICK_NODES or (is_indexed and _has_mild_prices(surface, side))
+    return is_indexed and _has_mild_prices(surface, side)
 
 
 def is_quick_rerank(surface: Surface, items: int, request: ListRequest) -> bool:

@@ -17,7 +17,7 @@ from evenlink.readers.frames import Frame, python_ids
 from evenlink.serving.bulk import list_rows
 from evenlink.serving.exporting import with_fitted_prices
 from evenlink.serving.live_model import LiveModel
-from evenlink.serving.request import ListRequest
+from evenlink.serving.request import ListRequest, Repeating, checked_repeats
 from evenlink.serving.surface import Surface
 
 Library = Literal["pandas", "polars", "pyarrow"]
@@ -33,6 +33,7 @@ def list_batches(
     scoring: Scoring,
     filter: Mapping[str, Any] | None = None,
     fields: Sequence[str] = (),
+    repeats: Repeating = "exclude",
 ) -> Iterator[pa.RecordBatch]:
     """The rows of `Recommender.lists_frame` in batches, of which there is at least one."""
     if k < 1:
@@ -42,7 +43,10 @@ def list_batches(
     owners = live.graph.sides[side]
     indices = np.flatnonzero(owners.degrees) if nodes is None else _required(owners, nodes)
     filters = [Filter.model_validate(filter)] if filter else []
-    request = ListRequest(k, scoring, filters=filters, shares=live.model.options.aims.shares)
+    shares = live.model.options.aims.shares
+    request = ListRequest(
+        k, scoring, filters=filters, shares=shares, repeats=checked_repeats(repeats)
+    )
     if nodes is None and not scoring.reads_attributes:
         request = with_fitted_prices(Surface(live), side, indices, request)
     for rows in list_rows(live, side, indices, request, fields):

@@ -14,18 +14,21 @@ import pyarrow as pa
 from evenlink.arrays import Ints, Mask, with_room
 from evenlink.compute.threads import spans
 from evenlink.errors import InvalidInput
+from evenlink.graph.activity import time_scale
 from evenlink.graph.attributes import MISSING, Attribute, first_columns, translation
 from evenlink.graph.edges import EdgeTable, edge_table
 from evenlink.graph.intersections import attribute_among
 from evenlink.graph.live import Change, LiveGraph
+from evenlink.graph.live_activity import LiveActivity
 from evenlink.graph.live_side import Histories
 from evenlink.model.component import Newcomers, Placer
+from evenlink.model.components.trend import Trend
 from evenlink.model.model import Model
 from evenlink.model.query import Events, Query, Rows
 from evenlink.options import Scoring
 from evenlink.serving.index import Index
+from evenlink.serving.live_trend import LiveTrend
 from evenlink.serving.pool import Pool
-from evenlink.serving.popularity import Popularity
 
 _FOLD_IN_AT_ONCE = 20_000
 """It bounds the memory that folding in takes."""
@@ -52,7 +55,16 @@ class LiveModel:
         self.graph = graph or LiveGraph(model.graph)
         numbers = range(len(self.graph.sides))
         self.indexes = {each.side: each for each in model.components if isinstance(each, Index)}
-        self.popularity = [Popularity(self.graph, side) for side in numbers]
+        self.activity: LiveActivity | None = None
+        """None in a graph without times."""
+        self.trends: dict[int, LiveTrend] = {}
+        """By listed side, if the model has a `Trend` too."""
+        if self.graph.base.sides[0].times is not None:
+            trend = model.find(Trend)
+            scale = trend.scale if trend else time_scale(self.graph.base)
+            self.activity = activity = LiveActivity(self.graph, scale)
+            if trend:
+                self.trends = {side: LiveTrend(model, trend, side, activity) for side in numbers}
         self._storage = [self._known_nodes(side) for side in numbers]
         """The same as `sides`, with room to grow."""
         self.sides = list(self._storage)
@@ -77,9 +89,11 @@ class LiveModel:
             theirs = grown[self.graph.other_side(side)][0]
             for start, stop in spans(len(newcomers), _FOLD_IN_AT_ONCE):
                 self._fold_in(side, newcomers[start:stop], placed, theirs)
+        changed = self.activity.catch_up() if self.activity else None
+        for side, trend in self.trends.items():
+            placed = grown[side][0]
+            trend.follow(changed[side] if changed else None, placed.row_of, placed.rows["trend"])
         self.sides = [placed for placed, _ in grown]
-        for popularity in self.popularity:
-            popularity.follow(touched)
 
     def find(self, side: int, node: str) -> int:
         """The index of a node that has an edge, or -1."""
@@ -175,7 +189,10 @@ class LiveModel:
         # The model's other arrays are shared until a newcomer needs room.
         groups = trained.columns.copy()
         groups[row_of] = self._groups(side, np.arange(len(row_of)))
-        return SideRows(self.model.rows[side] | {"groups": groups}, row_of, node_of, len(trained))
+        rows = self.model.rows[side] | {"groups": groups}
+        if self.trends:
+            rows["trend"] = rows["trend"].copy()
+        return SideRows(rows, row_of, node_of, len(trained))
 
     def _make_room(self, side: int) -> tuple[SideRows, range]:
         """Give a row to each node that has none yet. Gives the side, unpublished, and those."""

@@ -14,7 +14,8 @@ from evenlink.model.prices import ExposureTerms
 from evenlink.model.query import Query
 from evenlink.serving.index import Index
 from evenlink.serving.live_model import LiveModel
-from evenlink.serving.popularity import Fallback
+from evenlink.serving.popularity import Fallback, popular_shares, trending_shares
+from evenlink.serving.repeats import with_repeats
 from evenlink.serving.request import OBLIVIOUS, ListRequest
 from evenlink.serving.rules import NOBODY
 from evenlink.serving.scores import FixedScores, ModelScores
@@ -35,14 +36,14 @@ def block_size(live: LiveModel, side: int) -> int:
 def source_name(live: LiveModel, side: int, node: int, fallback: Fallback | None) -> SourceName:
     """Where the list of the node with this index comes from. An unknown one has the index -1."""
     if node < 0:
-        return _fallback_name(live, side, fallback) if fallback else "none"
+        return _fallback_name(live, fallback) if fallback else "none"
     if live.sides[side].row_of[node] < live.sides[side].trained:
         return "model"
     own = live.graph.sides[side]
     has_followers = live.graph.kind == "directed" and own.in_degrees[node]
     if has_followers or live.knows_any(live.graph.other_side(side), own.neighbours(node)):
         return "history"
-    return _fallback_name(live, side, fallback)
+    return _fallback_name(live, fallback)
 
 
 def for_nodes(
@@ -56,11 +57,12 @@ def for_nodes(
     for place, node in enumerate(nodes.tolist()):
         places_of[source_name(live, side, node, request.fallback)].append(place)
     for name, places in places_of.items():
-        if name != "none":
-            owners = Owners.of(
-                live.graph, side, nodes[places], names and [names[i] for i in places]
-            )
-            yield places, _for_owners(live, name, owners, request)
+        if name == "none":
+            continue
+        # Each list of repeats alone has a pool of its own.
+        for own in [[place] for place in places] if request.repeats == "only" else [places]:
+            owners = Owners.of(live.graph, side, nodes[own], names and [names[i] for i in own])
+            yield own, _for_owners(live, name, owners, request)
 
 
 def for_history(
@@ -79,7 +81,7 @@ def for_history(
         histories = Histories(np.array([0, len(nodes)]), nodes, -from_end.astype(float), None)
     else:
         return None
-    name = source_name(live, side, index, request.fallback or "popularity")
+    name = source_name(live, side, index, request.fallback or "trending")
     if name != "model" and live.knows_any(listed, nodes):
         name = "history"
     owners = Owners(live.graph, side, [owner], np.array([index], np.int32), histories)
@@ -135,7 +137,9 @@ def model_scores(live: LiveModel, query: Query, request: ListRequest) -> ModelSc
     listed = live.sides[live.graph.other_side(query.side)]
     node_of = listed.node_of[: query.listed_count]
     offset = live.model.offset(request.scoring, query.side)
-    return ModelScores(live.model.components, query, node_of, listed.row_of, offset, index)
+    trend = live.trends.get(live.graph.other_side(query.side))
+    drift = trend.drift if trend else None
+    return ModelScores(live.model.components, query, node_of, listed.row_of, offset, index, drift)
 
 
 def _for_owners(live: LiveModel, name: SourceName, owners: Owners, request: ListRequest) -> Source:
@@ -143,20 +147,25 @@ def _for_owners(live: LiveModel, name: SourceName, owners: Owners, request: List
     listed = live.graph.other_side(side)
     # The pool is taken first, so that every node in it has a row in the query.
     pool = live.pool(listed)
+    if request.repeats == "only":
+        pool = pool.narrowed(owners.histories.indices)
+    barred = owners.barred(neighbours=request.repeats == "exclude")
     if name == "popularity" or name == "trending":
         scores = _fallback_scores(live, name, owners, len(pool.listable), request)
-        return Source(name, owners, pool, owners.barred(), scores)
+        return Source(name, owners, pool, barred, scores)
     if owners.nodes[0] < 0:
         query = live.query_for_stranger(side, owners.histories, request.scoring)
     else:
         query = live.query(side, owners.nodes, request.scoring, owners.histories)
-    return Source(name, owners, pool, owners.barred(), model_scores(live, query, request))
+    own_scores = model_scores(live, query, request)
+    if request.repeats != "exclude":
+        own_scores = with_repeats(live, owners, own_scores)
+    return Source(name, owners, pool, barred, own_scores)
 
 
-def _fallback_name(live: LiveModel, side: int, asked: Fallback | None) -> Fallback:
-    """Without times there is no trend."""
-    has_trend = asked == "trending" and live.popularity[live.graph.other_side(side)].has_times
-    return "trending" if has_trend else "popularity"
+def _fallback_name(live: LiveModel, asked: Fallback | None) -> Fallback:
+    """What is trending, unless `popularity` was asked for or the graph has no times."""
+    return "trending" if live.activity and asked != "popularity" else "popularity"
 
 
 def _fallback_scores(
@@ -164,7 +173,10 @@ def _fallback_scores(
 ) -> FixedScores:
     """Each node's share, ordered with the model's prices on its groups."""
     listed = live.graph.other_side(owners.side)
-    shares = live.popularity[listed].shares(name, count)
+    if name == "trending" and live.activity:
+        shares = trending_shares(live.activity, listed, count)
+    else:
+        shares = popular_shares(live.graph, listed, count)
     log_odds = logit(shares.clip(1e-30, 1 - 1e-9))
     if prices := [each for each in live.model.components if isinstance(each, ExposureTerms)]:
         query = live.query(owners.side, NOBODY, request.scoring, None)

@@ -231,9 +231,12 @@ class _Ranking:
         query = scores.query
         passing = rules.listable if index.is_filtered(allowed) else None
         read, rough = index.read(query, scores.node_of, passing, reads)
+        risers = for_every_list(scores.drift.risers if scores.drift else NOBODY, len(query.nodes))
+        if scores.drift:
+            rough += scores.drift.of(read.listed)
         found = self._best(read, rules.with_places(_INDEX_DEPTH * rules.turns.shape[1]), rough)
         reached = (component.candidates(query) for component in scores.components)
-        everyone = joined([found, index.newcomers(query), *filter(None, reached)])
+        everyone = joined([found, risers, index.newcomers(query), *filter(None, reached)])
         lists = self._selected(self._best(everyone, rules), rules)
         if (is_short := lists.nodes[:, -1] < 0).any():
             scanned = self._scanned(rules, self._table())

@@ -1,6 +1,7 @@
 """The nodes that lists are drawn from: one side of the graph, or the items that a caller sent."""
 
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 
@@ -26,6 +27,14 @@ class Pool:
         """One moment's properties, so that those shown are those that were filtered by."""
         self.listable = listable[: self.catalog.count]
         self.tie_order = side.tie_order
+
+    def narrowed(self, nodes: Ints) -> "Pool":
+        """The same pool, in which none but these nodes can be listed."""
+        nodes = nodes[nodes < len(self.listable)]
+        pool = copy(self)
+        pool.listable = np.zeros_like(self.listable)
+        pool.listable[nodes] = self.listable[nodes]
+        return pool
 
     def name(self, node: int) -> str:
         """The id of one of its nodes."""

@@ -20,7 +20,7 @@ from evenlink.serving.answers import answer_nodes
 from evenlink.serving.bulk import lists_of
 from evenlink.serving.frames import Library, as_frame, indices_of, list_batches
 from evenlink.serving.live_model import LiveModel
-from evenlink.serving.request import OBLIVIOUS, ListRequest
+from evenlink.serving.request import OBLIVIOUS, ListRequest, Repeating, checked_repeats
 from evenlink.serving.selection import Lists
 
 _NODES_PER_QUERY = 256
@@ -70,6 +70,7 @@ class Recommender(LiveModel):
         k: int = 10,
         scoring: Scoring = OBLIVIOUS,
         side: SideName | None = None,
+        repeats: Repeating = "exclude",
     ) -> list[tuple[str, float]]:
         """One node's list.
 
@@ -78,12 +79,14 @@ class Recommender(LiveModel):
             k: The length of the list.
             scoring: The prior, and whether the list is balanced.
             side: `user`, the default, or `item`, in a bipartite graph.
+            repeats: `include` lets the list hold the node's own neighbours, by how likely it is to
+                want each again, and `only` lists nothing else.
 
         Returns:
             The id and the chance of a link of each entry, best first.
         """
         number = side_number(self.graph.kind, side)
-        request = ListRequest(k, scoring, shares=self.model.options.aims.shares)
+        request = self._request(k, scoring, repeats)
         (answer,) = answer_nodes(self, number, [clean_id(node)], request)
         if not answer:
             raise NotFound("the graph has no such node with an edge", "node")
@@ -98,10 +101,11 @@ class Recommender(LiveModel):
         side: SideName | None = None,
         filter: Mapping[str, Any] | None = None,
         fields: Sequence[str] = (),
+        repeats: Repeating = "exclude",
         integer_ids: bool = False,
         to: Library | None = None,
     ) -> Frame:
-        """Many lists, as a row for each entry. `k`, `scoring` and `side` are as for `recommend`.
+        """Many lists, a row for each entry. `recommend` has `k`, `scoring`, `side` and `repeats`.
 
         Args:
             nodes: The owners' ids, by default of all nodes with an edge. An integer is an id, never
@@ -115,7 +119,7 @@ class Recommender(LiveModel):
             The columns `node`, `rank` from 1, `target`, `score`, and those of `fields`.
         """
         number = side_number(self.graph.kind, side)
-        batches = list_batches(self, number, nodes, k, scoring, filter, fields)
+        batches = list_batches(self, number, nodes, k, scoring, filter, fields, repeats)
         return as_frame(pa.Table.from_batches(batches), ("node", "target"), integer_ids, to, nodes)
 
     def scores_frame(
@@ -158,6 +162,7 @@ class Recommender(LiveModel):
         k: int,
         scoring: Scoring = OBLIVIOUS,
         allowed: Mask | None = None,
+        repeats: Repeating = "exclude",
     ) -> Lists:
         """Many lists, by indices.
 
@@ -167,11 +172,12 @@ class Recommender(LiveModel):
             k: The length of the lists.
             scoring: The prior, and whether the lists are balanced.
             allowed: Which nodes may be listed, shape (nodes of the other side,). By default all.
+            repeats: As for `recommend`.
 
         Returns:
             `nodes` and `scores`, both of shape (owners, k). A short list ends in the node -1.
         """
-        request = ListRequest(k, scoring, allowed, shares=self.model.options.aims.shares)
+        request = self._request(k, scoring, repeats)._replace(allowed=allowed)
         return lists_of(self, side, nodes, request)
 
     def parts(self, sources: Ints, targets: Ints, scoring: Scoring = OBLIVIOUS) -> Parts:
@@ -231,3 +237,7 @@ class Recommender(LiveModel):
         size = min(_SCORES_PER_QUERY // max(len(listed), 1) + 1, _NODES_PER_QUERY)
         threads.each(work, threads.spans(len(nodes), size))
         return table
+
+    def _request(self, k: int, scoring: Scoring, repeats: Repeating) -> ListRequest:
+        shares = self.model.options.aims.shares
+        return ListRequest(k, scoring, shares=shares, repeats=checked_repeats(repeats))

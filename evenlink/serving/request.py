@@ -1,9 +1,10 @@
 """What a caller asks of lists, whichever source they come from."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from evenlink.arrays import Mask
+from evenlink.errors import InvalidInput
 from evenlink.graph.filters import Filter
 from evenlink.metrics import Shares
 from evenlink.options import Scoring
@@ -11,6 +12,8 @@ from evenlink.serving.adjustments import Adjuster
 from evenlink.serving.popularity import Fallback
 
 OBLIVIOUS = Scoring()
+Repeating = Literal["exclude", "include", "only"]
+"""Whether a list leaves out its owner's own neighbours, may hold them, or holds nothing else."""
 
 
 class ListRequest(NamedTuple):
@@ -37,5 +40,15 @@ class ListRequest(NamedTuple):
     """What an unknown owner gets. By default it gets no list."""
     is_capped: bool = False
     """Whether an owner's list depends on its earlier ones, so that two are never made together."""
+    repeats: Repeating = "exclude"
     shares: Shares = "members"
     """What `balance` gives each group."""
+
+
+def checked_repeats(repeats: Repeating) -> Repeating:
+    """Raises `InvalidInput` for any other word."""
+    if repeats not in get_args(Repeating):
+        raise InvalidInput(
+            f"`repeats` must be 'exclude', 'include' or 'only', not {repeats!r}", "repeats"
+        )
+    return repeats

@@ -11,6 +11,7 @@ from evenlink.arrays import Floats, Ints
 from evenlink.model.component import Candidates, Component, all_scores, pair_scores
 from evenlink.model.query import Query
 from evenlink.serving.index import Index
+from evenlink.serving.live_trend import Drift
 from evenlink.serving.selection import Lists
 
 
@@ -26,6 +27,8 @@ class ModelScores:
     """The reverse."""
     offset: float = 0.0
     vector_index: Index | None = None
+    drift: Drift | None = None
+    """What the index does not know of the present trend."""
 
     def table(self) -> Floats:
         """Rough log-odds, shape (lists, rows), which the caller may write to."""

@@ -37,16 +37,18 @@ class Owners(NamedTuple):
         indptr = known.indptr[np.append(0, is_known.cumsum())]
         return cls(graph, side, names, nodes, known._replace(indptr=indptr))
 
-    def barred(self) -> tuple[Ints, Ints]:
-        """For each, its neighbours, itself, and those that it has blocked or seen."""
+    def barred(self, neighbours: bool = True) -> tuple[Ints, Ints]:
+        """For each, itself, those that it has blocked or seen, and by default its neighbours."""
         graph = self.graph
         own_side = graph.sides[self.side]
-        starts, neighbours = self.histories[:2]
+        starts, known = self.histories[:2]
+        if not neighbours:
+            starts, known = np.zeros_like(starts), NOBODY
         if graph.kind == "bipartite" and not (own_side.blocked or graph.seen_count):
-            return starts, neighbours
+            return starts, known
         rows: list[Ints] = []
         for i, name in enumerate(self.names):
-            parts = [neighbours[starts[i] : starts[i + 1]]]
+            parts = [known[starts[i] : starts[i + 1]]]
             if name is not None:
                 parts.append(graph.barred(self.side, name))
                 if graph.kind != "bipartite":

@@ -31,7 +31,7 @@ from evenlink.serving.live_prices.goals import (
 from evenlink.serving.live_prices.ledger import Ledger, adjuster
 from evenlink.serving.live_prices.pricing import Pricing, Reached
 from evenlink.serving.pipeline import Served
-from evenlink.serving.request import OBLIVIOUS, ListRequest
+from evenlink.serving.request import OBLIVIOUS, ListRequest, Repeating, checked_repeats
 from evenlink.serving.source import Source, reranking
 from evenlink.serving.surface_options import ListShape, SurfaceOptions
 
@@ -95,6 +95,7 @@ class Surface:
         *,
         history: Iterable[Id] = (),
         preview: bool = False,
+        repeats: Repeating | None = None,
         **options: Any,
     ) -> list[tuple[str, float]]:
         """One list, which counts as shown.
@@ -103,6 +104,7 @@ class Surface:
             node: Its owner's id. Without a `fallback`, an unknown one raises `NotFound`.
             history: In place of `node`: the ids that a guest has links to, oldest first.
             preview: True gives the list without counting it.
+            repeats: `exclude`, `include` or `only`, in place of the surface's.
             options: `k`, `filter`, `diversify`, `max_per_value` and `side`, for this list alone.
 
         Returns:
@@ -111,6 +113,8 @@ class Surface:
         if not self.live:
             raise InvalidInput("this surface has no model: make it from a `Recommender`")
         side, request = self.request(ListShape(**options))
+        if repeats is not None:
+            request = request._replace(repeats=checked_repeats(repeats))
         server = self.server(counts=not preview)
         if node is None:
             listed = self.graph.other_side(side)
@@ -207,6 +211,7 @@ class Surface:
             fallback=self.options.fallback,
             is_capped=self.options.cap is not None,
             shares=self._shares,
+            repeats=self.options.repeats,
         )
         return side_number(self.graph.kind, shape.side), request
 

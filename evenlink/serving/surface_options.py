@@ -15,6 +15,7 @@ from evenlink.options import Options
 from evenlink.serving.adjustments import Adjustment
 from evenlink.serving.live_prices.goals import LIVE_MEASURES
 from evenlink.serving.popularity import Fallback
+from evenlink.serving.request import Repeating
 from evenlink.serving.source import Source
 
 
@@ -82,6 +83,8 @@ class SurfaceRules(ListShape):
 
     fallback: Fallback | None = None
     """What an unknown node gets. Without times, `trending` is `popularity`."""
+    repeats: Repeating = "exclude"
+    """Whether lists leave out their owners' neighbours, `include` them, or hold `only` them."""
     live_prices: bool = True
     """False keeps the prices of the training, so that lists are repeatable."""
     pins: list[Pin] = Field(default_factory=list, max_length=100)

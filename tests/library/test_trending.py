@@ -3,8 +3,10 @@
 import numpy as np
 import pytest
 
+from evenlink.graph.activity import time_scale
 from evenlink.graph.live import Change, LiveGraph
-from evenlink.serving.popularity import Popularity
+from evenlink.graph.live_activity import LiveActivity
+from evenlink.serving.popularity import popular_shares, trending_shares
 from tests.support.graphs import from_events
 
 DAY = 86_400
@@ -24,17 +26,21 @@ def events():
 class Shop:
     def __init__(self, events):
         self.graph = LiveGraph(from_events(events, "bipartite"))
-        self.popularity = Popularity(self.graph, 1)
+        self.activity = LiveActivity(self.graph, time_scale(self.graph.base))
 
     def add(self, *events):
         changes = [
             Change.of("edge", u, v).with_edge_values({"time": time}) for u, v, time in events
         ]
-        self.popularity.follow(self.graph.apply(changes))
+        self.graph.apply(changes)
+        self.activity.catch_up()
 
     def top(self, kind="trending", k=10):
         items = self.graph.sides[1]
-        order = np.argsort(-self.popularity.shares(kind, items.count), kind="stable")
+        shares = trending_shares(self.activity, 1, items.count)
+        if kind == "popularity":
+            shares = popular_shares(self.graph, 1, items.count)
+        order = np.argsort(-shares, kind="stable")
         return [items.name(node) for node in order[:k]]
 
 
@@ -79,5 +85,5 @@ def test_following_changes_gives_what_a_fresh_look_does(events):
         shop.top()
         shop.add(*((f"u{day + i}", f"i{day * i % 170}", START + DAY * day) for i in range(7)))
     count = shop.graph.sides[1].count
-    fresh = Popularity(shop.graph, 1).shares("trending", count)
-    np.testing.assert_allclose(shop.popularity.shares("trending", count), fresh, rtol=1e-9)
+    fresh = trending_shares(LiveActivity(shop.graph, shop.activity.scale), 1, count)
+    np.testing.assert_allclose(trending_shares(shop.activity, 1, count), fresh, rtol=1e-9)

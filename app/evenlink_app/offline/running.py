@@ -17,6 +17,7 @@ from evenlink.model.method import parse_training
 from evenlink.readers import ImpressionOptions, read_impressions
 from evenlink.saving import load, save
 from evenlink.serving.frames import list_batches
+from evenlink.serving.request import Repeating
 from evenlink_app.offline.inputs import naming, parse_options, read_graph
 
 # 1 and 2 are what Python gives for an error and for wrong arguments.
@@ -29,6 +30,7 @@ class _ListOptions(Scoring):
     side: SideName | None = None
     filter: dict[str, Any] | None = None
     fields: tuple[str, ...] = ()
+    repeats: Repeating = "exclude"
 
 
 def run_audit(arguments: Namespace) -> int:
@@ -78,7 +80,14 @@ def run_recommend(arguments: Namespace) -> int:
     recommender = Recommender(model, LiveGraph(graph))
     side = side_number(graph.kind, options.side)
     batches = list_batches(
-        recommender, side, arguments.nodes, options.k, options, options.filter, options.fields
+        recommender,
+        side,
+        arguments.nodes,
+        options.k,
+        options,
+        options.filter,
+        options.fields,
+        options.repeats,
     )
     first = next(batches)  # Whatever can be refused is, before the file is opened.
     with (

@@ -21,7 +21,7 @@ from evenlink_app.replica.cached_graph import Loaded
 from evenlink_app.serving.schemas import Choice, OnSurface, SimilarOptions
 from evenlink_app.tables.graphs import GraphRecord
 
-_PASSED_ON = {"offset", "exact", "fallback"}
+_PASSED_ON = {"offset", "exact", "fallback", "repeats"}
 
 
 class Chosen(NamedTuple):

@@ -8,6 +8,7 @@ from evenlink.graph.graph import SideName
 from evenlink.graph.ids import NodeId
 from evenlink.options import Options, Scoring
 from evenlink.serving.popularity import Fallback
+from evenlink.serving.request import Repeating
 from evenlink.serving.source import SourceName
 from evenlink.serving.surface_options import ListShape
 from evenlink_app.schemas import NAME, Nodes, Pairs, QueryId, example
@@ -51,6 +52,8 @@ class ShowingOptions(OnSurface):
 class ListOptions(Choice, OnSurface):
     exact: bool = False
     """Scan every node, even if the model has an index."""
+    repeats: Repeating = "exclude"
+    """Whether lists leave out their owners' neighbours, `include` them, or hold `only` them."""
 
 
 class Extras(ShowingOptions):

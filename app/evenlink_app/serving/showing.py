@@ -105,7 +105,7 @@ class Lister:
         row = request, owner, self._arm.number, time.time(), activity
         ARM_RECORDER.add(graph, experiment, row)
         if answer:
-            ids = max(len(answer.names), 1) + self._narrowing.brought
+            ids = max(len(answer.names), 1) + self._narrowing_of(answer).brought
             as_recorded = partial(self._as_recorded, answer, request, self._arm.name)
             ARM_RECORDER.sample(experiment, ids, as_recorded)
 
@@ -113,13 +113,20 @@ class Lister:
         return ShownList(
             side=self.side,
             surface=surface,
-            narrowing=self._narrowing,
+            narrowing=self._narrowing_of(answer),
             request=request,
             node=answer.owner,
             targets=answer.names,
             first_rank=answer.served.first_rank,
             time=time.time(),
         )
+
+    def _narrowing_of(self, answer: Answer) -> Narrowing:
+        """A list of repeats alone is due by its owner's own neighbours."""
+        if self._use != "lists" or self.request.repeats != "only":
+            return self._narrowing
+        name = answer.served.source.pool.name
+        return Narrowing(candidates=[*map(name, answer.served.allowed.nonzero()[0].tolist())])
 
     @cached_property
     def _narrowing(self) -> Narrowing:

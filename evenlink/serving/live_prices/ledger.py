@@ -177,7 +177,8 @@ class Ledger:
     def _due(self, pricing: Pricing, served: Served) -> Floats:
         request = served.request
         due = partial(pricing.due, served)
-        if request.allowed is not None or isinstance(served.source.pool, SentPool):
+        has_own_nodes = request.allowed is not None or request.repeats == "only"
+        if has_own_nodes or isinstance(served.source.pool, SentPool):
             return due()
         conditions = ((name, of.key) for each in request.filters for name, of in each.root.items())
         return self._kept((pricing, tuple(conditions)), len(served.allowed), due)

@@ -1,0 +1,90 @@
+"""A term for how much and how lately a listed node has been taken up."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from evenlink.arrays import Floats, Ints
+from evenlink.graph.activity import HALF_LIVES, Activity, clock_of
+from evenlink.graph.graph import Graph
+from evenlink.model.component import Placer, Restriction
+from evenlink.model.components.node_terms import NodeTerms
+from evenlink.model.query import Rows
+
+_YOUTHS = np.array([2.0, 8.0])
+"""The half-lives of a node's youth, in time scales. One or three did as well on MovieLens-100k."""
+LIFTS = len(HALF_LIVES)
+TREND_FEATURES = LIFTS + len(_YOUTHS) + 1
+_PACES_PER_DOUBLING = 8
+"""The graph's pace is rounded so, and most events then leave the other nodes' terms alone."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trend(NodeTerms, kind="trend"):
+    """Its array `trend` has the terms at the time of training. A served model keeps them up."""
+
+    is_symmetric = False
+
+    scale: float
+    """The graph's `time_scale`, the unit of all half-lives."""
+    weights: list[list[float]]
+    """For each listed side, the weights of `trend_features`."""
+
+    @classmethod
+    def of(cls, graph: Graph, scale: float, weights: list[list[float]]) -> "Trend":
+        """The terms of all the graph's nodes under these weights."""
+        return cls((), "", "trend", scale, weights)._on(graph)
+
+    def terms(self, side: int, features: Floats) -> Floats:
+        """For nodes of this side."""
+        # This is no matrix product, since one may round a row differently among other rows.
+        return np.asarray((features * self.weights[side]).sum(axis=1), np.float32)
+
+    def placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> Placer:
+        # A newcomer's term comes from the live graph, as every other node's does.
+        return lambda newcomers: {}
+
+    def restricted(self, kept: Restriction) -> Self:
+        return self._on(kept.after)
+
+    def _on(self, graph: Graph) -> Self:
+        rows = [{"trend": np.zeros(len(side), np.float32)} for side in graph.sides]
+        # An erasure may have left no edge with a time.
+        if graph.sides[0].times is not None:
+            clock = clock_of(graph, self.scale)
+            for side, own in enumerate(rows):
+                listed = graph.listed(graph.other_side(side))
+                activity = Activity.of_all(listed, clock, self.scale)
+                own["trend"] = self.terms(
+                    side, features_of_all(activity, listed.degrees, clock, self.scale)
+                )
+        return replace(self, rows=tuple(rows))
+
+
+def paces_of(totals: Floats, edges: int) -> Floats:
+    """For each half-life, the faded count that a usual node has for each of its trained edges."""
+    paces = np.maximum(totals / max(edges, 1), 1e-12)
+    return np.asarray(np.exp2(np.rint(np.log2(paces) * _PACES_PER_DOUBLING) / _PACES_PER_DOUBLING))
+
+
+def features_of_all(activity: Activity, degrees: Ints, clock: float, scale: float) -> Floats:
+    """`trend_features` for all nodes of a side, whose pace is then their own."""
+    paces = paces_of(activity.faded.sum(axis=0), int(degrees.sum()))
+    return trend_features(activity, degrees, paces, clock, scale)
+
+
+def trend_features(
+    activity: Activity, degrees: Ints, paces: Floats, clock: float, scale: float
+) -> Floats:
+    """Each node's lifts, its youths and its rate of repeats. Shape (nodes, `TREND_FEATURES`).
+
+    A lift is the log of a faded count over what is usual for the degree that the model knows the
+    node by. Lifts and youths go to 0 when nothing happens for long, so the rest of the score is
+    then left to order the lists.
+    """
+    lifts = np.log((activity.faded + 1) / (degrees[:, None] * paces + 1))
+    ages = np.where(activity.pairs > 0, np.maximum(clock - activity.births, 0), np.inf)
+    youths = np.exp2(-ages[:, None] / (_YOUTHS * scale))
+    return np.column_stack([lifts, youths, activity.repeat_rates])

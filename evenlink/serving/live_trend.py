@@ -1,0 +1,68 @@
+"""Keep a model's trend terms up with the live graph."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evenlink.arrays import Floats, Ints
+from evenlink.graph.live_activity import LiveActivity
+from evenlink.model.components.trend import Trend, paces_of, trend_features
+from evenlink.model.model import Model
+
+_LEAST_RISE = 0.25
+"""In log-odds. An index scores four nodes exactly for each place, which covers a smaller rise."""
+_MOST_RISERS = 1000
+"""Scoring so many exactly takes less time than an index's search."""
+
+
+class Drift(NamedTuple):
+    """How the terms of the model's own nodes differ from those that its index was made with."""
+
+    present: Floats
+    trained: Floats
+    risers: Ints
+    """The rows that have risen and now draw most, which are candidates for every list."""
+
+    def of(self, rows: Ints) -> Floats:
+        """What these rows have gained."""
+        return np.asarray(self.present[rows] - self.trained[rows])
+
+
+class LiveTrend:
+    """The terms of one listed side. Only the thread that changes the graph may call `follow`."""
+
+    def __init__(self, model: Model, trend: Trend, side: int, activity: LiveActivity) -> None:
+        self._trend = trend
+        self._side = side
+        self._activity = activity
+        self._degrees = model.graph.listed(model.graph.other_side(side)).degrees
+        self._edges = int(self._degrees.sum())
+        self._paces: Floats | None = None
+        trained = trend.rows[side]["trend"]
+        self.drift = Drift(trained, trained, np.empty(0, np.int32))
+
+    def follow(self, changed: Ints | None, row_of: Ints, terms: Floats) -> None:
+        """Write to `terms` those of the `changed` nodes, or of all. `row_of` has their rows."""
+        activity = self._activity
+        paces = paces_of(activity.totals(self._side), self._edges)
+        if changed is None or self._paces is None or (paces != self._paces).any():
+            changed = np.arange(len(row_of))
+        self._paces = paces
+        rows = row_of[changed]
+        if len(rows):
+            own = activity.of_side(self._side).at(changed)
+            # A newcomer's prior follows its present degree, and a trained node's does not.
+            is_trained = rows < len(self._degrees)
+            degrees = np.where(is_trained, self._degrees.take(rows, mode="clip"), own.pairs)
+            features = trend_features(own, degrees, paces, activity.clock, activity.scale)
+            terms[rows] = self._trend.terms(self._side, features)
+            drift = self.drift._replace(present=terms)
+            self.drift = drift._replace(risers=self._risers(drift, rows[is_trained]))
+
+    def _risers(self, drift: Drift, changed: Ints) -> Ints:
+        risen = changed[drift.of(changed) > _LEAST_RISE]
+        rows = np.union1d(drift.risers[drift.of(drift.risers) > _LEAST_RISE], risen)
+        if len(rows) <= _MOST_RISERS:
+            return rows
+        draw = np.log(self._degrees[rows] + 1) + drift.present[rows]
+        return np.sort(rows[np.argsort(-draw, kind="stable")[:_MOST_RISERS]])
