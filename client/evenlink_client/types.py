@@ -75,6 +75,7 @@ class ArmInput(TypedDict, total=False):
     name: str
     outside: bool
     pins: Iterable[PinInput]
+    repeats: Literal["exclude", "include", "only"]
     share: float | None
     side: Literal["user", "item"] | None
     targets: TargetsInput | None
@@ -1010,6 +1011,7 @@ class RecommendManyOptions(TypedDict, total=False):
     offset: int
     preview: bool
     prior: Literal["oblivious", "biased", "parity"] | None
+    repeats: Literal["exclude", "include", "only"]
     side: Literal["user", "item"] | None
     surface: str | None
 
@@ -1030,6 +1032,7 @@ class RecommendOptions(TypedDict, total=False):
     offset: int
     preview: bool
     prior: Literal["oblivious", "biased", "parity"] | None
+    repeats: Literal["exclude", "include", "only"]
     side: Literal["user", "item"] | None
     surface: str | None
 
@@ -1298,6 +1301,7 @@ class SetSurfaceOptions(TypedDict, total=False):
     max_per_value: int
     model: str | None
     pins: Iterable[PinInput]
+    repeats: Literal["exclude", "include", "only"]
     side: Literal["user", "item"] | None
     targets: TargetsInput | None
 
@@ -1414,6 +1418,7 @@ class StartExportOptions(TypedDict, total=False):
     model: str
     offset: int
     prior: Literal["oblivious", "biased", "parity"] | None
+    repeats: Literal["exclude", "include", "only"]
     side: Literal["user", "item"] | None
     surface: str | None
 
@@ -1479,6 +1484,7 @@ class SurfaceSummary(TypedDict):
     name: str
     named_targets: Targets | None
     pins: list[Pin]
+    repeats: Literal["exclude", "include", "only"]
     side: Literal["user", "item"] | None
     targets: dict[str, dict[str, Reached]] | None
 
