@@ -17,6 +17,7 @@ from evenlink.targets.constraints import Constraint, constraints
 from evenlink.targets.costs import HeldOutLists
 from evenlink.targets.groups import likely_groups
 from evenlink.targets.shortlists import PLACES, Shortlists
+from evenlink.targets.small_groups import small_group_floors
 
 # These counts keep the fit short beside the training. The pairs are for the lists of each side.
 _MOST_LISTS = 8000, 4000
@@ -75,15 +76,17 @@ class _SideFit:
         self._held_out: PricesByConstraint = {}
         """The same prices, for the model without the held-out edges."""
         self._zeros = Prices.zeros(model.graph, side, np.empty(0, np.int64))
-        if not self._constraints:
-            return
         size = self.affordable(_SAMPLES[side]) if is_sample else len(order)
+        fitted = np.sort(order[:size])
+        floors = list(small_group_floors(recommender, asked, fitted))
+        if not self._constraints and not floors:
+            return
         self._checked = np.sort(order[-size:])
-        self._shortlists = Shortlists.of(recommender, side, np.sort(order[:size]), self.likely)
+        self._shortlists = Shortlists.of(recommender, side, fitted, self.likely)
         if not is_sample:
             listed = model.graph.sides[model.graph.other_side(side)]
             self._zeros = Prices.zeros(model.graph, side, self._shortlists.head(len(listed)))
-        for each in self._constraints:
+        for each in (*self._constraints, *floors):
             self._prices[each] = np.zeros(each.price_count(self._zeros.head))
         self._prices = ascend(self._prices, self._shortlists, self._zeros)
 
@@ -103,10 +106,8 @@ class _SideFit:
     def ease_defaults(self, held_out: HeldOutLists) -> None:
         """Ease the dearest default target until the model is no worse than its method's floor."""
         self._held_out = transferred(self._prices, held_out.shortlists, self._zeros)
-        priced = [each for each, own in self._prices.items() if own.any()]
-        defaults = {
-            each.name: self._of(each.name, with_named=False) for each in priced if not each.is_named
-        }
+        names = {each.name: None for each in self._priced() if not each.is_named}
+        defaults = {name: self._of(name, with_named=False) for name in names}
         if not defaults or not held_out.is_below_floor(self.held_out_total()):
             return
         dearest = max(
@@ -123,7 +124,7 @@ class _SideFit:
         """For each measure that needed prices: what shares of those reach, and what they cost."""
         return {
             measure: [self._trade_off(measure, strength, held_out) for strength in _STRENGTHS]
-            for measure in self._priced_measures()
+            for measure in dict.fromkeys(each.name for each in self._priced())
         }
 
     def outcomes(self, served: Recommender) -> list[tuple[Constraint, float | None]]:
@@ -150,8 +151,9 @@ class _SideFit:
         own = [each for each in self._constraints if each.name == measure]
         return [each for each in own if with_named or not each.is_named]
 
-    def _priced_measures(self) -> list[TargetName]:
-        return list({each.name: None for each, own in self._prices.items() if own.any()})
+    def _priced(self) -> list[Constraint]:
+        """The targets that needed prices. The floors of small groups are no targets."""
+        return [each for each in self._constraints if self._prices[each].any()]
 
     def _trade_off(self, measure: TargetName, strength: float, held_out: HeldOutLists) -> TradeOff:
         own = self._of(measure)

@@ -90,3 +90,8 @@ def test_it_is_said_when_popularity_beats_the_model(social, popular, plain, said
     beaten = [each for each in found.findings if each.startswith("Popularity beats this model")]
     assert [said in each for each in beaten] == ([True] if said else [])
     assert found.report().split("Whose lists")[0].count("Popularity beats") == len(beaten)
+
+
+def test_findings_say_when_the_lists_are_those_of_items(shop):
+    found = shop.audit(side="item")
+    assert any(each.startswith("group: in the lists made for items, ") for each in found.findings)

@@ -5,8 +5,9 @@ from functools import cache
 import numpy as np
 import pytest
 
-from evenlink import Surface, SurfaceOptions, metrics
-from evenlink.generators import marketplace
+from evenlink import Hybrid, Recommender, Surface, SurfaceOptions, fit
+from evenlink.generators import marketplace, social_network
+from evenlink.targets import fit as fitting
 
 
 @cache
@@ -23,15 +24,36 @@ def shop(small_groups, size):
 
 def exposures(graph, lists):
     """Of the two large groups, and of the small ones."""
-    makers = graph.sides[1].attributes["maker"]
-    places = np.bincount(
-        makers.codes[lists].ravel(), np.tile(WEIGHTS[: lists.shape[1]], len(lists))
-    )
-    each = np.pad(places, (0, len(makers.labels) - len(places))) / places.sum()
-    return np.split(each / makers.sizes[:-1] * makers.sizes.sum(), [2])
+    (groups,) = graph.sides[-1].attributes.values()
+    weights = np.tile(1 / np.log2(np.arange(lists.shape[1]) + 2), len(lists))
+    each = np.bincount(groups.codes[lists].ravel(), weights, len(groups.labels)) / weights.sum()
+    return np.split(each / groups.sizes[:-1] * groups.sizes.sum(), [2])
 
 
-WEIGHTS = metrics.place_weights(10)
+def top_tens(graph, options):
+    recommender = Recommender(fit(graph, options, report=False))
+    return exposures(graph, recommender.lists(0, np.arange(len(graph.sides[0])), 10).nodes)
+
+
+@pytest.mark.parametrize("most_lists", [8000, 600])
+def test_a_small_group_gets_its_due_where_that_takes_few_places(most_lists, monkeypatch):
+    monkeypatch.setattr(fitting, "_MOST_LISTS", (most_lists, 0))
+    monkeypatch.setattr(fitting, "_SAMPLES", (most_lists, 0))
+    large, (small,) = top_tens(shop(1, 6), Hybrid(targets={"exposure_ratio": 0.9}))
+    assert 1 <= small < 2 and large.min() / large.max() >= 0.88
+
+
+def test_many_small_groups_keep_what_they_had_and_get_little_more():
+    graph = social_network(20_000).with_only(["group"])
+    people = graph.sides[0]
+    labels = np.array([people.attributes["group"].label(node) for node in range(len(people))], "O")
+    quiet = np.argsort(people.degrees, kind="stable")[200:400]
+    labels[quiet] = [f"small {number % 10}" for number in range(200)]
+    graph = graph.with_attributes({"group": dict(zip(people.ids.names, labels, strict=True))})
+    _, plain = top_tens(graph, Hybrid(fair=False))
+    large, small = top_tens(graph, Hybrid())
+    assert (plain < 1).all() and (small >= plain).all() and small.mean() < 0.9
+    assert large.min() / large.max() >= 0.9
 
 
 @pytest.mark.parametrize("small_groups, size", [(1, 6), (8, 12)])
@@ -52,5 +74,5 @@ def test_live_prices_on_another_systems_lists_take_nothing_from_small_groups(sma
 
     _, before = shown(live_prices=False)
     large, after = shown()
-    assert (before < 1).all() and (after >= before).all() and after.max() < 1.5
+    assert (before < 0.7).all() and (after > 0.9).all() and after.max() < 1.5
     assert large.min() / large.max() >= 0.85

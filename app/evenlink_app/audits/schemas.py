@@ -54,7 +54,7 @@ class _Heading(BaseModel):
 class StoredAudit(Audit, _Heading):
     model_config = example(
         **_HEADING,
-        findings=["gender: nodes in “f” are shown 24% less often than is their due, …"],
+        findings=["gender: members of “f” are shown 24% less often than is their due, …"],
         systems={"model": {"auc": _AUC, "attributes": {"gender": _GENDER}}},
         options={"mode": "splits", "splits": 1, "k": 10},
         scope={"kind": "unipartite", "nodes": 500, "edges": 4000}

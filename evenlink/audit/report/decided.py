@@ -28,6 +28,8 @@ def what_is_decided(audit: AuditData) -> str | None:
     if audit.verdict != "insufficient_data" or not passed or not undecided:
         return None
     where = f" on the surface {audit.scope.surface}" if audit.surfaces else ""
+    if audit.options.side == "item":
+        where += " in the lists made for items"
     return (
         f"Decided, and within the limits{where}: {passed}. Not decided: {undecided}. "
         "So this is no pass, and no disparity was found either."

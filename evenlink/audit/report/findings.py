@@ -58,6 +58,8 @@ def _by_surface(audit: AuditData) -> Iterator[str]:
 
 
 def _by_attribute(audit: AuditData, judged: dict[str, Fairness], where: str = "") -> Iterator[str]:
+    if audit.options.side == "item":
+        where += "in the lists made for items, "
     for name in sorted(judged, key=lambda each: decided_first(judged[each].verdict)):
         yield from (f"{name}: {where}{text}" for text in _about(audit, name, judged[name]))
 

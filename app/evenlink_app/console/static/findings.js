@@ -3,8 +3,10 @@
 import { h } from "./dom.js";
 import { capitalised, share } from "./words.js";
 
-// A finding names the API's options, for those who would use them.
+// A finding names the API's options, for those who would use them. Stored audits of earlier
+// versions have them outside brackets too.
 const PLAIN_WORDS = [
+  [/ \(`[^`]+`\)/g, ""],
   [/`splits=(\d+)`/g, "$1 rounds of testing"],
   [/`groups_at_serving`/g, "“Look up groups at every request”"],
   [/ with side=\w+/g, " too"],
