@@ -42,7 +42,8 @@ def warm_up() -> None:
     spectral.report(clustering)
     halves = ring.with_attributes({"group": {str(i): "ab"[i // 32] for i in range(64)}})
     fit(halves, Spectral(clusters=4, fair=False, min_balance=0.8))
-    for model in clustering, fit(people, report=False), fit(shop):
+    follows = Graph.from_indices(people.sides, *people.edges(), directed=True)
+    for model in clustering, fit(people, report=False), fit(follows, report=False), fit(shop):
         check_lists(model)
         _serve(model)
     shown = {"request": [1], "node": ["0"], "target": ["9"], "rank": [1], "time": [0.0]}

@@ -42,6 +42,13 @@ def from_pairs(
     return edge_table(ends[0], ends[1], shape, columns, greatest)
 
 
+def mutual_pairs(sources: Ints, targets: Ints) -> int:
+    """How many pairs of distinct nodes these rows link in both directions."""
+    forward = (sources.astype(np.int64) << 32 | targets)[sources < targets]
+    backward = (targets.astype(np.int64) << 32 | sources)[targets < sources]
+    return len(np.intersect1d(forward, backward))
+
+
 def among(nodes: Nodes, table: EdgeTable, kept: Sequence[Ints]) -> tuple[Nodes, EdgeTable]:
     """These nodes of each side, numbered in the order given, and the edges between them."""
     places = [np.full(len(side.ids), -1, np.int32) for side in nodes]

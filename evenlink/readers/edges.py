@@ -50,6 +50,7 @@ def read_edges(
     options: EdgeOptions | None = None,
     *,
     bipartite: bool = False,
+    directed: bool = False,
     filename: str | None = None,
     max_bytes: int = MAX_BYTES,
 ) -> EdgeFile:
@@ -59,6 +60,7 @@ def read_edges(
         source: A file's path, a frame, (source, target) pairs or a SciPy sparse matrix.
         options: How to read it. `docs/files.md` gives the defaults.
         bipartite: Whether the sources are users and the targets items.
+        directed: Whether direction is kept. A file that says it is undirected links both ways.
         filename: The file's own name, where its path has another.
         max_bytes: The most that a file may hold, counted unpacked.
 
@@ -93,7 +95,19 @@ def read_edges(
     least = options.min_weight
     if least is not None and len(rows.sources) and (weights < np.float32(least)).all():
         raise InvalidInput("every edge weighs less than `min_weight`: lower it", "min_weight")
+    if directed and table.reading.directed is False:
+        rows = _both_ways(rows)
+        table.reading.note = "The file declares itself undirected, so each row is read both ways."
     return EdgeFile(rows, table.reading, attributes)
+
+
+def _both_ways(rows: EdgeRows) -> EdgeRows:
+    def joined(first: pa.ChunkedArray, then: pa.ChunkedArray) -> pa.ChunkedArray:
+        return pa.chunked_array([*first.chunks, *then.cast(first.type).chunks], first.type)
+
+    times, weights = (None if each is None else np.tile(each, 2) for each in rows[2:])
+    ends = joined(rows.sources, rows.targets), joined(rows.targets, rows.sources)
+    return EdgeRows(*ends, times, weights)
 
 
 def _node_attributes(nodes: Table | None, options: EdgeOptions) -> AttributeTable | None:

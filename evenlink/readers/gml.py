@@ -7,6 +7,7 @@ from itertools import chain
 
 from evenlink.errors import InvalidInput
 from evenlink.readers.graph_file import KEYS, Elements, graph_table
+from evenlink.readers.reading import Reading
 from evenlink.readers.table import Table
 from evenlink.readers.upload import MAX_LINE_CHARACTERS, Upload
 
@@ -21,10 +22,10 @@ NOT_GML = (
 
 
 def read_gml(upload: Upload) -> Table:
-    return graph_table(_elements(_tokens(upload)), upload)
+    return graph_table(_elements(_tokens(upload), upload.reading), upload)
 
 
-def _elements(tokens: Iterator[tuple[str, int]]) -> Elements:
+def _elements(tokens: Iterator[tuple[str, int]], reading: Reading) -> Elements:
     depth = graphs = start = line = 0
     outer = kind = ""  # The keys of the two outermost brackets that are open.
     fields: dict[str, list[object]] = {}
@@ -46,6 +47,8 @@ def _elements(tokens: Iterator[tuple[str, int]]) -> Elements:
             kind = key
             fields = {}
             start = line
+            if (outer, key) == ("graph", "directed"):
+                reading.directed = _text(value) == "1"
         elif depth == 2:
             fields.setdefault(key, []).append({} if value == "[" else _text(value))
         depth += value == "["

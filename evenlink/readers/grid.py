@@ -48,7 +48,9 @@ def grid_table(batches: Iterator[Batch], upload: Upload, unit: str, start: str =
                 batch = batch.keep(~repeated)
             yield batch
 
-    # KONECT marks a bipartite graph in its first comment.
+    # KONECT gives the kind of graph in its first comment.
+    if declared := re.match(r"% *(a?sym)\b", start):
+        reading.directed = declared[1] == "asym"
     return Table(names, body(), reading, unit, is_two_sided=bool(re.match(r"% *bip\b", start)))
 
 

@@ -11,6 +11,7 @@ import ijson
 
 from evenlink.errors import InvalidInput, TooLarge
 from evenlink.readers.graph_file import Elements, graph_table
+from evenlink.readers.reading import Reading
 from evenlink.readers.records import Records
 from evenlink.readers.table import Table
 from evenlink.readers.upload import MAX_LINE_CHARACTERS, Upload
@@ -68,7 +69,7 @@ def _elements(upload: Upload) -> Elements:
     kinds = []
     try:
         events = ijson.basic_parse(ijson.from_iter(filter(None, _pieces(upload))))
-        for kind in _lists(events, "", *next(events)):
+        for kind in _lists(events, upload.reading, "", *next(events)):
             kinds.append(kind)
             for number, first in enumerate(_members(events), 1):
                 yield kind, _fields(_value(_bounded(events), *first), kind, number), number
@@ -96,13 +97,15 @@ def _pieces(upload: Upload) -> Iterator[bytes]:
     yield NAN.sub("null", rest).encode()
 
 
-def _lists(events: Events, key: str, event: str, value: Any) -> Iterator[str]:
+def _lists(events: Events, reading: Reading, key: str, event: str, value: Any) -> Iterator[str]:
     """The kind of each list, once it has opened. Cytoscape keeps the graph under "elements"."""
     if event == "start_array" and key in KINDS:
         yield KINDS[key]
     elif event == "start_map" and key in ("", "elements"):
         for _, inner in _members(events):
-            yield from _lists(events, inner or "unnamed", *next(events))
+            yield from _lists(events, reading, inner or "unnamed", *next(events))
+    elif (key, event) == ("directed", "boolean"):
+        reading.directed = value
     else:
         _value(_bounded(events), event, value)
 

@@ -39,6 +39,8 @@ def read_matrix_market(upload: Upload) -> Table:
         )
     dense = head[1] == "array"
     symmetric = head[3] == "symmetric"
+    if symmetric:
+        upload.reading.directed = False
     rows, columns = int(head[4]), int(head[5])
     if rows != columns and (symmetric or not upload.bipartite):
         raise InvalidInput(

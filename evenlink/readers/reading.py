@@ -30,6 +30,19 @@ class Reading(BaseModel):
         None, description="A column of event types among them, which `weights` would read."
     )
     skipped: dict[Skipped, int] = Field(default_factory=dict, description="Rows, by reason.")
+    directed: bool | None = Field(None, description="What the file says of itself, if anything.")
+    merged_pairs: int = Field(
+        0, description="Pairs that a directed file links both ways, and that became one edge."
+    )
+    note: str | None = Field(None, description="What became of the direction that it declares.")
+
+    def lose_direction(self, merged_pairs: int) -> None:
+        """Record that a file which declares itself directed became a unipartite graph."""
+        self.merged_pairs = merged_pairs
+        self.note = (
+            "The file declares itself directed, and its direction was dropped. Pairs that were "
+            f"linked both ways, and were merged: {merged_pairs:,}. `kind=directed` keeps it."
+        )
 
     def skip(self, reason: Skipped, rows: int = 1) -> None:
         if rows:

@@ -44,6 +44,7 @@ class Handler(ContentHandler):
             self.defaults["edge"]["weight"] = "1"  # Gephi leaves it out.
         self.ended: list[tuple[str, dict[str, object], int]] = []
         self.unended = 0  # Characters since a tag last ended.
+        self.directions: set[str | None] = set()  # What the graph and its edges declare.
 
     def startElement(self, name: str, attrs: AttributesImpl) -> None:
         line = self.parser.getLineNumber() or 0
@@ -85,7 +86,10 @@ class Handler(ContentHandler):
                 inline = {key: given[key] for key in self.inline if key in given}
                 fields = own | self.defaults[tag.name] | inline | tag.values | own
                 self.ended.append((tag.name, fields, tag.line))
+                if given.get("directed") == "true" or given.get("type") == "directed":
+                    self.directions.add("directed")
             case "graph" if "graph" not in parent.values:
+                self.directions.add(given.get("edgedefault", given.get("defaultedgetype")))
                 if parent.name == "graphml":
                     parent.values["graph"] = tag.line
             case "graph" | "hyperedge":
@@ -115,6 +119,8 @@ def _elements(upload: Upload) -> Elements:
             yield from handler.ended
             handler.ended.clear()
         parser.close()
+        if handler.directions & {"directed", "undirected", "mutual"}:
+            upload.reading.directed = "directed" in handler.directions
         yield from handler.ended
     except DefusedXmlException as error:
         raise InvalidInput("the XML has a DOCTYPE, which can name files: delete it") from error

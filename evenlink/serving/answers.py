@@ -43,6 +43,13 @@ class Answer(NamedTuple):
         """For each entry, the owner's neighbours that did most for it."""
         return reasons(self.served.source, self.row, self.nodes)
 
+    def are_followers(self) -> list[bool]:
+        """In a directed graph, for each entry, whether it follows the owner."""
+        owners = self.served.source.owners
+        owner = int(owners.nodes[self.row])
+        edges = owners.graph.sides[owners.side].edges
+        return [owner >= 0 and edges.get(node, owner) is not None for node in self.nodes]
+
     def next_cursor(self) -> str | None:
         """The cursor of the next page, unless this one is short or too deep."""
         request, skipped = self.served.request, self.served.skipped

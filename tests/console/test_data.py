@@ -17,6 +17,26 @@ def test_the_kind_must_be_chosen_and_one_kind_of_node_comes_with_a_hint(visit, e
     expect(visitor.page.locator(".preview")).to_contain_text("7 in the first is the same person")
 
 
+def test_a_directed_file_is_offered_its_direction(visit, expect):
+    visitor = visit("#/new")
+    visitor.field("Name").fill("follows")
+    visitor.field("Kind").select_option("People to people")
+    edges = "".join(f"edge [ source {u} target {v} ] " for u, v in ((1, 2), (2, 1), (2, 3)))
+    gml = f"graph [ directed 1 {edges}]".encode()
+    file = {"name": "follows.gml", "mimeType": "text/plain", "buffer": gml}
+    visitor.field("File of links").set_input_files(file)
+    visitor.button("Preview").click()
+    preview = visitor.page.locator(".preview")
+    expect(preview).to_contain_text("would be merged: 1.")
+    expect(preview).to_contain_text("People3Links2")
+
+    visitor.button("Keep the direction").click()
+    expect(preview).to_contain_text("People3Links3")
+    expect(visitor.button("Keep the direction")).to_have_count(0)
+    visitor.button("Create the graph").click()
+    expect(visitor.page.locator("main")).to_contain_text("KindWho follows whom")
+
+
 def test_refusals_are_in_plain_words_and_their_remedies_are_buttons(visit, expect, cinema):
     visitor = visit("#/new")
     visitor.refusals = [409, 422]

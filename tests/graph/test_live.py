@@ -90,7 +90,7 @@ def lists(recommender, s, scoring, conditions):
 
 class ChangingGraph(RuleBasedStateMachine):
     @initialize(
-        kind=st.sampled_from(["unipartite", "bipartite"]),
+        kind=st.sampled_from(["unipartite", "bipartite", "directed"]),
         edges=st.sampled_from([5, 9]),
         options=st.sampled_from([Embedding, Hybrid]),
     )
@@ -113,7 +113,7 @@ class ChangingGraph(RuleBasedStateMachine):
         if self.kind == "bipartite":
             return source, target
         assume(source != target)
-        return tuple(sorted((source, target)))
+        return (source, target) if self.kind == "directed" else tuple(sorted((source, target)))
 
     @rule(data=st.data())
     def add_events(self, data):
@@ -142,7 +142,9 @@ class ChangingGraph(RuleBasedStateMachine):
 
     @rule(source=nodes, target_=nodes, present=st.booleans())
     def block(self, source, target_, present):
-        (self.blocks.add if present else self.blocks.discard)(self.ordered(source, target_))
+        pair = self.ordered(source, target_)
+        for each in [pair] if self.kind == "bipartite" else [pair, pair[::-1]]:
+            (self.blocks.add if present else self.blocks.discard)(each)
         self.served.change([self.served.graph.pair("block", source, target_, present)])
 
     @rule(s=sides, node=nodes, present=st.booleans())
@@ -164,7 +166,7 @@ class ChangingGraph(RuleBasedStateMachine):
     @rule(s=sides, node=nodes)
     def erase(self, s, node):
         def stays(pair):
-            return node not in pair if self.kind == "unipartite" else pair[s] != node
+            return node not in pair if self.kind != "bipartite" else pair[s] != node
 
         self.pairs = {pair: values for pair, values in self.pairs.items() if stays(pair)}
         self.blocks = set(filter(stays, self.blocks))
@@ -185,6 +187,10 @@ class ChangingGraph(RuleBasedStateMachine):
     def partners(self, pairs, s, node):
         ends = (0, 1) if self.kind == "unipartite" else (s,)
         return {pair[1 - end]: pair for pair in pairs for end in ends if pair[end] == node}
+
+    def linked(self, s):
+        ends = (s,) if self.kind == "bipartite" else (0, 1)
+        return {pair[end] for pair in self.weighing(3) for end in ends}
 
     def weighing(self, least):
         return {pair for pair, values in self.pairs.items() if values["weight"] >= least}
@@ -224,6 +230,11 @@ class ChangingGraph(RuleBasedStateMachine):
                 names = list(map(live.sides[live.other_side(s)].name, indices[own]))
                 expected = self.partners(self.weighing(3), s, side.name(node))
                 assert sorted(names) == sorted(expected)
+                if self.kind == "directed":
+                    followers = side.histories(np.array([node]), incoming=True).indices
+                    wanted = self.partners(self.weighing(3), 1, side.name(node))
+                    assert sorted(map(side.name, followers)) == sorted(wanted)
+                    assert side.in_degrees[node] == len(wanted)
                 if live.base.edge_count:
                     assert times[own].tolist() == [self.pairs[expected[n]]["time"] for n in names]
                     events = side.events(np.array([node]))
@@ -239,9 +250,8 @@ class ChangingGraph(RuleBasedStateMachine):
             for conditions, test in FILTERS:
                 assert side.catalog.passing(conditions).tolist() == list(map(test, described))
             shown = {side.name(index) for index in np.flatnonzero(side.listable_with_new)}
-            linked = {node for node in NAMES if self.partners(self.weighing(3), s, node)}
             catalogued = {node for node, values in self.catalogs[s].items() if values}
-            assert shown == (linked | catalogued) - self.hidden[s]
+            assert shown == (self.linked(s) | catalogued) - self.hidden[s]
 
     @invariant()
     def lists_hold_all_that_may_be_listed_and_nothing_else(self):
@@ -250,7 +260,7 @@ class ChangingGraph(RuleBasedStateMachine):
         for s in range(len(self.hidden)):
             other = live.other_side(s)
             described = self.catalogs[other]
-            listable = {node for node in NAMES if self.partners(self.weighing(3), other, node)}
+            listable = self.linked(other)
             if isinstance(self.model.options, Hybrid):
                 listable |= {node for node, values in described.items() if values}
             for scoring, (conditions, test) in zip(SCORINGS, [UNFILTERED, *FILTERS], strict=False):
@@ -258,10 +268,10 @@ class ChangingGraph(RuleBasedStateMachine):
                 found = lists(self.served, s, scoring, conditions)
                 for node, (source, scores) in lists(fresh, s, scoring, conditions).items():
                     barred = set(self.partners(self.weighing(1) | self.blocks, s, node))
-                    barred |= self.hidden[other] | ({node} if self.kind == "unipartite" else set())
+                    barred |= self.hidden[other] | ({node} if self.kind != "bipartite" else set())
                     assert found[node][1].keys() == passing - barred
                     assert found[node] == (source, pytest.approx(scores, rel=1e-3))
 
 
 TestChangingGraph = ChangingGraph.TestCase
-TestChangingGraph.settings = settings(max_examples=16, stateful_step_count=15)
+TestChangingGraph.settings = settings(max_examples=24, stateful_step_count=15)

@@ -31,7 +31,7 @@ def erased_nodes(session: Session, record: GraphRecord, changes: Iterable[Change
 
 def is_loop(graph: LiveGraph, change: Change) -> bool:
     """Whether the change pairs a node with itself, which no graph holds."""
-    return change.is_pair and graph.kind == "unipartite" and change.node == change.other
+    return change.is_pair and graph.kind != "bipartite" and change.node == change.other
 
 
 def outcome_of(graph: LiveGraph, key: Key, change: Change, erased: set[Node]) -> str | None:

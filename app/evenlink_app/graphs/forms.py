@@ -40,7 +40,10 @@ class GraphForm(EdgesForm):
         description="Up to 64 letters, digits, dots, dashes and underscores.",
         examples=["friends"],
     )
-    kind: Kind = Field(description="`bipartite` if the sources are users and the targets items.")
+    kind: Kind = Field(
+        description="`bipartite` if the sources are users and the targets items, and `directed` if "
+        "the sources follow the targets."
+    )
 
 
 class AttributesForm(AttributeOptions, SideForm):

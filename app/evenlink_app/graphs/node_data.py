@@ -41,6 +41,10 @@ class NodeInGraph(BaseModel):
     """The same with their times and weights, latest first."""
     seen: list[PairEvents]
     """Its pairs under `min_weight`."""
+    followers: list[PairEvents] | None = None
+    """In a directed graph, the edges that lead to it. `neighbours` and `edges` lead from it."""
+    seen_by: list[PairEvents] | None = None
+    """In a directed graph, the pairs under `min_weight` that lead to it."""
     former_neighbours: list[str]
     """Edges that were removed, and that the log still names."""
     attributes: dict[str, str | None]
@@ -59,9 +63,11 @@ def node_in_graph(
     own = graph.sides[side]
     others = graph.sides[graph.other_side(side)]
     index = own.index(node)
-    edges, seen = (
-        pair_events(pairs.base, _row(pairs, index), others.name) for pairs in (own.edges, own.seen)
-    )
+
+    def events_in(pairs: LiveEdges) -> list[PairEvents]:
+        return pair_events(pairs.base, _row(pairs, index), others.name)
+
+    edges = events_in(own.edges)
     # The removal of a pair stays in the log when new events bring it back.
     removed = [c for c in logged if c.kind == "edge" and c.value is None and graph.holds(c)]
     found = NodeInGraph(
@@ -69,7 +75,9 @@ def node_in_graph(
         side=graph.base.side_names[side],
         neighbours=sorted(edge.node for edge in edges),
         edges=edges,
-        seen=seen,
+        seen=events_in(own.seen),
+        followers=events_in(own.incoming) if graph.base.is_directed else None,
+        seen_by=events_in(own.seen_by) if graph.base.is_directed else None,
         former_neighbours=[
             c.other if (c.side, c.node) == (side, node) else c.node for c in removed
         ],
@@ -100,11 +108,13 @@ def history(graph: LiveGraph, query: HistoryQuery) -> History:
         )
         for _, edge in _pairings(own.base, _row(own.edges, index), others.name, query.k)
     ]
+    followers = int(own.in_degrees[index]) if graph.base.is_directed else None
     return History(
         node=query.node,
         side=graph.base.side_names[side],
         properties=own.catalog.properties(index),
-        count=int(own.degrees[index]),
+        count=int(own.degrees[index]) - (followers or 0),
+        followers=followers,
         items=items,
     )
 

@@ -15,6 +15,7 @@ from evenlink.graph.edges import EdgeRules
 from evenlink.graph.graph import Graph, side_names
 from evenlink.graph.ids import Ids
 from evenlink.graph.numbering import NumberedRows
+from evenlink.graph.tables import mutual_pairs
 from evenlink.readers import (
     AttributeFile,
     CatalogFile,
@@ -74,7 +75,8 @@ def side_revision(
 
 def edges_revision(backends: Backends, form: EdgesForm, record: GraphRecord) -> Revision:
     """The edges and seen pairs of a file, and the attributes that a graph file's nodes have."""
-    file = read_form(backends, form, read_edges, bipartite=record.kind == "bipartite")
+    bipartite, directed = record.kind == "bipartite", record.kind == "directed"
+    file = read_form(backends, form, read_edges, bipartite=bipartite, directed=directed)
     report = _report(file)
     attributes = file.attributes
     rows = NumberedRows.of(file.all_rows, len(record.node_tables))
@@ -90,9 +92,11 @@ def edges_revision(backends: Backends, form: EdgesForm, record: GraphRecord) -> 
     is_heavy = np.broadcast_to(rules.is_edge(rows.columns.get("weight", np.nan)), len(rows.sources))
     heavy = int(np.count_nonzero(is_heavy))
     report.below_min_weight = len(rows.sources) - heavy
-    if record.kind == "unipartite":
+    if record.kind == "unipartite" and report.reading.directed:
+        report.reading.lose_direction(mutual_pairs(rows.sources, rows.targets))
+    if not bipartite:
         report.self_loops = int(np.count_nonzero((rows.sources == rows.targets) & is_heavy))
-    graph = Graph.from_numbered(rows, rules)
+    graph = Graph.from_numbered(rows, rules, directed)
     report.duplicates = heavy - report.self_loops - graph.edge_count
     report.repeats = len(graph.edge_table().earlier.times) if graph.sides[0].has_repeats else 0
     if not graph.edge_count:
@@ -105,7 +109,7 @@ def edges_revision(backends: Backends, form: EdgesForm, record: GraphRecord) -> 
     if attributes:
         revision.labelling = attributes.rules
         everyone = NodeTable.of(attributes.ids, attributes.labels)
-        if graph.kind == "unipartite":
+        if not bipartite:
             everyone = everyone.take(np.flatnonzero(~_erased(backends, record, 0, attributes.ids)))
         revision.node_tables = dict(enumerate(graph.by_side(everyone)))
     return revision

@@ -74,7 +74,7 @@ upload_routes = APIRouter(prefix=GRAPH, tags=["Graphs"], route_class=_UploadRout
 def create_graph(
     call: Call, form: Annotated[GraphForm, _MULTIPART], response: Response
 ) -> GraphSummary:
-    """A pair keeps each distinct time. Direction and self-loops are dropped and counted."""
+    """A pair keeps each distinct time. Self-loops are dropped and counted."""
     if not call.key.sees(form.name):
         raise no_such_graph(form.name)
     if form.dry_run:

@@ -163,6 +163,8 @@ class History(BaseModel):
     properties: dict[str, Value]
     """The node's own."""
     count: int
-    """All of its edges."""
+    """All of its edges or, in a directed graph, those whom it follows."""
+    followers: int | None = None
+    """In a directed graph, how many follow it."""
     items: list[HistoryEntry]
     """The latest `k`, latest first."""

@@ -74,7 +74,7 @@ def compare(before: Graph, after: Graph) -> Replacing:
     old_edges = before.matrix(bool)[places[0][shared[0]]][:, places[-1][shared[-1]]]
     new_edges = after.matrix(bool)[shared[0]][:, shared[-1]]
     entries = old_edges.multiply(new_edges).nnz
-    edges = entries if before.kind == "bipartite" else entries // 2
+    edges = entries // 2 if before.kind == "unipartite" else entries
     nodes = sum(map(len, shared))
     return Replacing(
         nodes_kept=nodes,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from evenlink.graph.edges import EdgeTable
 from evenlink.model.model import Model
 from evenlink.model.packing import pack_model, unpack_model
 from evenlink_app.graphs.node_data import labels_in, pair_events
@@ -23,6 +24,8 @@ class NodeInModel(BaseModel):
     model: str
     neighbours: list[str]
     edges: list[PairEvents]
+    followers: list[PairEvents] | None = None
+    """In a directed graph, the edges that led to it."""
     attributes: dict[str, str | None]
     """As they were when it was trained."""
     vector: list[float] | None = None
@@ -63,10 +66,15 @@ class ModelFiles(ProductKind[Model]):
         index = own.ids.position(node)
         if index < 0:
             return None
+
+        def events_in(table: EdgeTable) -> list[PairEvents]:
+            return pair_events(table, table.rows(np.array([index])), other.ids.name)
+
         return NodeInModel(
             model=bundle.id,
             neighbours=other.ids.take(own.neighbours(index)).names,
-            edges=pair_events(own, own.rows(np.array([index])), other.ids.name),
+            edges=events_in(own),
+            followers=own.incoming and events_in(own.incoming),
             attributes=labels_in(own, node),
             **content.describe(side, index),
         )

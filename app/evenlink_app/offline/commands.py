@@ -46,7 +46,11 @@ def add_commands(command: Callable[..., argparse.ArgumentParser]) -> None:
 
 def _add_inputs(add: Callable[..., object]) -> None:
     add("--edges", **_FILE, help="the edges, and options of an upload such as min_weight=4")
-    add("--kind", choices=["unipartite", "bipartite"], help="bipartite is for users and items")
+    add(
+        "--kind",
+        choices=["unipartite", "bipartite", "directed"],
+        help="bipartite is for users and items, directed for follows",
+    )
     add("--attributes", **_FILE, action="append", default=[], help="one side's attributes")
     add("--catalog", **_FILE, action="append", default=[], help="one side's properties")
     add("--train", **_OPTIONS, help="options of the model, such as method=debayes")

@@ -104,7 +104,7 @@ def pair_scores(chosen: Chosen, asked: schemas.ScoresRequest) -> Steps[Response]
     listed = graph.other_side(0)
     targets = find_all(recommender.find_listed, listed, (target for _, target in asked.pairs))
     known = (sources >= 0) & (targets >= 0)
-    if graph.kind == "unipartite":
+    if graph.kind != "bipartite":
         known &= sources != targets
     # A source's pairs go together, so that its history is read once.
     by_source = np.flatnonzero(known)[np.argsort(sources[known], kind="stable")]

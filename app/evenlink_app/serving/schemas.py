@@ -135,6 +135,8 @@ class Entry(Neighbour):
     score: float
     because: list[Neighbour] | None = None
     """With `because`, strongest first. It is empty if no path leads to the entry."""
+    is_follower: bool | None = None
+    """With `because` in a directed graph: whether the entry follows the list's owner."""
 
 
 class Shown(BaseModel):

@@ -146,6 +146,9 @@ class Lister:
             name = answer.served.source.pool.name
             for item, reasons in zip(items, answer.because(), strict=True):
                 item["because"] = self._described(answer, reasons, list(map(name, reasons)))
+            if answer.served.source.owners.graph.kind == "directed":
+                for item, is_follower in zip(items, answer.are_followers(), strict=True):
+                    item["is_follower"] = is_follower
         return items
 
     def _described(self, answer: Answer, nodes: list[int], names: list[str]) -> list[Json]:

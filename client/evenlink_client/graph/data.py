@@ -20,14 +20,15 @@ class DataOperations(Handle):
     async def create(
         self,
         edges: Table,
-        kind: Literal["unipartite", "bipartite"],
+        kind: Literal["unipartite", "bipartite", "directed"],
         **options: Unpack[types.CreateGraphOptions],
     ) -> types.GraphSummary:
         """Make the graph from a file or a frame with a row for each edge.
 
         Args:
             edges: A path or a data frame.
-            kind: `bipartite` if the sources are users and the targets items.
+            kind: `bipartite` if the sources are users and the targets items, and `directed` if
+                the sources follow the targets.
             options: How to read it, such as the columns `source`, `target` and `time`.
 
         Example:

@@ -85,7 +85,7 @@ class _Census:
             for name, attribute in table.attributes.items()
         }
         self._listable = np.pad(side.listable_with_new[:count], (0, len(labels)))
-        self._degrees = np.pad(side.degrees[:count], (0, len(labels)))
+        self._degrees = np.pad(side.in_degrees[:count], (0, len(labels)))
         self._known = self._listable.copy()
         for attribute in self._attributes.values():
             self._known |= attribute.codes >= 0

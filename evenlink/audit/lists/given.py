@@ -25,7 +25,7 @@ def held_out_keys(edges: Sequence[tuple[str, str]], trained: Graph) -> Ints:
         trained.sides[end].ids.find(list(map(itemgetter(end), edges))) for end in (0, -1)
     )
     usable = (sources >= 0) & (targets >= 0)
-    if trained.kind == "unipartite":
+    if trained.kind != "bipartite":
         usable &= sources != targets
     if not usable.any():
         raise InvalidInput(
@@ -65,7 +65,7 @@ def index_lists(
     _require_known(listed < 0, np.repeat(np.arange(len(nodes)), lengths), "places hold")
     lists = np.full((len(nodes), lengths.max()), -1, np.int32)
     lists[np.arange(lists.shape[1]) < lengths[:, None]] = listed
-    if graph.kind == "unipartite":
+    if graph.kind != "bipartite":
         lists[lists == nodes[:, None]] = -1
     lists[_repeats(lists)] = -1
     known = np.flatnonzero(nodes >= 0)

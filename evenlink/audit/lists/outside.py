@@ -69,7 +69,7 @@ def shown_lists(
         for own, each in zip(ids, graph.sides, strict=True)
     ]
     known = _known(live.sides[listed], tables[listed])
-    one_sided = live.kind == "unipartite"
+    one_sided = live.kind != "bipartite"
     usable = usable_places(runs, live.base.sides[side], known, options.k, one_sided)
     owners = np.zeros(len(ids[side]), bool)
     owners[usable.places.owners] = True
@@ -118,7 +118,7 @@ def _gathered(
     population = Population(
         owners=owners,
         listable=shown | _padded(listed.listable_with_new, listed, count),
-        degrees=_padded(listed.degrees, listed, count),
+        degrees=_padded(listed.in_degrees, listed, count),
         sampling="stream" if options.mode == "impressions" else "uniform",
         strangers=int((owners & ~_known(live.sides[side], tables[side])).sum()),
         allowed=allowed,

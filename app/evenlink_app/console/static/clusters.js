@@ -9,8 +9,11 @@ import { byLabel, count, counted, share } from "./words.js";
 const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
 
 export async function clusterCards(graph, model) {
-  const { clusters, balance } = await call({ path: graphPath(graph, "models", model.id, "clusters") });
-  return Object.entries(balance).map((entry) => makeUp(clusters, ...entry));
+  const report = await call({ path: graphPath(graph, "models", model.id, "clusters") });
+  return [
+    report.ignores_direction && note("Clusters ignore direction: two people are linked if either follows the other."),
+    ...Object.entries(report.balance).map((entry) => makeUp(report.clusters, ...entry)),
+  ];
 }
 
 const sizeOf = ({ size, sides }) =>

@@ -17,7 +17,7 @@ export const attributeNames = (graph) => [...new Set(graph.attributes.map(({ nam
 
 /** The attributes of those who are listed to this side, which are the ones that can be balanced. */
 export const listedAttributes = (graph, side) => graph.attributes
-  .filter((attribute) => graph.kind === "unipartite" || attribute.side !== (side ?? "user"))
+  .filter((attribute) => graph.kind !== "bipartite" || attribute.side !== (side ?? "user"))
   .map(({ name }) => name);
 
 /** The sides that have a catalogue. In a graph of people, the one side is null. */

@@ -34,7 +34,8 @@ export function listView(graph, query, answer, { explains, title, against = answ
         "Because of ", item.because.map((each, place) => [place > 0 && "; ", nameOf(each, title)]));
     const line = [
       h("span", { class: "name", title: `Id ${item.node}` },
-        nameOf(item, title), " ", !known.has(item.node) && tag("Differs")),
+        nameOf(item, title), " ", !known.has(item.node) && tag("Differs"), " ",
+        item.is_follower && tag("Follows them")),
       h("span", { class: "score" }, chance(item.score)),
       reasons,
     ];

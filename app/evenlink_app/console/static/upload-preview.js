@@ -3,8 +3,8 @@
 import { h } from "./dom.js";
 import { propertyList, sizeOf } from "./graph-facts.js";
 import { groupSizes } from "./measures.js";
-import { facts, given, note, table, warning } from "./parts.js";
-import { capitalised, count, share } from "./words.js";
+import { facts, given, note, row, table, warning } from "./parts.js";
+import { capitalised, count, KINDS, share } from "./words.js";
 
 const DROPPED = {
   duplicates: "Rows merged with another",
@@ -17,8 +17,8 @@ const DROPPED = {
 const UPLOADS = { edges: "upload", attributes: "attribute_upload", catalog: "catalog_upload" };
 const entriesAs = (object, show) => Object.fromEntries(Object.entries(object).map(show));
 
-/** `graph` is the summary that the graph would have. */
-export function uploadPreview(graph, holding) {
+/** `graph` is the summary that the graph would have. `keepDirection` is a button, if the kind is still open. */
+export function uploadPreview(graph, holding, keepDirection) {
   const upload = graph[UPLOADS[holding]];
   const outcome = {
     edges: () => [h("h3", "What it gives"), facts(sizeOf(graph)), oneKindHint(graph), replacement(graph)],
@@ -32,6 +32,7 @@ export function uploadPreview(graph, holding) {
     reading(upload),
     upload.reading.unused_types && note("The event types in ", given(upload.reading.unused_types),
       " were not read, so a view counts as much as a purchase. Give each type a weight to change that."),
+    directionNote(graph, upload.reading, keepDirection),
     outcome[holding](),
     note("Nothing is stored yet. If this is wrong, open “How to read the file”."),
   ];
@@ -52,7 +53,18 @@ function reading(upload) {
   });
 }
 
-const oneKindHint = ({ kind }) => kind === "unipartite" &&
+function directionNote({ kind }, { directed, merged_pairs: merged, note: isNoted }, keepDirection) {
+  if (!isNoted) return null;
+  if (!directed) return note("The file says that its links have no direction, so each is read both ways.");
+  return [
+    warning(`The file says that its links have a direction, which “${KINDS[kind]}” drops. `,
+      `Pairs that link both ways, and would be merged: ${count(merged)}.`,
+      !keepDirection && ` To keep it, make a new graph of the kind “${KINDS.directed}”.`),
+    keepDirection && row(keepDirection),
+  ];
+}
+
+const oneKindHint = ({ kind }) => kind !== "bipartite" &&
   note("Both columns are read as people: 7 in the first is the same person as 7 in the second. ",
     "If the second holds films, products or other items, the graph must be “Users to items”.");
 

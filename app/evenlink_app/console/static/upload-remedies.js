@@ -4,14 +4,20 @@ import { unfold } from "./forms.js";
 import { button, link, pageOf } from "./parts.js";
 import { causeOf } from "./problems.js";
 
+const retryButton = (form, title, change) => button(title, () => {
+  change();
+  form.dispatchEvent(new Event("input"));
+  form.requestSubmit();
+});
+
+/** Only a new graph's form has a kind to change. */
+export const keepDirection = (form) => form.elements.kind &&
+  retryButton(form, "Keep the direction", () => (form.elements.kind.value = "directed"));
+
 /** Rewords the problem and gives it remedies, where the choices that settle it are known. */
 export function advise(problem, form) {
   const controlOf = (name) => [...form.elements].findLast((each) => each.name === name);
-  const retry = (title, change) => button(title, () => {
-    change();
-    form.dispatchEvent(new Event("input"));
-    form.requestSubmit();
-  });
+  const retry = (title, change) => retryButton(form, title, change);
   const set = (name, value, title) => retry(title, () => (controlOf(name).value = value));
   const tick = (name, title) => retry(title, () => (controlOf(name).checked = true));
   const choices = (name, ...values) => [...controlOf(name).options]

@@ -6,7 +6,7 @@ import { field, fields, form, input, submit } from "./forms.js";
 import { loading, note, row } from "./parts.js";
 import { optionFields } from "./upload-options.js";
 import { uploadPreview } from "./upload-preview.js";
-import { advise } from "./upload-remedies.js";
+import { advise, keepDirection } from "./upload-remedies.js";
 
 const FILES = {
   edges: ["File of links", "One link a row, such as user, item and time. CSV, Excel, Parquet, JSON or a graph file."],
@@ -33,7 +33,7 @@ export function uploadForm({ holding, request, leading, confirmation, check, onD
     previewed = await call({ ...request, form: data }).finally(() => fill(preview));
     if (edits !== editsAtStart) return forgetPreview();
     const shown = h("div", { class: "preview" },
-      uploadPreview(previewed, holding), submit(confirmation));
+      uploadPreview(previewed, holding, keepDirection(element)), submit(confirmation));
     fill(preview, shown);
     firstButton.hidden = true;
     focusOn(shown);

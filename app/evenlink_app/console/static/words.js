@@ -25,7 +25,7 @@ export function period(seconds) {
   return seconds === length ? unit : counted(seconds / length, unit);
 }
 
-export const KINDS = { bipartite: "Users to items", unipartite: "People to people" };
+export const KINDS = { bipartite: "Users to items", unipartite: "People to people", directed: "Who follows whom" };
 
 /** What one node of a side is called. */
 export const noun = (graph, side) => (graph.kind === "bipartite" ? side ?? "user" : "person");

@@ -15,6 +15,7 @@ from evenlink.audit.measures.held_out.pair_grid import PairGrid
 from evenlink.audit.results import Measure
 from evenlink.audit.statistics.intervals import TAIL, z_score
 from evenlink.graph.attributes import Attribute
+from evenlink.graph.graph import Kind
 from evenlink.metrics.sums import LEAST_SHOWN, quotient, summing_matrix
 
 _RESAMPLES = 400
@@ -36,7 +37,7 @@ class Means(NamedTuple):
     def shown(self, grouping: Grouping, a: int, b: int) -> float | None:
         """The mean of listing group a and listed group b, unless it describes too few nodes."""
         # A unipartite pair within one group is counted from both ends.
-        pairs = self.counts[a, b] / (2 if grouping.one_sided and a == b else 1)
+        pairs = self.counts[a, b] / (2 if grouping.graph.kind == "unipartite" and a == b else 1)
         least = min(grouping.listing.sizes[a], grouping.listed.sizes[b], pairs)
         return float(self.values[a, b]) if least >= LEAST_SHOWN else None
 
@@ -106,14 +107,14 @@ def grid_means(
     counts = np.outer(mine.members.sum(axis=1), theirs.members.sum(axis=1))
     if grid.one_sided:
         counts[np.diag_indices_from(counts)] -= mine.members.power(2).sum(axis=1)
-    return _means(sums, counts, mine, theirs, grouping.one_sided, rng)
+    return _means(sums, counts, mine, theirs, grouping.graph.kind, rng)
 
 
 def edge_means(
     us: Ints, vs: Ints, values: Floats, grouping: Grouping, rng: np.random.Generator
 ) -> Means:
     """Over these pairs of a listing node and a listed one."""
-    if grouping.one_sided:
+    if grouping.graph.kind == "unipartite":
         us, vs = np.r_[us, vs], np.r_[vs, us]
         values = np.tile(values, 2)
     rows, us = np.unique(us, return_inverse=True)
@@ -124,22 +125,25 @@ def edge_means(
         mine.members @ sparse.csr_array((entries, (us, vs))) @ theirs.members.T
         for entries in (values, np.ones(len(values)))
     )
-    return _means(sums, counts, mine, theirs, grouping.one_sided, rng)
+    return _means(sums, counts, mine, theirs, grouping.graph.kind, rng)
 
 
 def _means(
-    sums: Any, counts: Any, mine: _Units, theirs: _Units, one_sided: bool, rng: np.random.Generator
+    sums: Any, counts: Any, mine: _Units, theirs: _Units, kind: Kind, rng: np.random.Generator
 ) -> Means:
     """From dense or sparse tables of listing units by listed units."""
     values, totals, errors = _resample(theirs.by_group(sums), theirs.by_group(counts), mine, rng)
     across = errors
-    if not one_sided:
+    if kind != "unipartite":
         across = _resample(mine.by_group(sums.T), mine.by_group(counts.T), theirs, rng)[2]
     compared = totals > 1e-9
     compared[-1] = compared[:, -1] = False
-    if one_sided:
+    if kind == "unipartite":
         compared = np.triu(compared)
     errors = errors[:, compared] + across.transpose(0, 2, 1)[:, compared]
+    if kind == "directed":
+        # A person is sampled for both roles at once, so the two errors may add up.
+        errors *= np.sqrt(2)
     return Means(values, totals, compared, errors)
 
 

@@ -121,11 +121,12 @@ async function lists({ graph, can }, asker, { title, filter, surface }) {
 
 async function historyCard(graph, { node, side }, title) {
   const query = { node, side, k: HISTORY_SHOWN, fields: title };
-  const { count, items } = await call({ path: graphPath(graph, "neighbours"), query });
+  const { count, followers, items } = await call({ path: graphPath(graph, "neighbours"), query });
   const isTimed = items.some(({ time }) => time != null);
   return card(["History of ", given(node)],
     note(counted(count, "link"),
-      count > items.length && `, of which these are ${isTimed ? "the latest " : ""}${items.length}`, "."),
+      count > items.length && `, of which these are ${isTimed ? "the latest " : ""}${items.length}`, ".",
+      followers != null && ` They have ${counted(followers, "follower")}.`),
     h("ul", { class: "chips" }, items.map((item) =>
       h("li", nameOf(item, title), item.time != null && h("small", ` ${day(1000 * item.time)}`)))));
 }

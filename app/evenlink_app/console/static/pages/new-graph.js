@@ -23,7 +23,8 @@ export const newGraphPage = (view) => [
     leading: [
       field("Name", input("name", { required: true }), NAME_RULE),
       field("Kind", select("kind", [["", "Choose one"], ...Object.entries(KINDS)]),
-        "Viewers and films, or buyers and products, are users and items. Friends or co-authors are people."),
+        "Viewers and films, or buyers and products, are users and items. Friends or co-authors are people. " +
+        "Follows, messages and citations go one way."),
     ],
     check,
     confirmation: "Create the graph",

@@ -61,6 +61,7 @@ function storedCard({ graph }, who, stored, erasures) {
   return card(["Stored about ", given(stored.node)],
     facts({
       Links: count(stored.neighbours.length),
+      Followers: stored.followers && count(stored.followers.length),
       Groups: groups.length ? given(groups.map((entry) => entry.join(": ")).join(", ")) : "None",
       Hidden: stored.hidden ? "Yes" : "No",
       Blocked: count(stored.blocked.length),
