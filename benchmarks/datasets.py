@@ -108,7 +108,9 @@ def held_out(graph: Graph, seed: int = 0) -> Holdout:
     """Each user's last event if there are times, and otherwise a fifth of the edges."""
     rng = np.random.default_rng(seed)
     return (
-        split(graph, rng) if graph.sides[0].times is None else split(graph, rng, by="time", most=1)
+        split(graph, rng)
+        if graph.sides[0].times is None
+        else split(graph, rng, by="history", most=1)
     )
 
 

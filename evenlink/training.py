@@ -7,7 +7,7 @@ from evenlink.calibration import calibrated
 from evenlink.compute import threads as compute
 from evenlink.errors import InvalidInput
 from evenlink.graph.graph import Graph
-from evenlink.graph.holdout import TooFewEdges, split
+from evenlink.graph.holdout import TooFewEdges, best_split
 from evenlink.graph.intersections import labels_by_attribute, with_groups
 from evenlink.graph.live import LiveGraph
 from evenlink.methods.hybrid.method import Hybrid
@@ -133,7 +133,7 @@ def fit(
 def _validation(graph: Graph, options: Training) -> Validation | None:
     """Train again without some edges, for a method that holds out none by itself."""
     try:
-        holdout = split(graph, np.random.default_rng(options.seed))
+        holdout = best_split(graph, np.random.default_rng(options.seed))
     except TooFewEdges:
         return None
     return Validation(holdout, options.fit(holdout.train, no_progress).components)

@@ -377,6 +377,7 @@ class EmbeddingRequestInput(TypedDict, total=False):
 
 class Entry(TypedDict):
     because: list[Neighbour] | None
+    is_follower: bool | None
     node: str
     properties: dict[str, Any] | None
     score: float
@@ -499,7 +500,7 @@ class Gate(TypedDict):
     min_ndcg: float | None
     min_quality_ratio: float | None
     shares: Literal["members", "edges"] | dict[str, dict[str, float]] | None
-    split: Literal["random", "time"] | None
+    split: Literal["random", "time", "history"] | None
     verdict: bool | None
 
 
@@ -514,7 +515,7 @@ class GateInput(TypedDict, total=False):
     min_ndcg: float | None
     min_quality_ratio: float | None
     shares: Literal["members", "edges"] | Mapping[Any, Mapping[Any, float]] | None
-    split: Literal["random", "time"] | None
+    split: Literal["random", "time", "history"] | None
     verdict: bool | None
 
 
@@ -605,6 +606,7 @@ class Hidden(TypedDict):
 
 class History(TypedDict):
     count: int
+    followers: int | None
     items: list[HistoryEntry]
     node: str
     properties: dict[str, str | int | float | bool | list[str] | None]
@@ -829,6 +831,7 @@ class NodeData(TypedDict):
     edges: list[PairEvents]
     experiments: list[NodeInExperiment]
     exports: list[NodeInExport]
+    followers: list[PairEvents] | None
     former_neighbours: list[str]
     hidden: bool
     impressions: list[NodeInImpressions]
@@ -837,6 +840,7 @@ class NodeData(TypedDict):
     node: str
     properties: dict[str, str | int | float | bool | list[str] | None]
     seen: list[PairEvents]
+    seen_by: list[PairEvents] | None
     side: Literal["user", "item"] | None
     surfaces: list[NodeOnSurface]
     uploaded_attributes: dict[str, str | None]
@@ -869,6 +873,7 @@ class NodeInModel(TypedDict):
     attributes: dict[str, str | None]
     cluster: int | None
     edges: list[PairEvents]
+    followers: list[PairEvents] | None
     model: str
     neighbours: list[str]
     priors: dict[str, Any] | None
@@ -972,10 +977,13 @@ class Reading(TypedDict):
     attributes: list[str]
     columns: dict[str, str]
     compression: str | None
+    directed: bool | None
     encoding: str | None
     format: Literal["csv", "adjlist", "xlsx", "parquet", "jsonl", "json", "mtx", "gml", "graphml", "gexf"]
     header: bool | None
     matrix: bool
+    merged_pairs: int
+    note: str | None
     separator: str | None
     sheet: str | None
     skipped: dict[str, int]
@@ -1179,7 +1187,7 @@ class Resolved(TypedDict):
     seed: int
     shares: Literal["members", "edges"] | dict[str, dict[str, float]]
     side: Literal["user", "item"] | None
-    split: Literal["random", "time"] | None
+    split: Literal["random", "time", "history"] | None
     splits: int | None
     surface: str | None
     systems: list[Literal["model", "biased", "plain", "cne", "popularity", "random", "lists"]] | None
@@ -1219,6 +1227,7 @@ class Scope(TypedDict):
     edges: int
     fair: bool | None
     held_out_edges: int
+    history_splits: dict[str, int]
     kind: Literal["unipartite", "bipartite", "directed"]
     listing_nodes: int
     lists: int
@@ -1235,6 +1244,7 @@ class Scope(TypedDict):
     unaudited_direction: bool
     unprotected: list[str]
     unrecorded: list[str]
+    window: list[float] | None
 
 
 class ScorePairsOptions(TypedDict, total=False):
@@ -1388,7 +1398,7 @@ class StartAuditOptions(TypedDict, total=False):
     seed: int
     shares: Literal["members", "edges"] | Mapping[Any, Mapping[Any, float]]
     side: Literal["user", "item"] | None
-    split: Literal["random", "time"] | None
+    split: Literal["random", "time", "history"] | None
     splits: int | None
     surface: str | None
     systems: Iterable[Literal["model", "biased", "plain", "cne", "popularity", "random", "lists"]] | None

@@ -112,8 +112,8 @@ class Criteria(Limits, Scoring):
     """What to measure, by default all that apply. `model` is always among them, unless lists or
     impressions are judged. `biased` also brings the trials of `blend` and `balance`."""
     split: SplitBy | None = None
-    """Which edges a split holds out: some at `random`, or by `time` the last of each history. By
-    default `time`, if the edges have times."""
+    """Which edges a split holds out: by `time` all from one moment on, by `history` each node's
+    last, or some at `random`. The default, like `time`, is the first that the times allow."""
     max_lists: int | None = Field(None, ge=100, le=10_000_000)
     """The size of the sample of a model's lists. By default 2,000 to 50,000."""
     accept_share: float = Field(0.01, gt=0, lt=1)
@@ -145,7 +145,7 @@ class AuditOptions(Criteria):
     """What an audit measures, and on which data. The scoring options apply to `model` alone.
     \f
     Args:
-        splits: Train again on this many 80/20 splits, and judge those models.
+        splits: Train again on this many splits, and judge those models.
         test_edges: Or judge the model as it stands, on these (source, target) pairs of ids.
         lists: Or judge another recommender's lists, as `{node: [target, ...]}`.
         impressions: Or judge what was shown in this window.
@@ -157,8 +157,8 @@ class AuditOptions(Criteria):
     """
 
     splits: int | None = Field(None, ge=1, le=20)
-    """Refit with the model's options on this many 80/20 splits. By default one, and on a small
-    graph up to five while a quality ratio is undecided."""
+    """Refit with the model's options on this many splits. By default one, and on a small graph
+    up to five more while a quality ratio is undecided."""
     test_edges: list[tuple[NodeId, NodeId]] | None = Field(None, min_length=1, max_length=5_000_000)
     """Judge the model as it stands on these (source, target) edges, which it has not seen."""
     lists: dict[NodeId, GivenList] | None = Field(None, min_length=1, max_length=1_000_000)

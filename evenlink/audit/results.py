@@ -315,6 +315,11 @@ class Scope(AuditPart):
     unaudited_direction: bool = False
     """Whether the other side's lists hold nodes with an audited attribute."""
     held_out_edges: int = 0
+    window: tuple[float, float] | None = None
+    """For a split by `time`: the first and last moment that it held out, in Unix seconds."""
+    history_splits: dict[str, int] = {}
+    """The attributes whose quality ratio a cut left undecided, since too few nodes came back after
+    it. That ratio, and their groups' nDCG, rest on so many splits by `history` instead."""
     listing_nodes: int
     """The nodes that get lists. Of impressions, those that asked for one."""
     lists: int

@@ -209,7 +209,12 @@ def _of_model(subject: ModelAudit, progress: Progress) -> Audit:
     comparisons: list[Comparison] = []
     for number in range(count):
         step = step_of(step_of(progress, 0.1, 0.7), number / count, (number + 1) / count)
-        evaluation, tested = subject.tested(number, step_of(step, 0, 0.3))
+        try:
+            evaluation, tested = subject.tested(number, step_of(step, 0, 0.3))
+        except InvalidInput:
+            if not comparisons:
+                raise
+            break  # The splits have gone back to the graph's first events.
         comparisons.append(Comparison(evaluation, tested, step_of(step, 0.3, 0.85)))
         if trials:
             step("trying other settings", 0.85)
@@ -222,7 +227,7 @@ def _of_model(subject: ModelAudit, progress: Progress) -> Audit:
     judged.attributes |= subject.verdicts(evidence, judged.attributes, step_of(progress, 0.85, 1))
     baselines = list(threads.stream(_baseline, measured.items()))
     systems: dict[str, System] = {"model": judged} | dict(zip(measured, baselines, strict=True))
-    if subject.splits > count:
+    if subject.splits > len(comparisons) or subject.history_splits:
         others: list[System | Trial] = [*baselines, *tried]
         for each in (own for other in others for own in other.attributes.values()):
             leave_out_quality(each)
@@ -231,7 +236,7 @@ def _of_model(subject: ModelAudit, progress: Progress) -> Audit:
     if options.blend is None:
         chosen["prior"] = options.prior_name
     if options.test_edges is None:
-        chosen |= {"splits": subject.splits, "split": subject.split_by}
+        chosen |= {"splits": subject.splits, "split": subject.first_split.by}
     else:
         chosen["test_edges"] = len(options.test_edges)
         if unused := len(options.test_edges) - scope.held_out_edges:
@@ -284,6 +289,9 @@ def _model_scope(subject: ModelAudit, evaluation: Evaluation) -> Scope:
     scope.fair = model.options.is_fair
     scope.reads_groups = subject.options.reads_attributes or model.options.groups_at_serving
     scope.held_out_edges = len(evaluation.holdout.keys)
+    if subject.options.mode == "splits":
+        scope.window = subject.first_split.window
+        scope.history_splits = subject.history_splits
     scope.scored_pairs = evaluation.grid.pair_count if sample.groupings else 0
     protected = set(model.graph.attribute_names if model.options.is_fair else ())
     known = subject.graph.attribute_names

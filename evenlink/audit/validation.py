@@ -38,7 +38,7 @@ def check_settings(options: AuditOptions, graph: LiveGraph, model: Model | None)
     if options.mode == "splits":
         for name in model.graph.attribute_names:
             parts_of(name, graph.attribute_names)
-    if options.split == "time" and graph.base.sides[0].times is None:
+    if options.split not in (None, "random") and graph.base.sides[0].times is None:
         raise InvalidInput("the graph's edges have no times: split at `random`", "split")
     if options.balance is not None:
         attribute_of(graph.sides[graph.other_side(side)], options.balance)

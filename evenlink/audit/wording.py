@@ -3,9 +3,11 @@
 import math
 import re
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Literal
 
 from evenlink.audit.results import AuditData, GroupRow, Measure
+from evenlink.limits import latest_time
 
 _SCORINGS: dict[float | str, str] = {
     0.0: "standard scoring",
@@ -73,6 +75,17 @@ def without_options(finding: str) -> str:
         return found["label"] or (f"“{found['name'].replace('_', ' ')}”" if found["name"] else "")
 
     return _OPTION.sub(plain, finding)
+
+
+def window_in_words(window: tuple[float, float]) -> str:
+    """What a cut held out. Times that are small or far ahead only count events."""
+    start, end = window
+    if not 1e8 < start <= latest_time():
+        return f"the events from {start:,.0f} on"
+    hours = (end - start) / 3600
+    count, unit = (round(hours / 24), "days") if hours >= 36 else (round(hours), "hours")
+    length = f"{count:,} {unit}" if count > 1 else "events"
+    return f"the {length} from {datetime.fromtimestamp(start, UTC):%Y-%m-%d} on"
 
 
 def how_listed(audit: AuditData) -> str:

@@ -213,13 +213,14 @@ class EdgeTable:
         earlier = EarlierTimes(before[entries], times)
         return EdgeTable(indptr, self.indices[kept], taken(self.edge_columns, kept), earlier)
 
-    def before(self, moment: float) -> "EdgeTable":
-        """The table of the events before a moment. One with no time, or a stray one, is so."""
+    def before(self, moment: float | Floats) -> "EdgeTable":
+        """The events before a moment, or each entry's own. One with no time or a stray one is."""
         if "time" not in self.edge_columns:
             return self
         latest = self.edge_columns["time"].copy()
+        moments = np.broadcast_to(moment, latest.shape)
         is_late = (latest >= moment) & ~self.is_stray(latest)
-        earlier = self.earlier.where(self.earlier.times < moment)
+        earlier = self.earlier.where(self.earlier.times < moments[self.earlier.entries])
         # The last of the times that are left takes the place of a latest one that goes.
         moves_up = (np.diff(earlier.entries, append=-1) != 0) & is_late[earlier.entries]
         latest[earlier.entries[moves_up]] = earlier.times[moves_up]

@@ -1,29 +1,32 @@
 """Edges that a model has not seen, and non-edges to set against them."""
 
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy import sparse
 
-from evenlink.arrays import Array, Floats, Ints, Mask
+from evenlink.arrays import Floats, Ints, Mask
 from evenlink.compute.kernels import kernel
 from evenlink.errors import InvalidInput
-from evenlink.graph.graph import Graph
+from evenlink.graph.graph import Graph, GraphEvents
+from evenlink.graph.window import window_start
 
 Pairs = tuple[Ints, Ints]
 """Indices into the first side and the last."""
-SplitBy = Literal["random", "time"]
+SplitBy = Literal["random", "time", "history"]
 
 FOLDS = 5
 """How many folds of the default share it takes to hold out every edge once."""
 _MOST_ROUNDS = 50
 """It ends the search for non-edges in a graph that has hardly any."""
+_LEAST_JUDGED = 30
+"""A split must judge this many lists, or a tenth of a small graph's. It was not tuned."""
 
 
 class TooFewEdges(InvalidInput):
-    """Every edge is the only one of some node, so none can be held out."""
+    """The graph has nothing to hold out in the way that was asked for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,19 +37,29 @@ class Holdout:
     keys: Ints
     """The held-out edges as `pair_keys`, in ascending order."""
     repeats: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    """Likewise the edges of `train` that happened again. Only a `cut` has any."""
+    """Likewise the edges of `train` that happened again. A random split has none."""
     window: tuple[float, float] | None = None
     """For a `cut`, its moment and the time of the last event that was held out."""
+    by: SplitBy = "random"
 
     @cached_property
     def edges(self) -> Pairs:
         """The held-out edges, each once."""
         return np.divmod(self.keys, len(self.train.sides[-1]))
 
-    def degrees(self, side: int) -> Ints:
-        """The number of held-out edges of each node of that side."""
-        ends = self.edges if self.train.kind == "unipartite" else [self.edges[side]]
-        return np.bincount(np.concatenate(ends), minlength=len(self.train.sides[side]))
+    def degrees(self, side: int, listable: Mask | None = None) -> Ints:
+        """The number of held-out edges of each node of that side, to the `listable` nodes."""
+        mine, theirs = self.edges[::-1] if side else self.edges
+        if self.train.kind == "unipartite":
+            mine, theirs = np.r_[mine, theirs], np.r_[theirs, mine]
+        if listable is not None:
+            mine = mine[listable[theirs]]
+        return np.bincount(mine, minlength=len(self.train.sides[side]))
+
+    def judges_enough(self) -> bool:
+        """Whether enough nodes of the first side have a held-out edge to stand for the rest."""
+        owners = np.count_nonzero(self.train.sides[0].degrees)
+        return bool(np.count_nonzero(self.degrees(0)) >= min(_LEAST_JUDGED, owners / 10))
 
     def hits(self, side: int, nodes: Ints, lists: Ints) -> Mask:
         """Which places of these nodes' lists, shape (nodes, k), hold a held-out edge."""
@@ -62,12 +75,15 @@ class Holdout:
         """
         graph = self.train
         known = edge_keys(graph)
+        is_there = [side.total_degrees > 0 for side in graph.sides]
         found = np.empty((2, 0), np.int64)
         for _ in range(_MOST_ROUNDS):
             us = rng.choice(len(graph.sides[0]) if sources is None else sources, count)
             pairs = np.stack([np.sort(us), rng.integers(len(graph.sides[-1]), size=count)])
             keys = pair_keys(graph, *pairs)
             distinct = (pairs[0] != pairs[1]) | (graph.kind == "bipartite")
+            # A node that only comes after a cut would be too easy a non-edge.
+            distinct &= is_there[0][pairs[0]] & is_there[-1][pairs[1]]
             absent = np.flatnonzero(distinct & ~among(keys, known) & ~among(keys, self.keys))
             found = np.c_[found, pairs[:, rng.permutation(absent)[: count - found.shape[1]]]]
             if found.shape[1] == count:
@@ -83,26 +99,26 @@ def split(
     most: int | None = None,
     fold: int = 0,
 ) -> Holdout:
-    """Hold out about `share` of the edges. Every node keeps one, so none is new to a refit.
+    """Hold out about `share` of the edges. Raises `TooFewEdges` if nothing can be held out.
 
-    By `time`, each history of the first side gives up its last events: `share` of them, at least
-    one, and at most `most`. A unipartite edge goes only if it is late in both histories.
-    Events at the same time are in random order. Raises `TooFewEdges` if nothing can be held out.
+    At `random`, every node keeps an edge. By `time` it is the `last_window`, whatever the share.
+    By `history`, each node of the first side gives up its last events: `share` of them, at least
+    one and at most `most`, and the rest of the baskets that those are in.
 
     With generators in the same state, each `fold` holds out other edges than those before it: at
-    random the next `share` of them, and by time the events before.
+    random the next `share` of them, and otherwise the events before.
     """
-    for _ in range(fold if by == "time" else 0):
-        graph = split(graph, rng, share, by, most).train
-    sources, targets = graph.edges()
-    if by == "time":
-        lateness, held = _last_events(graph, rng, share, most)
-        held &= _spare(graph, sources, targets, lateness + held)
-    else:
-        draws = rng.random(len(sources), np.float32)
+    if by != "random":
+        if graph.sides[0].times is None:
+            raise TooFewEdges("the graph's edges have no times: split at `random`", "split")
         if fold:
-            draws = (draws + fold * share) % 1
-        held = _highest(draws, _spare(graph, sources, targets, draws), int(share * len(draws)))
+            graph = split(graph, rng, share, by, most, fold - 1).train
+        return last_window(graph) if by == "time" else _last_of_each_history(graph, share, most)
+    sources, targets = graph.edges()
+    draws = rng.random(len(sources), np.float32)
+    if fold:
+        draws = (draws + fold * share) % 1
+    held = _highest(draws, _spare(graph, sources, targets, draws), int(share * len(draws)))
     if not held.any():
         raise TooFewEdges(
             "the graph has too few edges to hold any out: add some, or give `test_edges`", "splits"
@@ -110,30 +126,107 @@ def split(
     return Holdout(graph.with_edges(~held), pair_keys(graph, sources[held], targets[held]))
 
 
+def best_split(graph: Graph, rng: np.random.Generator, repeats: bool = False) -> Holdout:
+    """By `time` if the graph can be cut, else by `history` if its times give an order.
+
+    Otherwise it is at `random`. With `repeats`, a holdout of nothing else will do.
+    """
+    ways: tuple[SplitBy, ...] = "time", "history"
+    for by in ways:
+        with suppress(TooFewEdges):
+            holdout = split(graph, rng, by=by)
+            keys = np.append(holdout.keys, holdout.repeats) if repeats else holdout.keys
+            if replace(holdout, keys=keys).judges_enough():
+                return holdout
+    return split(graph, rng)
+
+
+def last_window(graph: Graph) -> Holdout:
+    """The `cut` on which a model is judged: that of `window_start`.
+
+    Raises `TooFewEdges` if the times are no clock that all nodes share, or too few come back.
+    """
+    events = graph.events()
+    moment = window_start(graph, events)
+    if moment is not None:
+        holdout = _cut(graph, events, moment, np.inf)
+        if replace(holdout, keys=np.append(holdout.keys, holdout.repeats)).judges_enough():
+            return holdout
+    raise TooFewEdges(
+        "no moment has enough nodes with events on both sides of it: split by `history`", "split"
+    )
+
+
 def cut(graph: Graph, moment: float, until: float = np.inf) -> Holdout:
     """Learn from all events before `moment`, and hold out those from then up to before `until`.
 
     Nodes keep their numbers. One that has no edge yet has no list and is in none, so its pairs
     are not held out. Raises `TooFewEdges` if no others are left.
+
+    Args:
+        graph: One with times.
+        moment: In Unix seconds, like `until`.
+
+    Example:
+        >>> import pyarrow as pa
+        >>> log = {"user": [*"abab"], "item": ["tea", "jam", "jam", "jam"], "time": [1, 2, 3, 4]}
+        >>> holdout = cut(Graph.from_edges(pa.table(log), "bipartite"), 3)
+        >>> holdout.train.edge_count, len(holdout.keys), len(holdout.repeats)
+        (2, 1, 1)
     """
-    train = graph.before(moment)
-    sources, targets, times, _ = graph.events()
-    held = np.flatnonzero((times >= moment) & (times < until))
+    return _cut(graph, graph.events(), moment, until)
+
+
+def _cut(graph: Graph, events: GraphEvents, moment: float, until: float) -> Holdout:
+    is_late = (events.times >= moment) & (events.times < until)
+    holdout = _holding_out(graph.before(moment), events, is_late)
+    return replace(holdout, by="time", window=(moment, float(events.times[is_late].max())))
+
+
+def _last_of_each_history(graph: Graph, share: float, most: int | None) -> Holdout:
+    """A unipartite edge goes only if it is late in both histories."""
+    side = graph.sides[0]
+    indptr, _, times, _ = side.events()
+    moments = _history_moments(indptr, times, share, most or len(times))
+    events = graph.events()
+    of_entries, of_events = moments[side.owners()], moments[events.sources]
+    if graph.kind == "unipartite":
+        of_entries = np.maximum(of_entries, moments[side.indices])
+        of_events = np.maximum(of_events, moments[events.targets])
+    sides = Graph.from_table(graph.sides, side.before(of_entries), graph.is_directed).sides
+    holdout = _holding_out(replace(graph, sides=sides), events, events.times >= of_events)
+    return replace(holdout, by="history")
+
+
+@kernel
+def _history_moments(indptr: Ints, times: Floats, share: float, most: int) -> Floats:
+    """For each history, the time from which it is held out. Its first basket never is."""
+    moments = np.full(len(indptr) - 1, np.inf)
+    for node in range(len(moments)):
+        own = np.sort(times[indptr[node] : indptr[node + 1]])
+        if len(own) and own[0] < own[-1]:
+            held = min(max(round(share * len(own)), 1), most)
+            moments[node] = own[max(len(own) - held, np.searchsorted(own, own[0], side="right"))]
+    return moments
+
+
+def _holding_out(train: Graph, events: GraphEvents, is_late: Mask) -> Holdout:
+    """The late events between nodes that have an edge in `train`."""
     known = [side.total_degrees > 0 for side in train.sides]
-    held = held[known[0][sources[held]] & known[-1][targets[held]]]
-    if not len(held):
+    sources, targets = events.sources[is_late], events.targets[is_late]
+    held = known[0][sources] & known[-1][targets]
+    if not held.any():
         raise TooFewEdges(
-            "no node that had an edge before the cut has an event after it: split at `random`",
-            "split",
+            "no node has both earlier events and later ones: split at `random`", "split"
         )
-    keys = np.unique(pair_keys(graph, sources[held], targets[held]))
+    keys = np.unique(pair_keys(train, sources[held], targets[held]))
     again = among(keys, edge_keys(train))
-    return Holdout(train, keys[~again], keys[again], (moment, float(times[held].max())))
-
-
-def moment_of(graph: Graph, share: float) -> float:
-    """The time of an event such that about `share` of all events are at it or later."""
-    return float(np.quantile(graph.events().times, 1 - share, method="higher"))
+    # A node that comes later could otherwise be listed for its properties, and never be a hit.
+    catalogs = tuple(
+        catalog and catalog.take(catalog.ids.others(side.ids.take(np.flatnonzero(~own)).array))
+        for catalog, side, own in zip(train.catalogs, train.sides, known, strict=True)
+    )
+    return Holdout(replace(train, catalogs=catalogs), keys[~again], keys[again])
 
 
 def _highest(values: Floats, allowed: Mask, count: int) -> Mask:
@@ -151,48 +244,6 @@ def _spare(graph: Graph, sources: Ints, targets: Ints, order: Floats) -> Mask:
     np.minimum.at(firsts[0], sources, order)
     np.minimum.at(firsts[-1], targets, order)
     return np.asarray((order > firsts[0][sources]) & (order > firsts[-1][targets]))
-
-
-def _last_events(
-    graph: Graph, rng: np.random.Generator, share: float, most: int | None
-) -> tuple[Floats, Mask]:
-    """How late each edge is in its history, from 0 to 1, and whether it is among the last."""
-    side = graph.sides[0]
-    if side.times is None:
-        raise InvalidInput("the graph's edges have no times: split at `random`", "split")
-    draws = rng.random(len(side.indices), np.float32)
-    if graph.kind == "unipartite":
-        draws = np.minimum(draws, _mirrored(graph, draws))
-    later = _later_events(side.indptr, side.times, draws)
-    degrees = np.repeat(side.degrees.astype(np.float32), side.degrees)
-    last = later < np.clip(np.rint(share * degrees), 1, most or np.inf)
-    # The draws break ties between histories. Else an item would keep all of its tied first edges.
-    lateness = 1 - (later + 1 - draws / 2) / degrees
-    if graph.kind != "unipartite":
-        return lateness, last
-    once = side.owners() < side.indices
-    lateness = np.minimum(lateness, _mirrored(graph, lateness))
-    return lateness[once], (last & _mirrored(graph, last))[once]
-
-
-def _mirrored(graph: Graph, values: Array) -> Array:
-    """For each entry (u, v) of a unipartite graph's rows, the value at (v, u)."""
-    side = graph.sides[0]
-    matrix = sparse.csr_array((values, side.indices, side.indptr), shape=(len(side), len(side)))
-    return np.asarray(matrix.tocsc().data)
-
-
-@kernel
-def _later_events(indptr: Ints, times: Floats, draws: Floats) -> Ints:
-    """For each entry, how many of its row come after it."""
-    later = np.empty(len(times), np.int32)
-    for node in range(len(indptr) - 1):
-        start = indptr[node]
-        stop = indptr[node + 1]
-        shuffled = start + np.argsort(draws[start:stop])
-        for place, entry in enumerate(shuffled[np.argsort(times[shuffled], kind="mergesort")]):
-            later[entry] = stop - start - 1 - place
-    return later
 
 
 def pair_keys(graph: Graph, sources: Ints, targets: Ints) -> Ints:

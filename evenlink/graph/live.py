@@ -276,7 +276,11 @@ class LiveGraph:
 
     def rules_over(self, graph: Graph) -> "LiveGraph":
         """Another graph, with this one's hidden nodes, blocks, seen pairs and catalogues."""
-        live = LiveGraph(replace(graph, seen=self._seen(), catalogs=self._catalogs()))
+        return self.blocks_over(replace(graph, seen=self._seen(), catalogs=self._catalogs()))
+
+    def blocks_over(self, graph: Graph) -> "LiveGraph":
+        """Another graph, with this one's hidden nodes and blocks."""
+        live = LiveGraph(graph)
         for mine, theirs in zip(self.sides, live.sides, strict=True):
             theirs.blocked.update({node: set(others) for node, others in mine.blocked.items()})
             for node in mine.hidden:

@@ -108,7 +108,7 @@ def test_bad_queries(shop, query, cause):
 
 def test_bad_bodies(shop):
     remote = shop[0]
-    assert "either" in refusal(remote.post("recommendations"), 422)
+    assert "give `nodes`" in refusal(remote.post("recommendations"), 422)
     assert "nodes.0" in refusal(remote.post("recommendations", nodes=[1.5]), 422)
     assert "1000" in refusal(remote.post("recommendations", nodes=["a"] * 1001), 413)
     assert "100000" in refusal(remote.post("scores", pairs=[["a", "b"]] * 100_001), 413)

@@ -147,7 +147,7 @@ def test_hidden_nodes_and_blocked_pairs_leave_the_lists(shop):
     hiding.apply(Change.of("hidden", item, side=1) for item in shop.graph.sides[1].ids.names)
     blocking.apply(blocking.pair("block", *edge, True) for edge in shop.edges)
     assert shop.audit().judged.ndcg.value > 0
-    assert shop.audit(blocking).judged.ndcg.value == 0
+    assert shop.audit(blocking).judged.ndcg is None, "no list could hold a test edge"
     assert shop.audit(hiding, attributes=["group", "maker"]).verdict == "insufficient_data"
 
 

@@ -9,7 +9,7 @@ import pytest
 from evenlink.graph.attributes import NodeTable
 from evenlink.graph.earlier_times import GrowingTimes
 from evenlink.graph.graph import Graph
-from evenlink.graph.holdout import TooFewEdges, cut, moment_of
+from evenlink.graph.holdout import cut
 from evenlink.graph.live import LiveGraph
 from evenlink.graph.packing import pack_graph, unpack_graph
 from tests.support.graphs import from_events
@@ -112,12 +112,6 @@ def test_a_cut_does_not_know_what_was_disliked_later():
     graph = Graph.from_edges(pa.table(log), "bipartite", min_weight=3)
     assert graph.before(3).seen.sides[1].ids.names == ["b"]
     assert graph.before(2).seen is None
-
-
-def test_times_that_are_all_alike_cannot_be_cut():
-    graph = Graph.from_edges(pa.table({"source": ["a", "b"], "target": ["b", "c"], "time": [7, 7]}))
-    with pytest.raises(TooFewEdges):
-        cut(graph, moment_of(graph, 0.2))
 
 
 @KINDS

@@ -107,7 +107,7 @@ class ListSample:
     @cached_property
     def shown(self) -> OwnerSample:
         """The nodes whose lists the measures of lists are taken from."""
-        return self.among(np.ones(self.owner_count, bool))
+        return self.among(self.graph.sides[self.side].total_degrees > 0)
 
     def among(self, allowed: Mask) -> OwnerSample:
         """A sample of the allowed nodes, which overlaps every other as far as it can."""

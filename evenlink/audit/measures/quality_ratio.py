@@ -74,7 +74,7 @@ class QualityRatioEstimator(metrics.QualityRatio, VerdictMeasure):
         options = audit.options
         if options.mode == "test_edges":
             return "More test links would narrow the interval, as would an audit without any."
-        if (options.splits or 1) < FOLDS:
+        if max([options.splits or 1, *audit.scope.history_splits.values()]) < FOLDS:
             return f"An audit with {FOLDS} rounds of testing (`splits={FOLDS}`) may settle it."
         if found.high >= 1:
             # No gap is certain, and the value is mostly the noise of the worst-served group.

@@ -10,7 +10,7 @@ from evenlink.audit.remedies.cures import LEGAL_CAVEAT
 from evenlink.audit.report.decided import against_popularity, decided_first, what_is_decided
 from evenlink.audit.report.group_sizes import about_merging, about_small_groups
 from evenlink.audit.results import AuditData, Fairness
-from evenlink.audit.wording import how_listed, interval, percent
+from evenlink.audit.wording import how_listed, interval, percent, window_in_words
 from evenlink.metrics import LARGE_GROUP
 
 _READABLE = 0.7
@@ -182,7 +182,8 @@ def _overall(audit: AuditData) -> Iterator[str]:
     ]
     if ndcg := audit.judged.ndcg:
         against = f", against {', and '.join(others)}" if others else ""
-        yield f"List quality is {interval(ndcg, 3)}{against}."
+        when = f" It is for {window_in_words(scope.window)}." if scope.window else ""
+        yield f"List quality is {interval(ndcg, 3)}{against}.{when}"
     if beaten := against_popularity(audit):
         yield beaten
     if scope.surface and "model" in audit.systems:

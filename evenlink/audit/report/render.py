@@ -9,7 +9,14 @@ from evenlink.audit.report import charts, maps
 from evenlink.audit.report.decided import against_popularity, measures_with, what_is_decided
 from evenlink.audit.report.opening import opening
 from evenlink.audit.results import AuditData
-from evenlink.audit.wording import natural_order, number, percent, setting, without_options
+from evenlink.audit.wording import (
+    natural_order,
+    number,
+    percent,
+    setting,
+    window_in_words,
+    without_options,
+)
 from evenlink.metrics import LARGE_GROUP, LEAST_SHOWN, Auc
 
 if TYPE_CHECKING:
@@ -65,6 +72,7 @@ def templates() -> "Environment":
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    found.filters.update(window_in_words=window_in_words)
     found.filters.update(in_order=_in_order, without_options=without_options)
     found.filters.update(capitalised=lambda text: text[:1].upper() + text[1:])
     found.filters.update(number=number, percent=percent, thousands="{:,}".format)

@@ -118,7 +118,7 @@ def check_gate(gate: Gate, graph: Graph, policy: Policy | None = None) -> None:
     sides = policy.shown_sides(graph.kind)
     if gate.shares:
         check_shares(gate.shares, graph)
-    if gate.split == "time" and graph.sides[0].times is None:
+    if gate.split not in (None, "random") and graph.sides[0].times is None:
         raise InvalidInput("the graph's edges have no times: split at `random`", "gate")
     audited = [each for side in sides for each in groupings(graph, side, names).values()]
     audited = [each for each in audited if each.divides]
@@ -144,7 +144,7 @@ def judge(
 ) -> GateResult:
     """Measure what the gate bounds, for a model that serves `graph` under `scoring`.
 
-    Measures of lists come from the model itself. The others come from refits on 80/20 splits. The
+    Measures of lists come from the model itself. The others come from refits, as in an audit. The
     `policy` is as for an audit, and says whose lists are judged.
     """
     policy = starting_policy(policy or model.options.policy, graph, model.options)

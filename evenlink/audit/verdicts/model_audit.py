@@ -18,14 +18,16 @@ from evenlink.audit.verdicts.assessment import assess, verdict_on
 from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import parts_of
 from evenlink.graph.graph import Graph
-from evenlink.graph.holdout import FOLDS, Holdout, SplitBy, TooFewEdges, split
+from evenlink.graph.holdout import FOLDS, Holdout, SplitBy, best_split, split
+from evenlink.graph.intersections import labels_by_attribute
 from evenlink.graph.live import LiveGraph
+from evenlink.model.method import Training
 from evenlink.model.model import Model
 from evenlink.model.policy import Policy
 from evenlink.options import Scoring
 from evenlink.progress import Progress, no_progress
 from evenlink.serving import Surface
-from evenlink.training import fit
+from evenlink.training import fit, trainable
 
 REFITTED_EDGES = 1_000_000
 """Each split costs a training, so unasked ones stop once their graphs have this many edges."""
@@ -87,10 +89,24 @@ class ModelAudit:
         self._rules = rules
         self.graph = rules.snapshot() if options.mode == "splits" else _relabelled(model, rules)
         """The graph over which the model is judged."""
-        timed = self.graph.sides[0].times is not None
-        self.split_by: SplitBy = options.split or ("time" if timed else "random")
         self.splits = 0
         """How many have been used so far."""
+        self.history_splits: dict[str, int] = {}
+        """As in `Scope`."""
+
+    @cached_property
+    def first_split(self) -> Holdout:
+        """Further ones are of its kind."""
+        rng = self.options.random_stream("split")
+        if self.options.split is None or self.options.split == "time":
+            holdout = best_split(self.graph, rng)
+            try:
+                trainable(holdout.train, self._options_for(holdout.train))
+            except InvalidInput:
+                # The groups that the model is fair about may only come after the cut.
+                return split(self.graph, rng)
+            return holdout
+        return split(self.graph, rng, by=self.options.split)
 
     @cached_property
     def sample(self) -> ListSample:
@@ -116,14 +132,18 @@ class ModelAudit:
         return on_served_lists(tested, served)
 
     def tested(
-        self, number: int, progress: Progress = no_progress, withheld: ByAttribute | None = None
+        self,
+        number: int,
+        progress: Progress = no_progress,
+        withheld: ByAttribute | None = None,
+        by: SplitBy | None = None,
     ) -> tuple[Evaluation, Scorer]:
         """A holdout, and a model that has not seen its edges: a refit, or the model itself.
 
         The refit is denied half of the labels of the `withheld` attributes, and the evaluation
-        then has only those labels.
+        then has only those labels. `by` asks for another kind of split than the first.
         """
-        holdout = self._holdout(number)
+        holdout = self._holdout(number, by)
         audited = None
         if withheld:
             rng = self.options.random_stream("withholding")
@@ -133,8 +153,7 @@ class ModelAudit:
         evaluation = Evaluation(holdout, self._rules, self.options, number, audited, self._filter)
         model = self.model
         if withheld or self.options.mode == "splits":
-            # The refit gets the attributes that the model had, whatever the graph has gained since.
-            options = model.options.model_copy(update={"attributes": model.graph.attribute_names})
+            options = self._options_for(holdout.train)
             model = fit(holdout.train, options, progress=progress, report=False)
         return evaluation, self._scorer_of(model, evaluation.live)
 
@@ -171,21 +190,35 @@ class ModelAudit:
             if each.few_labels and used.intersection(parts_of(name, known))
         }
 
+    def _options_for(self, train: Graph) -> Training:
+        """A refit gets the attributes that the model had, and shares for the groups it can see."""
+        names = self.model.graph.attribute_names
+        targets = self.model.options.targets
+        if targets and isinstance(targets.shares, dict):
+            targets = targets.with_only_groups(labels_by_attribute(train.without_isolated(), names))
+        return self.model.options.model_copy(update={"attributes": names, "targets": targets})
+
     def _scorer_of(self, model: Model, graph: LiveGraph) -> Scorer:
         shares = self.policy.shares if self.policy else None
         return Scorer.of(model, graph, self.options.scoring, self.surface, shares)
 
-    def _holdout(self, number: int) -> Holdout:
+    def _holdout(self, number: int, by: SplitBy | None) -> Holdout:
         if self.options.test_edges is not None:
             return Holdout(self.graph, held_out_keys(self.options.test_edges, self.graph))
-        cycle, fold = divmod(number, FOLDS) if self.split_by == "random" else (0, number)
-        rng = self.options.random_stream("split", cycle)
-        holdout = split(self.graph, rng, by=self.split_by, fold=fold)
-        self.splits = max(self.splits, number + 1)
+        if by is None and number == 0:
+            self.splits = max(self.splits, 1)
+            return self.first_split
+        own = by or self.first_split.by
+        cycle, fold = divmod(number, FOLDS) if own == "random" else (0, number)
+        holdout = split(self.graph, self.options.random_stream("split", cycle), by=own, fold=fold)
+        if by is None:
+            self.splits = max(self.splits, number + 1)
         return holdout
 
-    def _evidence_on_split(self, number: int, withheld: ByAttribute | None) -> ByAttribute:
-        evaluation, scorer = self.tested(number, withheld=withheld)
+    def _evidence_on_split(
+        self, number: int, withheld: ByAttribute | None, by: SplitBy | None = None
+    ) -> ByAttribute:
+        evaluation, scorer = self.tested(number, withheld=withheld, by=by)
         return evaluation.lists(scorer).evidence
 
     def _withheld_evidence(self, scarce: ByAttribute) -> ByAttribute:
@@ -206,15 +239,45 @@ class ModelAudit:
             return found
         asked = self.options.splits
         most = asked or min(REFITTED_EDGES // self.graph.edge_count, FOLDS)
-        for number in range(used, most):
-            if not asked and not any(map(_awaits_held_out_edges, found.values())):
-                break
-            progress("testing a further split", number / FOLDS / 2)
+        is_default_cut = self.first_split.by == "time" and not self.options.split
+        if asked or not is_default_cut:
+            found, _ = self._pooled(found, range(used, most), progress, withheld)
+        if not is_default_cut:
+            return found
+        # Earlier cuts would test much the same nodes again, whereas each node has a history.
+        undecided = {
+            name: replace(each, quality=None)
+            for name, each in found.items()
+            if _awaits_held_out_edges(each)
+        }
+        if not undecided:
+            return found
+        by_history, count = self._pooled(undecided, range(most), progress, withheld, "history")
+        if not count:
+            return found
+        if not withheld:
+            self.history_splits = dict.fromkeys(by_history, count)
+        return found | by_history
+
+    def _pooled(
+        self,
+        found: ByAttribute,
+        numbers: range,
+        progress: Progress,
+        withheld: ByAttribute | None,
+        by: SplitBy | None = None,
+    ) -> tuple[ByAttribute, int]:
+        """With the quality on as many of these splits as it takes, and how many that were."""
+        for count, number in enumerate(numbers):
+            may_stop = number > 0 and not self.options.splits
+            if may_stop and not any(map(_awaits_held_out_edges, found.values())):
+                return found, count
+            progress("testing a further split", number / max(numbers.stop, FOLDS) / 2)
             try:
-                found = pooled(found, self._evidence_on_split(number, withheld))
-            except TooFewEdges:
-                break  # A split by time has gone back to the start of every history.
-        return found
+                found = pooled(found, self._evidence_on_split(number, withheld, by))
+            except InvalidInput:
+                return found, count  # The splits have gone back to the graph's first events.
+        return found, len(numbers)
 
 
 def _awaits_held_out_edges(evidence: Evidence) -> bool:

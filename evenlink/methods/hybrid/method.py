@@ -129,7 +129,7 @@ def _hold_out(graph: Graph, rng: np.random.Generator) -> Holdout:
     try:
         if graph.sides[0].times is None:
             return split(graph, rng, _HELD_SHARE)
-        return split(graph, rng, _HELD_SHARE, "time", _MOST_HELD_EVENTS)
+        return split(graph, rng, _HELD_SHARE, "history", _MOST_HELD_EVENTS)
     except TooFewEdges:
         return Holdout(graph, np.empty(0, np.int64))
 

@@ -123,6 +123,7 @@ def _by_side(evaluation: Evaluation) -> dict[int, dict[str, Attribute]]:
         if not attribute.divides:
             side = evaluation.sample.listed_side
             attribute = grouping.listed
-        linked = len(evaluation.graph.sides[side])
-        sides[side][name] = Attribute(attribute.labels, attribute.codes[:linked])
+        # A model has a vector for each node with an edge.
+        linked = np.flatnonzero(evaluation.graph.sides[side].total_degrees)
+        sides[side][name] = Attribute(attribute.labels, attribute.codes[linked])
     return sides

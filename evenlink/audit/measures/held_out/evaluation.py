@@ -20,7 +20,7 @@ from evenlink.audit.results import Fairness, Measure, System
 from evenlink.audit.statistics import accuracy
 from evenlink.compute import threads
 from evenlink.graph.filters import Filter
-from evenlink.graph.holdout import Holdout, Pairs
+from evenlink.graph.holdout import Holdout, Pairs, pair_keys
 from evenlink.graph.live import LiveGraph
 
 # The AUC and EO are taken on a sample of the held-out edges, since scoring one source costs as much
@@ -56,15 +56,18 @@ class Evaluation:
     ) -> None:
         """`rules` gives the hidden nodes and blocked pairs, and `number` is that of the split.
         `audited` replaces the graph's attributes, and `filter` is that of the lists' surface."""
-        self.holdout = holdout
         self.graph = holdout.train
-        self.live = rules.rules_over(self.graph)
+        # After a cut, the graph has the seen pairs and the catalogues that were there by then.
+        over = rules.rules_over if holdout.by == "random" else rules.blocks_over
+        self.live = over(self.graph)
+        self.holdout = holdout
         self.criteria = criteria
         self.sample = ListSample(self.live, criteria, audited, filter=filter)
         self.side = self.sample.side
         self.groupings = self.sample.groupings
         self._number = number
-        self._held = holdout.degrees(self.side)
+        self._held = self._listable_edges(filter)
+        """For each node, the held-out edges that its list could hold."""
         self._tested = self.sample.among(self._held > 0)
         self.owners = np.union1d(self.sample.shown.nodes(), self._tested.nodes())
         """All nodes whose lists are made."""
@@ -72,6 +75,21 @@ class Evaluation:
     def rng(self, purpose: str) -> np.random.Generator:
         """The random numbers of this split for one purpose."""
         return self.criteria.random_stream(purpose, self._number)
+
+    def _listable_edges(self, filter: Filter | None) -> Ints:
+        live, graph = self.live, self.graph
+        listed = live.sides[self.sample.listed_side]
+        listable = listed.listable[: listed.count]
+        if filter is not None:
+            listable = listable & listed.catalog.passing(filter)
+        first, last = live.sides[0], live.sides[-1]
+        blocks = [(first.index(u), last.index(v)) for u, vs in first.blocked.items() for v in vs]
+        ends = np.array(blocks, int).reshape(-1, 2)
+        sizes = len(graph.sides[0]), len(graph.sides[-1])
+        ends = ends[((ends >= 0) & (ends < sizes)).all(axis=1)]
+        keys = self.holdout.keys
+        keys = keys[~np.isin(keys, pair_keys(graph, *ends.T))]
+        return replace(self.holdout, keys=keys).degrees(self.side, listable)
 
     @cached_property
     def grid(self) -> PairGrid:
@@ -145,8 +163,8 @@ class Evaluation:
             evidence[name] = replace(evidence[name], quality=quality)
         uniform = self.owners.searchsorted(self._tested.uniform)
         system = System(
-            ndcg=accuracy.mean(ndcg[uniform]),
-            recall=accuracy.mean(recall[uniform]),
+            ndcg=accuracy.mean(ndcg[uniform]) if len(uniform) else None,
+            recall=accuracy.mean(recall[uniform]) if len(uniform) else None,
             coverage=coverage,
             attributes={name: Fairness() for name in self.sample.attribute_names},
         )

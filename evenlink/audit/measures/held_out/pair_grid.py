@@ -10,7 +10,7 @@ import numpy as np
 from evenlink.arrays import Floats, Ints
 from evenlink.audit.lists.groups import Grouping
 from evenlink.graph.attributes import Attribute
-from evenlink.graph.graph import Graph
+from evenlink.graph.graph import Graph, Side
 
 _PAIRS_FOR_CUTOFF = 200_000
 """At the default share of 1%, about 2,000 of them lie above the cutoff."""
@@ -40,6 +40,12 @@ def sample_by_degree(
     return Weighted(nodes, 1 / np.minimum(chances[nodes], 1))
 
 
+def _with_edges(sample: Weighted, side: Side) -> Weighted:
+    """Less the nodes that only come after a cut, of which a refit knows nothing."""
+    is_there = side.total_degrees[sample.nodes] > 0
+    return Weighted(sample.nodes[is_there], sample.weights[is_there])
+
+
 @dataclass(frozen=True, eq=False)
 class PairGrid:
     """Listing nodes by listed ones. In a unipartite graph they are one object."""
@@ -67,11 +73,12 @@ class PairGrid:
 
         listing = [each.listing for each in groupings]
         rows = sample_by_degree(mine.degrees, listing, size(len(mine), len(theirs)), rng)
+        rows = _with_edges(rows, mine)
         if mine is theirs:
             return cls(rows, rows, exact)
         listed = [each.listed for each in groupings]
         columns = sample_by_degree(theirs.degrees, listed, size(len(theirs), len(mine)), rng)
-        return cls(rows, columns, exact)
+        return cls(rows, _with_edges(columns, theirs), exact)
 
     @property
     def one_sided(self) -> bool:
