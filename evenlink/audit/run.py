@@ -16,9 +16,9 @@ from evenlink.audit.measures.held_out.comparison import Comparison, system_names
 from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
 from evenlink.audit.measures.uptake import add_uptake
 from evenlink.audit.options import AuditOptions, Criteria, SystemName
-from evenlink.audit.remedies.cures import remedies, untried
+from evenlink.audit.remedies.cures import model_remedies
 from evenlink.audit.remedies.surfaces import LiveSetup, surface_remedies
-from evenlink.audit.remedies.trainings import is_same, mildest, with_targets
+from evenlink.audit.remedies.trainings import Retraining
 from evenlink.audit.remedies.trials import Trials
 from evenlink.audit.report.findings import findings
 from evenlink.audit.report.group_table import group_table
@@ -28,7 +28,6 @@ from evenlink.audit.results import (
     AuditData,
     Fairness,
     Measure,
-    Remedy,
     Resolved,
     Scope,
     SideVerdict,
@@ -161,7 +160,7 @@ def audit(
             logs = [(options, as_table(impressions, live, side))]
             if item_impressions is not None:
                 logs.append((on_each_side[-1], as_table(item_impressions, live, 1)))
-            found = _of_impressions(live, logs, surfaces, live_setup)
+            found = _of_impressions(live, logs, surfaces, live_setup, policy)
         elif model is None or options.mode == "lists":
             progress("measuring lists", 0.0)
             filter = surface.options.filter if surface else None
@@ -201,10 +200,13 @@ def _of_worse_side(subjects: Sequence[ModelAudit], progress: Progress) -> Audit:
 def _of_model(subject: ModelAudit, progress: Progress) -> Audit:
     model = subject.model
     options = subject.options
+    retraining = Retraining(
+        model.options, subject.graph, subject.policy or Policy(), options.shares
+    )
     trials = None
     if "biased" in system_names(options, model):
         progress("looking for remedies", 0.0)
-        trials = Trials(subject)
+        trials = Trials(subject, retraining)
     count = options.splits or 1
     comparisons: list[Comparison] = []
     for number in range(count):
@@ -248,7 +250,7 @@ def _of_model(subject: ModelAudit, progress: Progress) -> Audit:
     found.densities = comparisons[0].densities
     # The training measured its targets and their cost under standard scoring alone.
     found.targets = None if options.reads_attributes else model.report
-    found.remedies = _model_remedies(found, subject)
+    found.remedies = model_remedies(found, retraining)
     if model.clustering:
         found.clusters = {"model": spectral.report(model), "plain": spectral.plain_report(model)}
     return found
@@ -260,17 +262,6 @@ def _as_served(
     tested = combined([each.systems[name] for each in comparisons])
     rng = subject.options.random_stream("baseline")
     return subject.as_served(tested, lambda own: system_scorer(name, own, subject.graph, rng))
-
-
-def _model_remedies(found: Audit, subject: ModelAudit) -> list[Remedy]:
-    known = subject.graph.attribute_names
-    own = subject.model.options
-    train = mildest(own, known, with_targets(found.judged.attributes), subject.options.shares)
-    # A bias undoes any training.
-    if subject.options.bias or is_same(train, own, known):
-        return remedies(found)
-    training = list(untried(found, train))
-    return remedies(found) + training if own.is_fair else training + remedies(found)
 
 
 def _baseline(named: tuple[SystemName, Measured]) -> System:
@@ -320,6 +311,7 @@ def _of_impressions(
     sides: Sequence[tuple[AuditOptions, pa.Table]],
     surfaces: Surfaces,
     live_setup: LiveSetup | None,
+    policy: Policy,
 ) -> Audit:
     """Each surface is judged apart. The audit is the deciding one's, with the counts of all."""
     live = graph.rules_over(graph.snapshot())
@@ -377,7 +369,7 @@ def _of_impressions(
         # A surface that has served nothing only gives its filter to another recommender's log.
         if (surface := surfaces.get(each.surface or "")) and surface.ledger.lists:
             scope.own_surfaces.append(each.title)
-            found.remedies += surface_remedies(found, each, surface, live_setup)
+            found.remedies += surface_remedies(found, each, surface, live_setup, policy)
     return found
 
 

@@ -6,11 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from evenlink import Embedding, Hybrid, Recommender, Scoring, Surface, SurfaceOptions, fit
+from evenlink import Embedding, Hybrid, Policy, Recommender, Scoring, Surface, SurfaceOptions, fit
 from evenlink.audit import AuditOptions, LiveSetup, audit, without_group
-from evenlink.audit.remedies.trainings import Failure, harder, mildest, targets_for
+from evenlink.audit.remedies.failures import Failure, targets_for
+from evenlink.audit.remedies.trainings import Retraining
 from evenlink.generators import marketplace, social_network
 from evenlink.graph.live import LiveGraph
+from evenlink.model.aims import Aims
 from evenlink.model.method import parse_training
 
 PLAIN = Hybrid(fair=False)
@@ -33,8 +35,8 @@ GRAPHS = {
 }
 
 
-def judged(graph, training, **options):
-    return audit(fit(graph, training), graph, AuditOptions(**WITH_TRIALS | options))
+def judged(graph, training, policy=None, **options):
+    return audit(fit(graph, training, policy=policy), graph, AuditOptions(**WITH_TRIALS | options))
 
 
 @cache
@@ -139,14 +141,53 @@ def test_without_trials_a_training_is_still_offered_but_promises_nothing():
 
 
 def test_trainings_grow_harder_and_keep_the_models_other_options():
-    failed = [Failure("age", "list_gap", 0.05)]
-    own = Hybrid(attributes=["gender"], dimensions=8, targets={"exposure_ratio": 0.95})
-    train = mildest(own, ["age", "gender", "job"], failed, "members")
-    assert parse_training(train) == own.model_copy(update={"attributes": ["age", "gender"]})
-    named = harder(train, failed)
-    assert named["targets"] == {"exposure_ratio": 0.95, "list_gap": 0.05}
-    assert harder(named, failed) == named | {"groups_at_serving": True}
-    assert harder(harder(named, failed), failed) is None
+    graph = marketplace(2000, group_sizes=(2, 2, 2))
+    failed = [Failure("group_2", "list_gap", 0.05)]
+    kept = {"exposure_ratio": 0.95, "segregation": None}
+    own = Hybrid(attributes=["group"], dimensions=8, targets=kept | {"list_gap": 0.3})
+    retraining = Retraining(own, graph, Policy(), "members")
+    train = retraining.mildest(failed)
+    assert parse_training(train) == Hybrid(
+        attributes=["group", "group_2"], dimensions=8, targets=kept
+    )
+    assert not retraining.is_own(train)
+    assert Retraining(parse_training(train), graph, Policy(), "members").is_own(train)
+    named = retraining.harder(train, failed)
+    assert named["targets"] == kept | {"list_gap": 0.05}
+    looking_up = retraining.harder(named, failed)
+    assert looking_up == named | {"groups_at_serving": True}
+    assert retraining.harder(looking_up, failed) is None
+
+
+def test_no_training_is_proposed_that_would_be_refused(shop):
+    shares = {"group": {"a": 0.5, "b": 0.5}}
+    retraining = Retraining(PLAIN, shop.graph, Policy(targets={"shares": shares}), shares)
+    assert retraining.mildest([Failure("group", "exposure_ratio", 0.8)])
+    for name in "group+maker", "group+group_2":
+        assert retraining.mildest([Failure(name, "exposure_ratio", 0.8)]) is None
+
+
+@pytest.mark.slow
+def test_a_new_policys_shares_replace_the_models_own_in_a_training():
+    graph = GRAPHS["makers"]()
+    model = fit(graph, Hybrid(targets={"shares": {"maker": {"big": 0.8, "small": 0.2}}}))
+    policy = Policy(targets={"shares": {"maker": {"big": 0.4, "small": 0.6}}})
+    found = audit(model, graph, AuditOptions(**WITH_TRIALS), policy=policy)
+    assert found.trainings[0].train == {"method": "hybrid"}
+    first = found.remedies[0]
+    assert "shares" not in first.train.get("targets", {})
+    after = judged(graph, parse_training(first.train), policy, systems=["model"])
+    after = after.judged.attributes["maker"]
+    assert (after.exposure_ratio, after.verdict) == (first.expected, "no_disparity_found")
+
+
+@pytest.mark.slow
+def test_an_audited_intersection_gets_a_training_that_names_it():
+    graph = social_network(12_000, group_sizes=(2, 2))
+    options = {"attributes": ["group+group_2"], "threshold": 0.9}
+    found = judged(graph, PLAIN, **options)
+    assert found.remedies[0].train["attributes"] == ["group", "group_2", "group+group_2"]
+    assert "train" in follow(graph, PLAIN, found, **options)
 
 
 def test_a_target_is_never_looser_than_a_limit_nor_one_that_a_training_refuses():
@@ -158,8 +199,10 @@ def test_a_target_is_never_looser_than_a_limit_nor_one_that_a_training_refuses()
         Failure("a", "list_gap", 0),
     ]
     found = {"segregation": 0.33, "exposure_ratio": 0.81, "impact_ratio": 0.99, "list_gap": 0.01}
-    assert targets_for(failed) == found
+    assert targets_for(Aims(), failed) == found
     assert Hybrid(targets=found).named_targets == set(found)
+    stricter = Aims(policy=Policy(attributes={"c": {"segregation": 0.05, "list_gap": 0.02}}))
+    assert targets_for(stricter, failed[:1]) == {"segregation": 0.05}
 
 
 def shown_on(surface, setup=None):

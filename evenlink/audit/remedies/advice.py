@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from evenlink.audit.measures import measure_named
 from evenlink.audit.remedies import cures
-from evenlink.audit.remedies.trainings import Failure
+from evenlink.audit.remedies.failures import Failure
 from evenlink.audit.results import AuditData, Fairness, Trial
 from evenlink.audit.wording import interval
 from evenlink.model.targets import MEASURES

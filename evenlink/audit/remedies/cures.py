@@ -1,15 +1,26 @@
 """Which setting or training cures a disparity, at what cost to whom, and which to try first."""
 
-from collections.abc import Iterator
-
 from evenlink.audit.lists.groups import LEAST_KNOWN
 from evenlink.audit.measures import measure_named
-from evenlink.audit.remedies.trainings import Failure, TrainOptions, failures, with_targets
+from evenlink.audit.remedies.failures import Failure, failures, with_targets
+from evenlink.audit.remedies.trainings import Retraining, TrainOptions
 from evenlink.audit.results import AuditData, Remedy, Trial
 from evenlink.audit.wording import interval, members, setting
 from evenlink.model.method import parse_training
 
 LEGAL_CAVEAT = "That treats groups differently at the moment of decision, which some laws forbid."
+
+
+def model_remedies(audit: AuditData, retraining: Retraining) -> list[Remedy]:
+    """Those that were tried, and for any failure that no training was tried on, an untried one."""
+    failed = with_targets(audit.judged.attributes)
+    failed = [each for each in failed if not audit.trainings or _has_few_labels(audit, each)]
+    # A bias undoes any training.
+    train = None if audit.options.bias else retraining.mildest(failed)
+    if train is None or retraining.is_own(train):
+        return remedies(audit)
+    untried = [_untried(audit, each, train) for each in failed]
+    return remedies(audit) + untried if audit.scope.fair else untried + remedies(audit)
 
 
 def remedies(audit: AuditData) -> list[Remedy]:
@@ -44,23 +55,6 @@ def remedies(audit: AuditData) -> list[Remedy]:
     return list(found.values())
 
 
-def untried(audit: AuditData, train: TrainOptions) -> Iterator[Remedy]:
-    """A training for the failures that none was tried on. It promises no figure."""
-    for failure in with_targets(audit.judged.attributes):
-        if not audit.trainings or _has_few_labels(audit, failure):
-            text = (
-                f"{training_in_words(train, again=False)} is the remedy to try. This audit did not "
-                "measure what that reaches or costs: audit the new model to see."
-            )
-            yield Remedy(
-                attribute=failure.attribute,
-                measure=failure.measure,
-                train=train,
-                reads_groups=parse_training(train).groups_at_serving,
-                text=text,
-            )
-
-
 def mends(audit: AuditData, trial: Trial, failure: Failure) -> bool:
     """Whether a trial that could go live brings the measure within its limit."""
     found = trial.attributes[failure.attribute].measure(failure.measure)
@@ -73,8 +67,7 @@ def in_words(audit: AuditData, trial: Trial) -> str:
     """What the trial did, as the subject of a sentence."""
     if trial.train is None:
         return f"serving {setting(trial.blend, trial.balance)}"
-    again = bool(audit.scope.fair) and audit.scope.method == "hybrid"
-    return training_in_words(trial.train, again=again)
+    return training_in_words(trial.train, again=_is_fair_hybrid(audit))
 
 
 def training_in_words(train: TrainOptions, *, again: bool) -> str:
@@ -112,6 +105,10 @@ def accuracy(trial: Trial) -> float:
     return trial.ndcg.value if trial.ndcg else 0.0
 
 
+def _is_fair_hybrid(audit: AuditData) -> bool:
+    return bool(audit.scope.fair) and audit.scope.method == "hybrid"
+
+
 def _has_few_labels(audit: AuditData, failure: Failure) -> bool:
     """A trial says nothing of the many nodes without a value."""
     return (audit.judged.attributes[failure.attribute].known_share or 0) < LEAST_KNOWN
@@ -139,6 +136,20 @@ def _remedy(audit: AuditData, failure: Failure, trial: Trial) -> Remedy:
         expected=found,
         ndcg=trial.ndcg,
         reads_groups=_reads_groups(trial),
+        text=text,
+    )
+
+
+def _untried(audit: AuditData, failure: Failure, train: TrainOptions) -> Remedy:
+    text = (
+        f"{training_in_words(train, again=_is_fair_hybrid(audit))} is the remedy to try. This "
+        "audit did not measure what that reaches or costs: audit the new model to see."
+    )
+    return Remedy(
+        attribute=failure.attribute,
+        measure=failure.measure,
+        train=train,
+        reads_groups=parse_training(train).groups_at_serving,
         text=text,
     )
 

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 from evenlink.audit.lists.surfaces import SurfaceLog
 from evenlink.audit.measures import measure_named
-from evenlink.audit.remedies import trainings
 from evenlink.audit.remedies.cures import training_in_words
-from evenlink.audit.remedies.trainings import Failure
+from evenlink.audit.remedies.failures import Failure, not_held, targets_for, with_targets
+from evenlink.audit.remedies.trainings import Retraining
 from evenlink.audit.results import AuditData, Remedy
-from evenlink.model.method import Training, parse_training
-from evenlink.model.targets import Targets
+from evenlink.model.aims import Aims
+from evenlink.model.method import Training
+from evenlink.model.policy import Policy
 from evenlink.options import Scoring
 from evenlink.serving import Surface
 from evenlink.serving.live_prices.goals import LIVE_MEASURES
@@ -36,12 +37,12 @@ class LiveSetup(NamedTuple):
 
 
 def surface_remedies(
-    audit: AuditData, log: SurfaceLog, surface: Surface, live: LiveSetup | None
+    audit: AuditData, log: SurfaceLog, surface: Surface, live: LiveSetup | None, policy: Policy
 ) -> list[Remedy]:
     """The changes that together have a surface hold what its log failed, in the order to make."""
     live = live or LiveSetup(surface.live.model.options if surface.live else None)
     judged = audit.surfaces[log.title].attributes
-    failed = [each for each in trainings.with_targets(judged) if each.measure in LIVE_MEASURES]
+    failed = [each for each in with_targets(judged) if each.measure in LIVE_MEASURES]
     if log.is_reranked:
         # The list gap's prices come from a model's own scores.
         failed = [each for each in failed if each.measure != "list_gap"]
@@ -53,24 +54,33 @@ def surface_remedies(
             text=f"{text} {_promise(failure)}",
             **change,
         )
-        for mended, change, text in (_changes(audit, log, surface, live, failed) if failed else ())
+        for mended, change, text in (
+            _changes(audit, log, surface, live, policy, failed) if failed else ()
+        )
         for failure in mended
     ]
 
 
 def _changes(
-    audit: AuditData, log: SurfaceLog, surface: Surface, live: LiveSetup, failed: list[Failure]
+    audit: AuditData,
+    log: SurfaceLog,
+    surface: Surface,
+    live: LiveSetup,
+    policy: Policy,
+    failed: list[Failure],
 ) -> Iterator[tuple[list[Failure], dict[str, Any], str]]:
     """Each with the failures that it is for, and its words."""
     training = live.training
+    has_targets = bool(training and training.aims.has_targets)
+    aims = training.aims.under(policy) if training and has_targets else Aims()
     if training and not log.is_reranked:
-        known = surface.graph.attribute_names
-        train = trainings.mildest(training, known, failed, audit.options.shares)
-        protected = (training.attributes or known) if training.all_targets.limits else []
-        if unprotected := [each for each in failed if each.attribute not in protected]:
-            text = f"{training_in_words(train, again=bool(protected))} gives the surface a target."
+        retraining = Retraining(training, surface.graph.snapshot(), policy, audit.options.shares)
+        protected = (has_targets and training.attributes) or []
+        unprotected = [each for each in failed if each.attribute not in protected]
+        if train := retraining.mildest(unprotected):
+            text = f"{training_in_words(train, again=has_targets)} gives the surface a target."
             yield unprotected, {"train": train}, text
-            training = parse_training(train)
+            aims = retraining.resolved(train).aims
 
     is_biased = live.scoring.bias and not log.is_reranked
     is_frozen = log.surface in live.frozen
@@ -82,14 +92,13 @@ def _changes(
             text = "live settings that let prices adjust to traffic put its targets to work."
         yield failed, {"setting": setting | {"live_prices": True}}, text
 
-    named = surface.options.targets
-    targets = training.all_targets if training else Targets()
-    loose = trainings.not_held(targets if named is None else named.over(targets), failed)
+    aims = aims.with_own(surface.options.targets)
+    loose = not_held(aims, failed)
     options: dict[str, Any] = {} if surface.options.live_prices else {"live_prices": True}
     steps = ["letting its prices adjust to traffic"] if options else []
     mended = failed if options else loose
     if loose:
-        options["targets"] = trainings.targets_for(loose)
+        options["targets"] = targets_for(aims, loose)
         steps.append("giving it a target that is within the limit")
     if options:
         change = {"surface_change": {"name": log.surface, "options": options}}

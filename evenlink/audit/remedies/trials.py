@@ -8,8 +8,8 @@ from evenlink.audit.lists.scorers import Scorer
 from evenlink.audit.measures import measure_named
 from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
 from evenlink.audit.options import SystemName
-from evenlink.audit.remedies import trainings
-from evenlink.audit.remedies.trainings import TrainOptions
+from evenlink.audit.remedies.failures import with_targets
+from evenlink.audit.remedies.trainings import Retraining, TrainOptions
 from evenlink.audit.results import Fairness, Trial, WorstServed
 from evenlink.audit.verdicts.assessment import verdict_on
 from evenlink.audit.verdicts.model_audit import (
@@ -19,7 +19,6 @@ from evenlink.audit.verdicts.model_audit import (
     combined,
     on_served_lists,
 )
-from evenlink.errors import InvalidInput
 from evenlink.graph.graph import Graph
 from evenlink.options import Scoring
 from evenlink.serving import can_balance
@@ -52,7 +51,8 @@ class _Alternative:
 class Trials:
     """Chooses what to try from the served lists, and then tests that on each of the splits."""
 
-    def __init__(self, subject: ModelAudit) -> None:
+    def __init__(self, subject: ModelAudit, retraining: Retraining) -> None:
+        self._retraining = retraining
         self._subject = subject
         self._before = _judged(subject.served.evidence)
         self._alternatives = [*self._settings(), *self._trainings()]
@@ -122,27 +122,25 @@ class Trials:
         evidence = subject.served.evidence
         # A trial says nothing of the many nodes without a value.
         labelled = [name for name, each in evidence.items() if not each.few_labels]
-        failed = trainings.with_targets({name: self._before[name] for name in labelled})
+        failed = with_targets({name: self._before[name] for name in labelled})
         # Without a refit there is no telling its accuracy, and a bias undoes any training.
-        if not failed or options.mode != "splits" or options.bias:
+        if options.mode != "splits" or options.bias:
             return
         uncured = set(failed)
-        known = subject.graph.attribute_names
-        own = subject.model.options
-        train: TrainOptions | None = trainings.mildest(own, known, failed, options.shares)
+        retraining = self._retraining
+        train = retraining.mildest(failed)
         is_current = subject.model.graph.edge_count == subject.graph.edge_count
-        if train is not None and is_current and trainings.is_same(train, own, known):
-            train = trainings.harder(train, failed)
+        if train and is_current and retraining.is_own(train):
+            train = retraining.harder(train, failed)
         for _ in range(self._affordable_trainings()):
-            if train is None or not (tried := self._training(train)) or not tried.served:
+            if train is None:
                 return
-            failed = trainings.with_targets(_judged(tried.served.evidence))
-            failed = [each for each in failed if each.attribute in labelled]
-            cured = set() if tried.missed else uncured - set(failed)
-            tried.is_tested = bool(cured)
+            served, missed = self._training(train)
+            failed = with_targets(_judged({name: served.evidence[name] for name in labelled}))
+            cured = set() if missed else uncured - set(failed)
             uncured -= cured
-            yield tried
-            train = trainings.harder(train, failed) if failed or tried.missed else None
+            yield _Alternative(options.scoring, None, train, served, missed, is_tested=bool(cured))
+            train = retraining.harder(train, failed) if failed or missed else None
 
     def _affordable_trainings(self) -> int:
         subject = self._subject
@@ -150,24 +148,18 @@ class Trials:
             return 1  # Harder targets are for unfiltered top tens, which these lists are not.
         return min(max(REFITTED_EDGES // subject.graph.edge_count, 1), _MOST_TRAININGS)
 
-    def _training(self, train: TrainOptions) -> _Alternative | None:
-        """None if the graph refuses these options."""
+    def _training(self, train: TrainOptions) -> tuple[Listed, list[tuple[str, str]]]:
+        """What it serves on the whole graph, and the named targets that it misses."""
         subject = self._subject
-        scoring = subject.options.scoring
         # Only the report tells whether a named target was missed.
-        aims = trainings.under(subject.policy, train).aims
+        aims = self._retraining.resolved(train).aims
         report = any(aims.named(name) for name in (None, *aims.policy.named))
-        try:
-            scorer = self._trained(subject.scorer, subject.graph, train, report=report)
-        except InvalidInput:
-            return None
-        model = scorer.recommender.model
-        missed = list(model.missed_targets())
-        served = subject.sample.ask(scorer.under(scoring))
-        return _Alternative(scoring, train=train, served=served, missed=missed)
+        scorer = self._trained(subject.scorer, subject.graph, train, report=report)
+        missed = list(scorer.recommender.model.missed_targets())
+        return subject.sample.ask(scorer.under(subject.options.scoring)), missed
 
     def _trained(self, own: Scorer, graph: Graph, train: TrainOptions, *, report: bool) -> Scorer:
-        options = trainings.under(self._subject.policy, train)
+        options = self._retraining.resolved(train)
         return own.of_baseline(fit(graph, options, report=report))
 
 
