@@ -11,6 +11,8 @@ from evenlink.graph.holdout import TooFewEdges, best_split
 from evenlink.graph.intersections import labels_by_attribute, with_groups
 from evenlink.graph.live import LiveGraph
 from evenlink.methods.hybrid.method import Hybrid
+from evenlink.model.component import Component
+from evenlink.model.estimated_groups import with_values_withheld
 from evenlink.model.method import Training, Validation
 from evenlink.model.model import Model
 from evenlink.model.policy import Policy
@@ -119,11 +121,17 @@ def fit(
     # The attributes are stored by name, since "all of them" may later mean others.
     options = options.model_copy(update={"attributes": graph.attribute_names})
     with compute.using(threads):
-        fitted = options.fit(graph, step_of(progress, 0, 0.8))
-        model = Model(options, graph, fitted.components)
+        seen, estimates = graph, list[Component]()
+        if options.aims.has_targets:
+            may_estimate = options.aims.policy.estimate_groups
+            seen, estimates = with_values_withheld(graph, options.seed, estimates=may_estimate)
+        fitted = options.fit(seen, step_of(progress, 0, 0.8))
+        model = Model(options, graph, [*fitted.components, *estimates])
         if options.aims.has_targets:
             progress("evening the lists", 0.8)
-            validation = fitted.validation or (_validation(graph, options) if report else None)
+            validation = fitted.validation or (_validation(seen, options) if report else None)
+            if validation:
+                validation = validation._replace(components=[*validation.components, *estimates])
             model = meet_targets(model, validation, report=report)
         del fitted
         progress("calibrating", 0.9)

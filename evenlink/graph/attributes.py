@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evenlink.arrays import Ints, Mask
+from evenlink.arrays import Floats, Ints, Mask
 from evenlink.errors import InvalidInput
 from evenlink.graph.ids import Ids, text_array
-from evenlink.limits import MAX_GROUPS
+from evenlink.limits import MAX_GROUPS, MAX_UNCERTAIN_GROUPS
 
 MISSING = -1
 JOINT = " + "
@@ -24,14 +25,26 @@ class Attribute:
 
     labels: tuple[str, ...]
     codes: Ints
+    chances: Floats | None = None
+    """Each node's chance of each group, shape (nodes, labels), if some were given. Such a node's
+    code is that of its likeliest group. A row is all 0 where the code is certain, or missing."""
 
     @classmethod
     def of(cls, values: pa.Array | Iterable[str | None]) -> "Attribute":
-        """From each node's label, None where it has none."""
+        """From each node's label, None where it has none, or from structs of chances by label."""
+        if isinstance(values, pa.StructArray):
+            return cls.of_chances(values.type.names, np.column_stack(values.flatten()))
         text = text_array(values)
         labels = sorted(pc.unique(text).drop_null().to_pylist())
         codes = pc.index_in(text, text_array(labels)).fill_null(MISSING)
         return cls(tuple(labels), np.array(codes, np.int32))
+
+    @classmethod
+    def of_chances(cls, labels: Iterable[str], chances: Floats) -> "Attribute":
+        """From rows that add up to 1, or to 0 for a node without a value."""
+        best = chances.max(axis=1)
+        codes = np.where(best > 0, chances.argmax(axis=1), MISSING).astype(np.int32)
+        return cls(tuple(labels), codes, (chances * (best < 1)[:, None]).astype(np.float32))
 
     @property
     def count(self) -> int:
@@ -53,6 +66,59 @@ class Attribute:
         """The number of nodes in each group, and last the number in none. Shape (count,)."""
         return np.bincount(self.group_of, minlength=self.count)
 
+    @cached_property
+    def has_chances(self) -> Mask:
+        """The nodes whose code is only their likeliest group."""
+        if self.chances is None:
+            return np.zeros(len(self.codes), bool)
+        return np.asarray(self.chances.any(axis=1))
+
+    def weights(self, nodes: Ints | slice = slice(None)) -> Floats:
+        """Each node's weight in each group, shape (nodes, labels). One without a value has none."""
+        weights = np.eye(self.count, len(self.labels), dtype=np.float32)[self.codes[nodes]]
+        if self.chances is None:
+            return weights
+        chances = self.chances[nodes]
+        return np.where(chances.any(axis=-1, keepdims=True), chances, weights)
+
+    def chances_of(self, node: int) -> dict[str, float]:
+        """The chances that were given for this node, by label."""
+        if self.chances is None or not self.chances[node].any():
+            return {}
+        chances = self.chances[node].astype(float).round(6).tolist()
+        return dict(zip(self.labels, chances, strict=True))
+
+    def only(self, kept: Mask) -> "Attribute":
+        """With the same labels, and a value only for the `kept` nodes."""
+        chances = None if self.chances is None else self.chances * kept[:, None]
+        return Attribute(self.labels, np.where(kept, self.codes, MISSING), chances)
+
+    def on_labels(self, labels: tuple[str, ...]) -> "Attribute":
+        """With its groups numbered as these labels are. It loses any other."""
+        chances = self.chances
+        if chances is not None:
+            chances = np.pad(chances, ((0, 0), (0, 1)))[:, translation(labels, self.labels)[:-1]]
+        return Attribute(labels, translation(self.labels, labels)[self.codes], chances)
+
+    def among(self, nodes: Ints | slice) -> "Attribute":
+        """For these nodes. A slice makes no copy."""
+        chances = None if self.chances is None else self.chances[nodes]
+        return Attribute(self.labels, self.codes[nodes], chances)
+
+    def at(self, rows: Ints) -> "Attribute":
+        """For these rows, where -1 is a node without a value."""
+        chances = None if self.chances is None else np.pad(self.chances, ((0, 1), (0, 0)))
+        return Attribute(self.labels, np.append(self.codes, np.int32(MISSING)), chances).among(rows)
+
+    def joined(self, then: "Attribute") -> "Attribute":
+        """Its nodes, followed by another's."""
+        labels = tuple(dict.fromkeys(self.labels + then.labels))
+        parts = self.on_labels(labels), then.on_labels(labels)
+        chances = None
+        if self.chances is not None or then.chances is not None:
+            chances = np.vstack([each.weights() * each.has_chances[:, None] for each in parts])
+        return Attribute(labels, np.concatenate([each.codes for each in parts]), chances)
+
     def label(self, node: int) -> str | None:
         """The label of this node's group."""
         return self.group_label(int(self.codes[node]))
@@ -71,11 +137,12 @@ class Attribute:
         return np.sort(groups[self.sizes[groups] >= least])
 
     def take(self, rows: Ints) -> "Attribute":
-        """For these rows, where -1 is a node without a value. Empty groups are dropped."""
-        codes = np.append(self.codes, MISSING)[rows]
-        present = Attribute(self.labels, codes).sizes[:-1] > 0
-        labels = tuple(sorted(np.array(self.labels, object)[present]))
-        return Attribute(labels, translation(self.labels, labels)[codes])
+        """As `at`, but empty groups are dropped, and the labels sorted."""
+        taken = self.at(rows)
+        present = taken.sizes[:-1] > 0
+        if taken.chances is not None:
+            present |= taken.chances.any(axis=0)
+        return taken.on_labels(tuple(sorted(np.array(self.labels, object)[present])))
 
 
 def translation(labels: Iterable[str], into: Iterable[str]) -> Ints:
@@ -104,6 +171,8 @@ def intersection(attributes: Mapping[str, Attribute]) -> Attribute:
 
     Takes one or more attributes of the same nodes, by name.
     """
+    if any(each.chances is not None for each in attributes.values()):
+        return _intersection_of_chances(attributes)
     combinations: list[tuple[str, ...]] = [()]
     codes = np.zeros_like(next(iter(attributes.values())).codes, np.int32)
     for attribute in attributes.values():
@@ -125,6 +194,24 @@ def intersection(attributes: Mapping[str, Attribute]) -> Attribute:
     return Attribute(tuple(map(JOINT.join, combinations)), codes)
 
 
+def _intersection_of_chances(attributes: Mapping[str, Attribute]) -> Attribute:
+    """It takes a node's groups in different attributes to be independent."""
+    first, *others = attributes.values()
+    if not others:
+        return first
+    chances = first.weights()
+    for each in others:
+        if chances.shape[1] * len(each.labels) > MAX_UNCERTAIN_GROUPS:
+            raise InvalidInput(
+                f"{'+'.join(attributes)} has over {MAX_UNCERTAIN_GROUPS} groups, too many for "
+                "chances: intersect fewer attributes",
+                "attributes",
+            )
+        chances = (chances[:, :, None] * each.weights()[:, None]).reshape(len(chances), -1)
+    labels = map(JOINT.join, product(*(each.labels for each in attributes.values())))
+    return Attribute.of_chances(labels, chances).take(np.arange(len(chances)))
+
+
 @dataclass(frozen=True, eq=False)
 class NodeTable:
     """Nodes and their attributes, whether or not they have an edge."""
@@ -136,7 +223,10 @@ class NodeTable:
     def of(
         cls, ids: pa.Array | Iterable[str], labels: Mapping[str, pa.Array | Iterable[str | None]]
     ) -> "NodeTable":
-        """From clean ids, and for each attribute the label of each node or None."""
+        """From clean ids, and for each attribute the label of each node or None.
+
+        An attribute of chances is an array of structs, with a field for each group.
+        """
         return cls(Ids(ids), {name: Attribute.of(values) for name, values in labels.items()})
 
     def at(self, rows: Ints) -> dict[str, Attribute]:
@@ -157,9 +247,7 @@ class NodeTable:
         attributes = {}
         for name, first in self.attributes.items():
             then = new.attributes.get(name) or Attribute((), np.full(len(new.ids), MISSING))
-            labels = tuple(dict.fromkeys(first.labels + then.labels))
-            codes = np.append(first.codes, translation(then.labels, labels)[then.codes])
-            attributes[name] = Attribute(labels, codes)
+            attributes[name] = first.joined(then)
         return NodeTable(self.ids.extended(new.ids.array), attributes)
 
 

@@ -212,7 +212,8 @@ class LiveGraph:
             case "edge":
                 return self._holds_pair(change)
             case "label":
-                return side.labels(node).get(other, value) == value
+                is_same = side.labels(node).get(other, value) == value
+                return is_same and other not in side.chances(node)
             case "property":
                 index = side.index(node)
                 try:

@@ -76,9 +76,13 @@ class LiveSide:
         self.attributes: Mapping[str, Attribute] = {}
         """The groups of the `count` nodes. A label stays when its last node leaves it."""
         self._codes: dict[str, Ints] = {}
+        self._chances: dict[str, Floats] = {}
         self._sizes: dict[str, Counter[int]] = {}
         for name, attribute in node_table.attributes.items():
-            codes = self._codes[name] = np.append(attribute.codes, np.int32(MISSING))[rows]
+            own = attribute.at(rows)
+            codes = self._codes[name] = own.codes
+            if own.chances is not None:
+                self._chances[name] = own.chances
             sizes = np.bincount(codes[self.listable] - MISSING)
             self._sizes[name] = Counter(dict(enumerate(sizes.tolist(), MISSING)))
             self._publish(name, attribute.labels)
@@ -120,6 +124,16 @@ class LiveSide:
             for name, each in self._waiting.attributes.items()
         }
 
+    def chances(self, node: str) -> dict[str, dict[str, float]]:
+        """By attribute and label, where its group is only the likeliest by these chances."""
+        if not self._chances:
+            return {}
+        attributes, row = self.attributes, self.index(node)
+        if row < 0:
+            attributes, row = self._waiting.attributes, self._waiting.ids.position(node)
+        found = {name: each.chances_of(row) for name, each in attributes.items() if row >= 0}
+        return {name: own for name, own in found.items() if own}
+
     def groups_of(self, ids: pa.Array) -> dict[str, Attribute]:
         """As `labels`, for many ids at once. They may repeat, and unknown ones have no value."""
         return self.node_table().united(self._waiting).of_nodes(Ids(ids))
@@ -134,8 +148,7 @@ class LiveSide:
         """All that have an index, in its order."""
         ids = self.ids()
         # The codes are cut to the ids, since another thread may be admitting a node.
-        attributes = self.attributes.items()
-        return NodeTable(ids, {n: Attribute(a.labels, a.codes[: len(ids)]) for n, a in attributes})
+        return NodeTable(ids, {n: a.among(slice(len(ids))) for n, a in self.attributes.items()})
 
     def neighbours(self, index: int) -> Ints:
         """The indices of one node's present neighbours, in ascending order."""
@@ -166,9 +179,11 @@ class LiveSide:
         # New nodes follow the old by a hash of their id, since replicas meet them in any order.
         self.tie_order[index] = 2**31 + zlib.crc32(node.encode())
         self.catalog = self.catalog.with_count(index + 1)
+        self._chances = {name: with_room(own, index + 1) for name, own in self._chances.items()}
+        chances = self.chances(node)
         for name, label in self.labels(node).items():
             self._codes[name] = with_room(self._codes[name], index + 1)
-            self._set_label(index, name, label)
+            self._set_label(index, name, label, chances.get(name))
         self.count += 1
         return self._ids.add(node)
 
@@ -234,19 +249,25 @@ class LiveSide:
         self.listable[index] = shown and has_edge
         self.listable_with_new[index] = shown and (has_edge or self.catalog.is_catalogued(index))
 
-    def _set_label(self, index: int, name: str, label: str | None) -> None:
+    def _set_label(
+        self, index: int, name: str, label: str | None, chances: Mapping[str, float] | None = None
+    ) -> None:
         labels = self.attributes[name].labels
         if label is not None and label not in labels:
             labels += (label,)
+            if name in self._chances:
+                self._chances[name] = np.pad(self._chances[name], ((0, 0), (0, 1)))
             # The label is published first, so that no reader meets a code without one.
             self._publish(name, labels)
         self._codes[name][index] = MISSING if label is None else labels.index(label)
+        if name in self._chances:
+            self._chances[name][index] = [(chances or {}).get(each, 0) for each in labels]
         self._publish(name, labels, max(index + 1, self.count))
 
     def _publish(self, name: str, labels: tuple[str, ...], count: int | None = None) -> None:
         """Each change makes a new `Attribute`, since one remembers what it has worked out."""
-        attribute = Attribute(labels, self._codes[name][: count or self.count])
-        self.attributes = {**self.attributes, name: attribute}
+        attribute = Attribute(labels, self._codes[name], self._chances.get(name))
+        self.attributes = {**self.attributes, name: attribute.among(slice(count or self.count))}
 
 
 def _padded(degrees: Ints, count: int) -> Ints:

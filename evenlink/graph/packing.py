@@ -27,7 +27,7 @@ class Packed:
 
 
 def pack_node_table(node_table: NodeTable, into: Packed | None = None, prefix: str = "") -> Packed:
-    """The ids as UTF-8 with offsets, and a code for each node and attribute."""
+    """The ids as UTF-8 with offsets, and for each node and attribute a code and any chances."""
     packed = into or Packed()
     offsets, text = node_table.ids.utf8()
     packed.arrays[f"{prefix}id_offsets"] = offsets
@@ -36,6 +36,8 @@ def pack_node_table(node_table: NodeTable, into: Packed | None = None, prefix: s
     for number, attribute in enumerate(node_table.attributes.values()):
         dtype = np.int16 if attribute.count < 2**15 else np.int32
         packed.arrays[f"{prefix}groups_{number}"] = attribute.codes.astype(dtype)
+        if attribute.chances is not None:
+            packed.arrays[f"{prefix}chances_{number}"] = attribute.chances
     return packed
 
 
@@ -44,7 +46,11 @@ def unpack_node_table(packed: Packed, prefix: str = "") -> NodeTable:
     offsets, text = (packed.arrays[prefix + name] for name in ("id_offsets", "id_text"))
     ids = pa.LargeStringArray.from_buffers(len(offsets) - 1, *map(pa.py_buffer, (offsets, text)))
     attributes = {
-        name: Attribute(tuple(labels), packed.arrays[f"{prefix}groups_{number}"].astype(np.int32))
+        name: Attribute(
+            tuple(labels),
+            packed.arrays[f"{prefix}groups_{number}"].astype(np.int32),
+            packed.arrays.get(f"{prefix}chances_{number}"),
+        )
         for number, (name, labels) in enumerate(packed.facts[f"{prefix}attributes"])
     }
     return NodeTable(Ids(ids), attributes)

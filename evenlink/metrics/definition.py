@@ -21,6 +21,14 @@ class Better(Enum):
         """Whether a value is on the bad side of the limit."""
         return self.badness(value) > self.badness(limit)
 
+    def is_met(self, low: float, high: float, limit: float) -> bool | None:
+        """Whether all of an interval is within the limit. None if only some of it is."""
+        ends = self.badness(low), self.badness(high)
+        best = 0.0 if self is Better.NEARER_ZERO and low < 0 < high else min(ends)
+        if best > self.badness(limit):
+            return False
+        return max(ends) <= self.badness(limit) or None
+
     def asks(self, limit: float) -> str:
         """A limit in words, such as "at least 0.8"."""
         return self.value.format(f"{limit:.3g}")

@@ -10,7 +10,7 @@ from evenlink.arrays import Floats, Ints, Mask
 from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import Attribute
 from evenlink.metrics.definition import Better, Definition, Needs
-from evenlink.metrics.sums import group_sums, least_over_greatest, quotient
+from evenlink.metrics.sums import Membership, group_sums, least_over_greatest, quotient
 
 _FOR_SMALL_GROUPS = 0.02
 """The most of all places that is spent on lifting small groups past their exposure without any
@@ -81,13 +81,20 @@ Shares = Literal["members", "edges"] | dict[str, _GroupShares]
 
 
 def due_shares(
-    shares: Shares, name: str, listed: Attribute, listable: Mask, degrees: Ints
+    shares: Shares,
+    name: str,
+    listed: Attribute,
+    listable: Mask,
+    degrees: Ints,
+    weights: Membership | None = None,
 ) -> Floats:
     """The share of all places that each group of the attribute `name` is due. They add up to 1.
 
-    `listable` and `degrees` have shape (nodes,). Gives shape (groups + 1,).
+    `listable` and `degrees` have shape (nodes,). Nodes count by their `weights`, if those are
+    given. Gives shape (groups + 1,).
     """
-    sizes = group_sums(listed, listable * degrees if shares == "edges" else listable)
+    loads = listable * degrees if shares == "edges" else listable
+    sizes = group_sums(listed if weights is None else weights, loads).clip(0)
     return due_by_size(shares, name, listed.labels, sizes)
 
 

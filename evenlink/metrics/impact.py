@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from evenlink.arrays import Floats, Ints, Mask, sums_by
+from evenlink.arrays import Floats, Ints, Mask
 from evenlink.graph.attributes import Attribute
 from evenlink.metrics.definition import Better, Definition, Needs
-from evenlink.metrics.sums import group_sums, least_over_greatest
+from evenlink.metrics.sums import Membership, group_sums, least_over_greatest
 
 
 class ImpactRatio(Definition):
@@ -42,8 +42,8 @@ def impact_ratio(places: Floats, pairs: Floats, compared: Mask) -> float | None:
 
 def possible_pairs(
     owners: Ints,
-    listing: Attribute,
-    listed: Attribute,
+    listing: Membership,
+    listed: Membership,
     listable: Mask,
     *,
     one_sided: bool,
@@ -54,9 +54,9 @@ def possible_pairs(
     If `one_sided`, the lists' owners are among the listed nodes, and none can list itself.
     `lists` counts the lists of each of `owners`, by default one.
     """
-    groups = listing.group_of[owners]
+    own = listing.among(owners) if isinstance(listing, Attribute) else listing[owners]
     lists = np.ones(len(owners), np.int64) if lists is None else lists
-    pairs = np.outer(sums_by(groups, lists, listing.count), group_sums(listed, listable))
+    pairs = np.outer(group_sums(own, lists), group_sums(listed, listable))
     if one_sided:
-        pairs -= np.diag(sums_by(groups, lists * listable[owners], listing.count))
+        pairs -= np.diag(group_sums(own, lists * listable[owners]))
     return pairs

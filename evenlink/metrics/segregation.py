@@ -57,6 +57,20 @@ def segregation_of(same: Floats, by_owner: Floats, by_listed: Floats) -> float |
     return None if chance > 1 - 1e-12 else float((same.sum() / total - chance) / (1 - chance))
 
 
+def segregation_slopes(table: Floats, value: float) -> tuple[Floats, float]:
+    """How far one more place in each cell moves the value of a table, and 1 - chance.
+
+    The table has only the groups with a label.
+    """
+    shares = table / table.sum()
+    listing = shares.sum(axis=1)
+    listed = shares.sum(axis=0)
+    room = 1 - listing @ listed
+    slopes = (np.eye(len(table)) - (1 - value) * np.add.outer(listed, listing)) / room
+    slopes -= (slopes * shares).sum()
+    return slopes / table.sum(), float(room)
+
+
 def graph_segregation(
     indptr: Ints, indices: Ints, listing: Attribute, listed: Attribute
 ) -> float | None:

@@ -72,6 +72,10 @@ class Restriction:
             for before, after in zip(self.before.sides, self.after.sides, strict=True)
         ]
 
+    def classes(self, side: int, count: int) -> Ints:
+        """The same among `count` classes, of which those after the columns all stay."""
+        return np.append(self.groups[side], np.arange(self.before.sides[side].cells.groups, count))
+
     def renumbering(self, side: int) -> Ints:
         """The index in `after` of each node that this side had before, or -1."""
         places = np.full(len(self.before.sides[side]), -1, np.int32)

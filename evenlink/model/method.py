@@ -115,7 +115,9 @@ class Training(Options):
         """Its own targets, over the policy's and its method's. A baseline has only its own."""
         policy = self.policy or Policy()
         if not self.is_fair:
-            return Aims(policy=Policy(sides=policy.sides)).with_own(self.targets)
+            return Aims(
+                policy=Policy(sides=policy.sides, estimate_groups=policy.estimate_groups)
+            ).with_own(self.targets)
         return Aims(self.default_targets, policy).with_own(self.targets)
 
     @property

@@ -1,6 +1,6 @@
 """A trained model: the graph that it saw, and the components that its score is the sum of."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
@@ -14,6 +14,7 @@ from evenlink.graph.intersections import labels_by_attribute
 from evenlink.model.clustering import Clustering
 from evenlink.model.component import Component, Restriction
 from evenlink.model.components.distance import Distance
+from evenlink.model.estimated_groups import EstimatedGroups
 from evenlink.model.method import Training
 from evenlink.model.query import Events, Query, Rows
 from evenlink.model.targets import TargetReport
@@ -65,9 +66,31 @@ class Model:
         """For each side, the arrays of all components, and the groups that `Query` describes."""
         return [
             {name: array for each in self.components for name, array in each.rows[s].items()}
-            | dict.fromkeys(("groups", "trained_groups"), side.columns)
+            | dict.fromkeys(
+                ("groups", "trained_groups"), self.usable(s, side.columns, side.ids.name)
+            )
             for s, side in enumerate(self.graph.sides)
         ]
+
+    def estimated_groups(self, side: int) -> EstimatedGroups | None:
+        """The chances that its prices go by on this side, if many labels there were uncertain."""
+        found = (each for each in self.components if isinstance(each, EstimatedGroups))
+        return next((each for each in found if each.side == side), None)
+
+    def withholds(self, side: int, name: str) -> bool:
+        """Whether it was denied the withheld nodes' values of this attribute."""
+        estimates = self.estimated_groups(side)
+        return bool(estimates and name in estimates.withheld)
+
+    def mixtures(self, side: int) -> Floats:
+        """Each class's weight in each group of this side. Without estimates a class is a group."""
+        estimates = self.estimated_groups(side)
+        return estimates.mixtures if estimates else np.eye(self.graph.sides[side].cells.groups)
+
+    def usable(self, side: int, groups: Ints, name_of: Callable[[int], str]) -> Ints:
+        """Some nodes' groups, shape (nodes, attributes), less the values that it is denied."""
+        estimates = self.estimated_groups(side)
+        return estimates.usable(self.graph, groups, name_of) if estimates else groups
 
     def find(self, kind: type[C]) -> C | None:
         """Its first component of this class."""

@@ -39,6 +39,7 @@ class Policy(Options):
         sides: Whose lists are shown, in a bipartite graph. By default the users'.
         limits: Where a disparity begins, as an audit takes it.
         public: The attributes that may also be properties of the catalogue.
+        estimate_groups: False forbids a training to estimate unlabelled nodes' groups.
 
     Example:
         >>> from evenlink import Policy, fit
@@ -59,6 +60,8 @@ class Policy(Options):
     limits: PolicyLimits = Field(default_factory=PolicyLimits)
     public: list[str] = Field(default_factory=list, max_length=100)
     """Attributes that may also be properties of the catalogue, which any key can read."""
+    estimate_groups: bool = True
+    """Whether a training may estimate unlabelled nodes' groups from the graph, for its prices."""
 
     @model_validator(mode="after")
     def _agrees_with_itself(self) -> Self:

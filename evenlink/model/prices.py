@@ -12,6 +12,7 @@ from evenlink.graph.graph import Graph
 from evenlink.model.component import Component, Placer, Restriction, no_rows, rows_on
 from evenlink.model.components.group_terms import GroupTerms
 from evenlink.model.components.node_terms import NodeTerms
+from evenlink.model.estimated_groups import classes_in
 from evenlink.model.model import Model
 from evenlink.model.query import Pairs, Query, Rows, ScoreTable
 
@@ -45,10 +46,13 @@ class Prices(NamedTuple):
         found: list[Component] = []
         if self.listed.any():
             name = f"exposure_term_{side}"
-            rows = rows_on(graph, other, {name: _summed(self.listed, graph.sides[other].columns)})
-            found.append(ExposureTerms(rows, "", name, side, self.listed))
+            listed = _by_class(model, other, self.listed)
+            rows = rows_on(graph, other, {name: _summed(listed, classes_in(model.rows[other]))})
+            found.append(ExposureTerms(rows, "", name, side, listed))
         if self.pairs.any():
             pairs = self.pairs if likely is None else likely @ self.pairs
+            pairs = _by_class(model, side if likely is None else other, pairs)
+            pairs = np.ascontiguousarray(_by_class(model, other, pairs.T).T)
             found.append(PairPrices(no_rows(graph), side, likely is None, pairs))
         if self.leanings.any() or self.nodes.any():
             terms = _against_leanings(model.rows[other], self.leanings, len(graph.sides[other]))
@@ -66,6 +70,7 @@ class ExposureTerms(NodeTerms, kind="exposure_terms"):
 
     side: int
     prices: Floats
+    """By class."""
 
     def weight(self, query: Query) -> float:
         return _weight(query, self.side)
@@ -73,10 +78,10 @@ class ExposureTerms(NodeTerms, kind="exposure_terms"):
     def placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> Placer:
         if side != graph.other_side(self.side):
             return lambda newcomers: {}
-        return lambda newcomers: {self.listed: _summed(self.prices, newcomers.groups)}
+        return lambda new: {self.listed: _summed(self.prices, classes_in(new.rows))}
 
     def restricted(self, kept: Restriction) -> Self:
-        prices = self.prices[kept.groups[kept.after.other_side(self.side)]]
+        prices = self.prices[kept.classes(kept.after.other_side(self.side), len(self.prices))]
         return replace(super().restricted(kept), prices=prices)
 
 
@@ -86,6 +91,7 @@ class PairPrices(GroupTerms, kind="pair_prices"):
 
     If it `looks_up` groups, the price goes by the present groups of both nodes. Otherwise it goes
     by the mix of groups in the history, as stored at training, and the owner's group plays no part.
+    On a side with `EstimatedGroups`, each node's stored class stands for its groups.
     """
 
     is_symmetric = False
@@ -103,11 +109,11 @@ class PairPrices(GroupTerms, kind="pair_prices"):
         return np.array([weight * own @ self.prices for own in shares])
 
     def listed_groups(self, query: Query) -> Ints:
-        return query.theirs[_groups_name(self.looks_up)]
+        return classes_in(query.theirs, _groups_name(self.looks_up))
 
     def restricted(self, kept: Restriction) -> Self:
-        theirs = kept.groups[kept.after.other_side(self.side)]
-        mine = kept.groups[self.side] if self.looks_up else theirs
+        theirs = kept.classes(kept.after.other_side(self.side), self.prices.shape[1])
+        mine = kept.classes(self.side, len(self.prices)) if self.looks_up else theirs
         return replace(self, prices=self.prices[np.ix_(mine, theirs)])
 
 
@@ -157,12 +163,12 @@ def group_shares(query: Query, looks_up: bool, groups: int) -> Floats:
     count = len(query.nodes)
     if looks_up:
         owners = np.arange(count)
-        members = query.mine["groups"][query.nodes]
+        members = classes_in(query.mine, "groups")[query.nodes]
         weights = np.ones(count)
     else:
         lengths = query.events.lengths
         owners = np.repeat(np.arange(count), lengths)
-        members = query.theirs["trained_groups"][query.events.nodes]
+        members = classes_in(query.theirs)[query.events.nodes]
         weights = 1 / lengths[owners]
     keys = (owners[:, None] * groups + members).ravel()
     return sums_by(keys, weights.repeat(members.shape[1]), count * groups).reshape(count, groups)
@@ -174,6 +180,12 @@ def _weight(query: Query, side: int) -> float:
 
 def _groups_name(looks_up: bool) -> str:
     return "groups" if looks_up else "trained_groups"
+
+
+def _by_class(model: Model, side: int, by_group: Floats) -> Floats:
+    """With a row for each class of that side in place of one for each group."""
+    estimates = model.estimated_groups(side)
+    return estimates.mixtures @ by_group if estimates else by_group
 
 
 def _summed(prices: Floats, groups: Ints) -> Floats:

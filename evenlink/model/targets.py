@@ -104,8 +104,16 @@ class Outcome(BaseModel):
 
     asked: float
     reached: float | None
-    """Null if the groups are too small to measure it, which counts as a miss."""
-    met: bool
+    """Null if the groups are too small to measure it, which counts as a miss, or if withheld
+    labels are too few to."""
+    met: bool | None
+    """With an interval, true only if all of it is within the target, and null if only some is."""
+    low: float | None = None
+    high: float | None = None
+    """A 95% interval, where under 80% of the nodes have a certain label. It and `reached` are then
+    what withheld labels show of all nodes."""
+    fitted: float | None = None
+    """In that case, what the prices reached by the chances that they were fitted on."""
     side: SideName | None = None
     """Whose lists it is about, in a bipartite graph."""
 
@@ -113,6 +121,15 @@ class Outcome(BaseModel):
         """Why it is not met and what to do, in a sentence or two."""
         lists = f"the lists made for {self.side}s" if self.side else "the lists"
         missed = f"The target {measure} = {self.asked:g} was missed for {attribute}"
+        if self.met is None:
+            found = (
+                "" if self.low is None else f" They put it from {self.low:.2f} to {self.high:.2f}."
+            )
+            return (
+                f"Withheld labels cannot show that {lists} meet the target {measure} = "
+                f"{self.asked:g} for {attribute}.{found} Get the labels that `attributes/wanted` "
+                "lists and train again, or promote the model yourself."
+            )
         if self.reached is None:
             return (
                 f"{missed}, since {lists} have no two groups of {LARGE_GROUP} nodes to measure it "
@@ -156,3 +173,5 @@ class TargetReport(BaseModel):
     """By attribute, for the groups with at least five judged lists."""
     trade_offs: dict[TargetName, list[TradeOff]] = {}
     """From no such target to the one that was asked."""
+    estimated: list[str] = []
+    """The attributes for which unlabelled nodes are priced by chances estimated from the graph."""

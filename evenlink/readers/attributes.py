@@ -8,6 +8,7 @@ import pyarrow as pa
 from evenlink.errors import InvalidInput
 from evenlink.limits import MAX_GROUPS
 from evenlink.readers.cells import trim
+from evenlink.readers.chances import chances_of
 from evenlink.readers.formats import MAX_BYTES, Source, open_table
 from evenlink.readers.labelling import Labelling, bin_edges, bin_labels
 from evenlink.readers.names import Side
@@ -22,7 +23,10 @@ MAX_UNBINNED_NUMBERS = 32  # More than codes usually have, and fewer than ages.
 
 @dataclass(frozen=True)
 class AttributeTable:
-    """Distinct ids, and for each attribute their groups, null where missing."""
+    """Distinct ids, and for each attribute their groups, null where missing.
+
+    An attribute of chances has a struct for each node, with a field for each group.
+    """
 
     ids: pa.Array
     labels: dict[str, pa.Array]
@@ -60,6 +64,8 @@ def read_attributes(
     ['f', None]
     """
     options = options or AttributeOptions()
+    if options.columns:
+        options = options.model_copy(update={"columns": options.columns + options.chance_columns})
     with open_table(source, options, filename, max_bytes) as table:
         nodes = NodeRows(table, options)
     attributes = attribute_table(nodes, options)
@@ -69,11 +75,15 @@ def read_attributes(
 def attribute_table(nodes: NodeRows, options: GroupOptions) -> AttributeTable:
     """The nodes' groups, for each column that was picked."""
     reading = nodes.table.reading
-    reading.attributes = list(nodes.columns)
     bins = nodes.by_name(options.bins, "bins")
     rules = Labelling(missing=options.missing, decimal=options.decimal)
+    chances: dict[str, pa.StructArray] = {}
+    columns = nodes.columns
+    if isinstance(options, AttributeOptions) and options.probabilities:
+        chances, columns = chances_of(nodes, options.probabilities, rules)
+    reading.attributes = [*columns, *chances]
     labels = {}
-    for name, column in nodes.columns.items():
+    for name, column in columns.items():
         # Python sees each distinct value once, and not each row.
         values, codes = replace(column, cells=trim(column.cells)).distinct()
         if bins.get(name):
@@ -85,7 +95,7 @@ def attribute_table(nodes: NodeRows, options: GroupOptions) -> AttributeTable:
         else:
             groups = _groups(name, values, rules, keep_numbers=name in bins)
             labels[name] = nodes.per_node(name, groups.take(codes))
-    return AttributeTable(nodes.ids, labels, rules)
+    return AttributeTable(nodes.ids, labels | chances, rules)
 
 
 def _groups(name: str, values: Column, rules: Labelling, keep_numbers: bool) -> pa.Array:

@@ -20,7 +20,7 @@ from pydantic import (
     model_validator,
 )
 
-from evenlink.limits import MAX_GROUPS
+from evenlink.limits import MAX_GROUPS, MAX_UNCERTAIN_GROUPS
 
 FileFormat = Literal[
     "csv", "adjlist", "xlsx", "parquet", "jsonl", "json", "mtx", "gml", "graphml", "gexf"
@@ -113,6 +113,7 @@ TimeFormat = Annotated[
 Texts = Annotated[list[str] | None, BeforeValidator(_split)]
 Quantiles = Annotated[int, Field(ge=2, le=MAX_GROUPS)]
 BinEdges = Annotated[list[FiniteFloat], Field(max_length=MAX_GROUPS - 1), AfterValidator(_rising)]
+ChanceColumns = Annotated[list[str], Field(min_length=2, max_length=MAX_UNCERTAIN_GROUPS)]
 Value = TypeVar("Value")
 JsonObject = Annotated[
     dict[str, Value] | None,
@@ -257,6 +258,20 @@ class AttributeOptions(NodeOptions, GroupOptions):
     """
 
     takes_lists: ClassVar[bool] = False
+
+    probabilities: JsonObject[ChanceColumns] = Field(
+        None,
+        description='JSON for attributes of chances. In `{"ethnicity": ["a", "b", "c"]}` each '
+        "column is a group, and holds each node's chance of being in it.",
+    )
+
+    @property
+    def chance_columns(self) -> list[str]:
+        """The columns that `probabilities` names."""
+        return [name for names in (self.probabilities or {}).values() for name in names]
+
+    def asked_columns(self) -> list[str]:
+        return super().asked_columns() + self.chance_columns
 
 
 class CatalogOptions(NodeOptions):

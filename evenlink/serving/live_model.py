@@ -15,7 +15,7 @@ from evenlink.arrays import Ints, Mask, with_room
 from evenlink.compute.threads import spans
 from evenlink.errors import InvalidInput
 from evenlink.graph.activity import time_scale
-from evenlink.graph.attributes import MISSING, Attribute, first_columns, translation
+from evenlink.graph.attributes import MISSING, first_columns, translation
 from evenlink.graph.edges import EdgeTable, edge_table
 from evenlink.graph.intersections import attribute_among
 from evenlink.graph.live import Change, LiveGraph
@@ -187,7 +187,7 @@ class LiveModel:
         node_of = np.full(len(trained), -1, np.int32)
         node_of[row_of] = np.arange(len(row_of))
         # The model's other arrays are shared until a newcomer needs room.
-        groups = trained.columns.copy()
+        groups = self.model.rows[side]["groups"].copy()
         groups[row_of] = self._groups(side, np.arange(len(row_of)))
         rows = self.model.rows[side] | {"groups": groups}
         if self.trends:
@@ -262,7 +262,7 @@ class LiveModel:
         """The nodes' present groups, as the model numbers them. One it never saw is missing."""
         trained = self.model.graph.sides[side].attributes
         present = self.graph.sides[side].attributes.items()
-        live = {name: Attribute(each.labels, each.codes[nodes]) for name, each in present}
+        live = {name: each.among(nodes) for name, each in present}
         groups = np.empty((len(nodes), len(trained)), np.int32)
         firsts = first_columns(trained)
         for i, (name, attribute) in enumerate(trained.items()):
@@ -270,7 +270,8 @@ class LiveModel:
             if now := attribute_among(live, name):
                 codes = translation(now.labels, attribute.labels)[now.codes]
             groups[:, i] = firsts[i] + codes % attribute.count
-        return groups
+        name_of = self.graph.sides[side].name
+        return self.model.usable(side, groups, lambda row: name_of(int(nodes[row])))
 
 
 def _events(histories: Histories, theirs: SideRows) -> Events:

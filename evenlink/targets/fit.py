@@ -13,6 +13,7 @@ from evenlink.model.prices import Prices
 from evenlink.model.targets import Outcome, TargetName, TargetReport, TradeOff
 from evenlink.serving import Recommender
 from evenlink.targets.ascent import PricesByConstraint, ascend, total_of, transferred
+from evenlink.targets.claims import claimed, outcome_of
 from evenlink.targets.constraints import Constraint, constraints
 from evenlink.targets.costs import HeldOutLists
 from evenlink.targets.groups import likely_groups
@@ -40,7 +41,8 @@ def meet_targets(model: Model, validation: Validation | None, *, report: bool = 
     """
     recommender = Recommender(model)
     rng = np.random.default_rng(model.options.seed)
-    found = TargetReport()
+    estimates = filter(None, map(model.estimated_groups, range(len(model.graph.sides))))
+    found = TargetReport(estimated=sorted({name for each in estimates for name in each.estimated}))
     fits = [_SideFit(recommender, side, rng) for side in range(len(model.graph.sides))]
     if validation:
         count = fits[0].affordable(_MOST_COSTED_LISTS)
@@ -71,7 +73,7 @@ class _SideFit:
         asked = constraints(recommender, side, is_sample)
         self._constraints = [each for each in asked if each.applies]
         self._named = [each for each in asked if each.is_named]
-        self.likely = None if model.options.groups_at_serving else likely_groups(model.graph, side)
+        self.likely = None if model.options.groups_at_serving else likely_groups(model, side)
         self._prices: PricesByConstraint = {}
         self._held_out: PricesByConstraint = {}
         """The same prices, for the model without the held-out edges."""
@@ -106,6 +108,9 @@ class _SideFit:
     def ease_defaults(self, held_out: HeldOutLists) -> None:
         """Ease the dearest default target until the model is no worse than its method's floor."""
         self._held_out = transferred(self._prices, held_out.shortlists, self._zeros)
+        # With few labels the floor's own lists are far from even, so it is no yardstick.
+        if any(each.groups.has_chances for each in self._constraints):
+            return
         names = {each.name: None for each in self._priced() if not each.is_named}
         defaults = {name: self._of(name, with_named=False) for name in names}
         if not defaults or not held_out.is_below_floor(self.held_out_total()):
@@ -127,16 +132,19 @@ class _SideFit:
             for measure in dict.fromkeys(each.name for each in self._priced())
         }
 
-    def outcomes(self, served: Recommender) -> list[tuple[Constraint, float | None]]:
-        """Each constraint's measure in the lists that the priced model really serves.
+    def outcomes(self, served: Recommender) -> list[tuple[Constraint, Outcome]]:
+        """What each constraint reached in the lists that the priced model really serves.
 
-        A named one that cannot be measured has None.
+        A named one has an outcome even if it cannot be measured.
         """
-        return list((dict.fromkeys(self._named) | dict(self._served_values(served))).items())
+        found = {each: outcome_of(each, None) for each in self._named}
+        if self._constraints:
+            lists = self._served_lists(served)
+            for each, value in _measured(self._constraints, self._checked, lists):
+                found[each] = claimed(each, value, served, self._checked, lists)
+        return list(found.items())
 
-    def _served_values(self, served: Recommender) -> list[tuple[Constraint, float]]:
-        if not self._constraints:
-            return []
+    def _served_lists(self, served: Recommender) -> Ints:
         nodes = self._checked
         if np.array_equal(nodes, self._shortlists.nodes):
             # The shortlists' top tens will do, if a sample shows that they were deep enough.
@@ -144,8 +152,8 @@ class _SideFit:
             some = slice(None, None, len(nodes) // _LEAST_LISTS + 1)
             truth = served.lists(self._side, nodes[some], PLACES).nodes
             if (truth == lists[some, : truth.shape[1]]).mean() >= _LEAST_AGREEMENT:
-                return _measured(self._constraints, nodes, lists)
-        return _measured(self._constraints, nodes, served.lists(self._side, nodes, PLACES).nodes)
+                return lists
+        return served.lists(self._side, nodes, PLACES).nodes
 
     def _of(self, measure: TargetName, with_named: bool = True) -> list[Constraint]:
         own = [each for each in self._constraints if each.name == measure]
@@ -178,21 +186,17 @@ def _measured(
 
 
 def _worst(
-    values: list[tuple[Constraint, float | None]], shown: list[int]
+    found: list[tuple[Constraint, Outcome]], shown: list[int]
 ) -> dict[str, dict[TargetName, Outcome]]:
     """Where both sides' lists have a target, those that are shown speak for it."""
 
-    def weight(pair: tuple[Constraint, float | None]) -> tuple[bool, bool, float]:
-        each, value = pair
-        return each.groups.side in shown, value is None, each.shortfall(value)
+    def weight(pair: tuple[Constraint, Outcome]) -> tuple[bool, int, bool, float]:
+        each, outcome = pair
+        standing = (True, None, False).index(outcome.met)
+        value = outcome.reached
+        return each.groups.side in shown, standing, value is None, each.shortfall(value)
 
     outcomes: dict[str, dict[TargetName, Outcome]] = {}
-    for each, value in sorted(values, key=weight):
-        groups = each.groups
-        outcomes.setdefault(groups.name, {})[each.name] = Outcome(
-            asked=each.limit,
-            reached=value,
-            met=value is not None and each.shortfall(value) <= 0,
-            side=groups.graph.side_names[groups.side],
-        )
+    for each, outcome in sorted(found, key=weight):
+        outcomes.setdefault(each.groups.name, {})[each.name] = outcome
     return {name: dict(sorted(outcomes[name].items())) for name in sorted(outcomes)}

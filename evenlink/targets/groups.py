@@ -11,7 +11,10 @@ from evenlink.arrays import Floats, Ints, Mask
 from evenlink.graph.attributes import MISSING, Attribute, first_columns
 from evenlink.graph.graph import Graph
 from evenlink.metrics.sums import quotient
+from evenlink.model.estimated_groups import classes_in
+from evenlink.model.model import Model
 from evenlink.serving import Recommender
+from evenlink.serving.priced_groups import PricedGroups
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,16 +33,25 @@ class ListGroups:
     """The share of the places that each listed group is due."""
     leanings: Floats | None
     """The listed nodes' leanings towards the listing groups, if the model has them."""
+    listing_weights: metrics.Membership
+    listed_weights: metrics.Membership
+    """What the nodes count by. Unlike `listing` and `listed`, they hold chances."""
+
+    @property
+    def has_chances(self) -> bool:
+        """Whether the listed nodes count by chances."""
+        return not isinstance(self.listed_weights, Attribute)
 
     @cached_property
     def large_listed(self) -> Mask:
         """The listed groups with enough listable nodes for a target."""
-        return metrics.group_sums(self.listed, self.listable) >= metrics.LARGE_GROUP
+        return metrics.group_sums(self.listed_weights, self.listable) >= metrics.LARGE_GROUP
 
     @cached_property
     def large_listing(self) -> Mask:
         """The listing groups with enough nodes. Those without a value are not one."""
-        return self.listing.named(self.listing.sizes >= metrics.LARGE_GROUP)
+        sizes = metrics.group_sums(self.listing_weights, np.ones(len(self.listing.codes)))
+        return self.listing.named(sizes >= metrics.LARGE_GROUP)
 
     @property
     def listing_columns(self) -> slice:
@@ -53,7 +65,8 @@ class ListGroups:
 
     def place_table(self, owners: Ints, lists: Ints, by_rank: bool = True) -> Floats:
         """The places that each listing group gives to each listed group."""
-        return metrics.place_table(owners, lists, self.listing, self.listed, by_rank=by_rank)
+        weights = self.listing_weights, self.listed_weights
+        return metrics.place_table(owners, lists, *weights, by_rank=by_rank)
 
 
 def list_groups(recommender: Recommender, side: int, is_sample: bool) -> Iterator[ListGroups]:
@@ -68,8 +81,22 @@ def list_groups(recommender: Recommender, side: int, is_sample: bool) -> Iterato
         listed = _trained_groups(recommender, other, name)
         aims = recommender.model.options.aims
         shares = aims.shares if name in graph.sides[other].attributes else "members"
-        due = metrics.due_shares(shares, name, listed, listable, degrees)
-        yield ListGroups(name, graph, side, is_sample, listing, listed, listable, due, leanings)
+        weights = (
+            _weights(recommender, side, name, listing),
+            _weights(recommender, other, name, listed),
+        )
+        due = metrics.due_shares(shares, name, listed, listable, degrees, weights[1])
+        yield ListGroups(
+            name, graph, side, is_sample, listing, listed, listable, due, leanings, *weights
+        )
+
+
+def _weights(
+    recommender: Recommender, side: int, name: str, trained: Attribute
+) -> metrics.Membership:
+    if not recommender.model.withholds(side, name):
+        return trained
+    return PricedGroups(recommender, side, name).counted(np.arange(len(trained.codes)))
 
 
 def _trained_groups(recommender: Recommender, side: int, name: str) -> Attribute:
@@ -90,18 +117,21 @@ def _columns(graph: Graph, side: int, name: str) -> slice:
     return slice(*first_columns(attributes)[number : number + 2])
 
 
-def likely_groups(graph: Graph, side: int) -> Floats:
+def likely_groups(model: Model, side: int) -> Floats:
     """For a node of this side with a neighbour in each group, the chances of its own groups.
 
     Shape (listed groups, listing groups), with each attribute in a block of its own.
     """
-    mine = graph.sides[side]
-    theirs = graph.sides[graph.other_side(side)]
-    likely = np.zeros((theirs.cells.groups, mine.cells.groups))
+    other_side = model.graph.other_side(side)
+    mine, theirs = model.graph.sides[side], model.graph.sides[other_side]
+    my_classes, their_classes = classes_in(model.rows[side]), classes_in(model.rows[other_side])
+    my_mixtures, their_mixtures = model.mixtures(side), model.mixtures(other_side)
+    likely = np.zeros((len(their_mixtures), len(my_mixtures)))
     shared = [name for name in mine.attributes if name in theirs.attributes]
     for name in shared:
-        own = mine.columns[:, list(mine.attributes).index(name)].repeat(mine.degrees)
-        other = theirs.columns[:, list(theirs.attributes).index(name)][mine.indices]
+        own = my_classes[:, list(mine.attributes).index(name)].repeat(mine.degrees)
+        other = their_classes[:, list(theirs.attributes).index(name)][mine.indices]
         edges = np.bincount(other * likely.shape[1] + own, minlength=likely.size)
         likely += edges.reshape(likely.shape)
+    likely = their_mixtures.T @ likely @ my_mixtures
     return quotient(likely, likely.sum(axis=1, keepdims=True))

@@ -10,6 +10,7 @@ from evenlink.compute.kernels import kernel
 from evenlink.graph.attributes import first_columns
 from evenlink.metrics import LARGE_GROUP
 from evenlink.model.component import all_scores
+from evenlink.model.estimated_groups import classes_in
 from evenlink.model.prices import Prices, group_shares
 from evenlink.options import Scoring
 from evenlink.serving import Recommender
@@ -48,7 +49,9 @@ class Shortlists:
     own_groups: Ints
     """The groups of `nodes`. Shape (nodes, attributes)."""
     groups: Ints
-    """The groups of all the listed side's nodes. Shape (nodes, attributes)."""
+    """The classes of all the listed side's nodes. Shape (nodes, attributes)."""
+    mixtures: Floats | None
+    """Each of those classes' weight in each group, unless the classes are the groups."""
 
     @classmethod
     def of(
@@ -58,17 +61,20 @@ class Shortlists:
         model = recommender.model
         other = model.graph.other_side(side)
         theirs = recommender.sides[other]
-        groups = theirs.rows["trained_groups"]
+        groups = classes_in(theirs.rows)
+        estimates = model.estimated_groups(other)
+        mixtures = estimates.mixtures if estimates else None
+        likeliest = groups if mixtures is None else mixtures.argmax(axis=1)[groups]
         listable = recommender.listable(other)
         tie_order = recommender.graph.sides[other].tie_order
         firsts = first_columns(model.graph.sides[other].attributes)
         divisions = [
             np.ascontiguousarray(own - first, "i4")
-            for own, first in zip(groups.T, firsts, strict=False)
+            for own, first in zip(likeliest.T, firsts, strict=False)
         ]
         turns = [_turns(codes[listable]) for codes in divisions]
-        own_groups = model.graph.sides[side].columns[nodes]
-        share_count = model.graph.sides[side if likely is None else other].cells.groups
+        own_groups = model.rows[side]["trained_groups"][nodes]
+        by_class = model.mixtures(side) if likely is None else model.mixtures(other) @ likely
 
         def work(start: int, stop: int) -> tuple[Ints, Ints, Floats, Floats, Floats]:
             own = nodes[start:stop]
@@ -84,8 +90,7 @@ class Shortlists:
             pairs = query.pairs(*distinct(joined(found), len(listable)))
             lengths = np.diff(pairs.starts)
             logits = scores[np.repeat(np.arange(len(own)), lengths), pairs.listed]
-            shares = group_shares(query, likely is None, share_count)
-            shares = shares if likely is None else shares @ likely
+            shares = group_shares(query, likely is None, len(by_class)) @ by_class
             lean = np.zeros((len(logits), own_groups.shape[1]), np.float32)
             if "leanings" in query.theirs:
                 columns = own_groups[start:stop].repeat(lengths, axis=0)
@@ -95,11 +100,12 @@ class Shortlists:
         size = min(_SCORES_PER_BLOCK // len(listable) + 1, _LISTS_PER_BLOCK)
         blocks = threads.each(work, threads.spans(len(nodes), size))
         lengths, *columns = map(np.concatenate, zip(*blocks, strict=True))
-        return cls(nodes, np.r_[0, lengths.cumsum()], *columns, own_groups, groups)  # type: ignore[call-arg]
+        return cls(nodes, np.r_[0, lengths.cumsum()], *columns, own_groups, groups, mixtures)  # type: ignore[call-arg]
 
     def top(self, prices: Prices) -> Ints:
         """Each node's list under these prices, shape (nodes, 10), with -1 in empty places."""
-        amounts = (self.shares @ prices.pairs + prices.listed).astype(np.float32)
+        amounts = self.shares @ prices.pairs + prices.listed
+        amounts = (amounts if self.mixtures is None else amounts @ self.mixtures.T).astype("f4")
         taken_off = prices.leanings.astype(np.float32)[self.own_groups]
         # The nodes outside the head share a last row of zeros.
         places = np.full(len(self.groups), len(prices.head), np.int32)

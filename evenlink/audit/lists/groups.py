@@ -8,7 +8,7 @@ import numpy as np
 
 from evenlink import metrics
 from evenlink.arrays import Ints
-from evenlink.graph.attributes import Attribute, NodeTable, intersection, parts_of, translation
+from evenlink.graph.attributes import Attribute, NodeTable, intersection, parts_of
 from evenlink.graph.graph import Graph
 
 LEAST_KNOWN = 0.8
@@ -92,7 +92,7 @@ def _on_shared_labels(sides: list[Attribute]) -> list[Attribute]:
     if len(sides) == 1 or len(first & last) < 2:
         return sides
     labels = tuple(sorted(first | last))
-    return [Attribute(labels, translation(each.labels, labels)[each.codes]) for each in sides]
+    return [each.on_labels(labels) for each in sides]
 
 
 def shown_groups(attribute: Attribute) -> Ints:

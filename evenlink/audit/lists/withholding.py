@@ -9,7 +9,7 @@ import numpy as np
 from evenlink.arrays import Mask
 from evenlink.audit.lists.evidence import Evidence
 from evenlink.audit.lists.groups import LEAST_KNOWN, Grouping
-from evenlink.graph.attributes import MISSING, Attribute, NodeTable, parts_of
+from evenlink.graph.attributes import Attribute, NodeTable, parts_of
 from evenlink.graph.graph import Graph
 
 
@@ -54,4 +54,4 @@ class Withholding(NamedTuple):
 def _only(attribute: Attribute, kept: Mask, *, others: bool) -> Attribute:
     """With the labels of the `kept` nodes, and if `others` of the nodes that follow them."""
     kept = np.pad(kept, (0, len(attribute.codes) - len(kept)), constant_values=others)
-    return Attribute(attribute.labels, np.where(kept, attribute.codes, MISSING))
+    return attribute.only(kept)

@@ -11,6 +11,8 @@ import numpy as np
 
 from evenlink.arrays import Ints
 from evenlink.graph.attributes import first_columns
+from evenlink.labels.everyone import Span
+from evenlink.labels.withheld import is_uncertain
 from evenlink.metrics.list_gap import SHUFFLES
 from evenlink.serving.adjustments import Adjuster, Adjustment
 from evenlink.serving.live_model import LiveModel
@@ -24,6 +26,7 @@ from evenlink.serving.live_prices.gap_controller import (
 from evenlink.serving.live_prices.goals import Level
 from evenlink.serving.live_prices.pricing import LEAST_JUDGED, Reached
 from evenlink.serving.pipeline import Served
+from evenlink.serving.priced_groups import PricedGroups
 from evenlink.serving.request import ListRequest
 from evenlink.serving.source import Source
 
@@ -53,6 +56,9 @@ class GapPricing:
         self._lists: list[RecentLists] = []
         self._counted = self._settled = 0
         self._gaps = GroupGaps(np.full(len(names), np.nan), np.zeros(len(names)))
+        withheld = (name for name in levels if live.model.withholds(side, name))
+        self._withheld = {name: PricedGroups(live, side, name) for name in withheld}
+        self._spans: dict[str, Span | None] = {}
         self.prices = NodePrices.zeros(len(names))
         self._adjust: Adjuster | None = None
 
@@ -98,6 +104,20 @@ class GapPricing:
             outcomes[name] = outcome
         return outcomes
 
+    def claimed(self) -> dict[str, Reached]:
+        """The same, but where labels are few it goes by the lists of the withheld owners."""
+        outcomes = self.reached()
+        for name, outcome in outcomes.items():
+            if self._live.model.withholds(self.side, name):
+                outcomes[name] = outcome.by_withheld(
+                    "list_gap", self._spans.get(name), self._settled
+                )
+            elif outcome.met and is_uncertain(
+                self._live.model.graph.sides[self.side].attributes[name]
+            ):
+                outcome.met = None
+        return outcomes
+
     def _step(self, moves: bool) -> None:
         lists = RecentLists.joined(self._lists, KEPT_LISTS)
         new = min(self._counted - self._settled, KEPT_LISTS)
@@ -109,6 +129,8 @@ class GapPricing:
         if gaps.missed(limits).any() and not self._gaps.missed(limits).any():
             gaps = GroupGaps.of(lists, groups, self._firsts, SHUFFLES)
         self._gaps = gaps
+        owners = len(np.unique(lists.owners))
+        self._spans = {name: each.list_gap(*lists, owners) for name, each in self._withheld.items()}
         self._settled = self._counted
         if moves and self._settled >= LEAST_JUDGED:
             prices = self.prices.with_freedoms_for(gaps, limits, len(lists.owners), new)

@@ -14,7 +14,7 @@ from evenlink.model.aims import Aims
 from evenlink.model.model import Model
 from evenlink.model.policy import Policy
 from evenlink.model.prices import ExposureTerms, PairPrices
-from evenlink.model.targets import TargetName, Targets
+from evenlink.model.targets import MEASURES, TargetName, Targets
 
 Use = Literal["lists", "similar", "rerank"]
 """Each has prices of its own, since their scores are on different scales."""
@@ -118,9 +118,11 @@ def _level(model: Model | None, aims: Aims, name: str, side: int, measure: Targe
     if not (model and model.report) or measure in aims.named(name) | model.options.aims.named(name):
         return Level(asked)
     outcome = model.report.targets.get(name, {}).get(measure)
-    if not outcome or outcome.met or outcome.side != model.graph.side_names[side]:
+    if not outcome or outcome.side != model.graph.side_names[side]:
         return Level(asked)
-    return Level(asked, round(abs(outcome.reached or 0), 2))
+    fitted = (outcome.reached if outcome.fitted is None else outcome.fitted) or 0
+    is_eased = MEASURES[measure].better.is_past(fitted, outcome.asked)
+    return Level(asked, round(abs(fitted), 2) if is_eased else None)
 
 
 def _trained(model: Model, name: str, side: int) -> tuple[dict[str | None, float], float]:
@@ -137,5 +139,6 @@ def _trained(model: Model, name: str, side: int) -> tuple[dict[str | None, float
             labels = *attributes[name].labels, None
             prices = dict(zip(labels, each.prices[columns].tolist(), strict=True))
         if isinstance(each, PairPrices) and each.side == side:
-            pairs = float(np.sum(each.prices[:, columns]))
+            by = model.graph.sides[side if each.looks_up else model.graph.other_side(side)]
+            pairs = float(np.sum(each.prices[: first_columns(by.attributes)[-1], columns]))
     return prices, pairs

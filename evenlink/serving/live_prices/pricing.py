@@ -13,6 +13,8 @@ from evenlink.compute.kernels import kernel
 from evenlink.graph.attributes import MISSING, Attribute, intersection, translation
 from evenlink.graph.intersections import parts_among
 from evenlink.graph.live import LiveGraph
+from evenlink.labels.everyone import Span
+from evenlink.labels.withheld import is_uncertain
 from evenlink.metrics.exposure import small_group_allowance
 from evenlink.metrics.sums import quotient
 from evenlink.model.targets import MEASURES, TargetName
@@ -34,7 +36,9 @@ _MOST_LISTS_PER_STEP = 100
 """A step counts as no more usual lists than this, however long its own lists were."""
 LEAST_JUDGED = 500
 """With fewer lists, a target is neither met nor missed."""
-_SAMPLED_OWNERS = 5000
+LISTS_PER_CLAIM = 250
+"""What withheld labels show is worked out again after so many, as it takes a pass over a side."""
+SAMPLED_OWNERS = 5000
 """So many histories tell well enough which groups link to which."""
 
 
@@ -47,9 +51,22 @@ class Reached(BaseModel):
     still goes by `asked`."""
     reached: float | None
     met: bool | None
-    """Null until there are 500 lists to judge by, and for a list gap that chance may explain."""
+    """Null until there are 500 lists to judge by, for a list gap that chance may explain, and where
+    labels are few and withheld ones do not settle it."""
+    low: float | None = None
+    high: float | None = None
+    """A 95% interval, where under 80% of the nodes have a certain label. It and `reached` are then
+    what withheld labels show of all nodes."""
     lists: int
     """How many lists have counted towards it. The older ones have faded."""
+
+    def by_withheld(self, measure: TargetName, span: Span | None, lists: int) -> "Reached":
+        """The same target, judged by what withheld labels show in so many lists."""
+        if span is None:
+            return self.model_copy(update={"reached": None, "met": None})
+        met = MEASURES[measure].better.is_met(span.low, span.high, self.asked)
+        found = {"reached": span.value, "low": span.low, "high": span.high}
+        return self.model_copy(update=found | {"met": met if lists >= LEAST_JUDGED else None})
 
     def shortfall(self, measure: TargetName) -> float:
         """How far it is on the wrong side of the level that prices hold, or else under 0."""
@@ -72,6 +89,7 @@ class Pricing:
     def __init__(self, graph: LiveGraph, goal: Goal) -> None:
         self.graph = graph
         self.goal = goal
+        self._limits = goal.limits
         self._intersections: dict[int, tuple[object, Attribute]] = {}
         self.labels = self.present_labels()
         self._owners_as_listed = translation(self.labels.owners, self.labels.listed)
@@ -102,7 +120,7 @@ class Pricing:
         """Add these lists to the account's pending ones."""
         nodes = served.lists.nodes
         owners = self._owner_codes(served.source.owners)
-        weights = _weights(served.first_rank, nodes.shape[1])
+        weights = rank_weights(served.first_rank, nodes.shape[1])
         account.count(self._codes(served.source), owners, np.ascontiguousarray(nodes), weights, due)
 
     def due(self, served: Served) -> Floats:
@@ -157,10 +175,29 @@ class Pricing:
             outcomes[name] = outcome
         return outcomes
 
+    def claimed(self, account: Account) -> dict[TargetName, Reached]:
+        """What may be said of that. Prices that had all of a few labels vouch for no other node."""
+        outcomes = self.reached(account)
+        for name, outcome in outcomes.items():
+            sides = {
+                self.goal.listed,
+                self.goal.side if name == "segregation" else self.goal.listed,
+            }
+            if outcome.met and any(is_uncertain(self._linked(side)) for side in sides):
+                outcome.met = None
+        return outcomes
+
+    def _linked(self, side: int) -> Attribute:
+        """Among the nodes that have an edge."""
+        attribute = self._attribute(side)
+        return attribute.among(
+            np.flatnonzero(self.graph.sides[side].degrees[: len(attribute.codes)])
+        )
+
     def _exposure_step(
         self, before: Floats, new: Sums, usual: Sums, large: Mask, trust: float
     ) -> Floats:
-        limit = self.goal.limits.get("exposure_ratio")
+        limit = self._limits.get("exposure_ratio")
         compared = large & (usual.due > 0)
         if limit is None or compared.sum() < 2 or not new.due[compared].any():
             return before
@@ -199,7 +236,7 @@ class Pricing:
     def _segregation_step(
         self, before: Floats, new: Sums, usual: Sums, large: Mask, trust: float
     ) -> Floats:
-        limit = self.goal.limits.get("segregation")
+        limit = self._limits.get("segregation")
         lists = new.by_owner.sum()
         if limit is None or large[:-1].sum() < 2 or not lists:
             return before
@@ -231,7 +268,7 @@ class Pricing:
             return same
         side = self.graph.sides[self.goal.side]
         codes = self._attribute(self.goal.side).codes
-        nodes = np.arange(0, len(codes), len(codes) // _SAMPLED_OWNERS + 1, dtype=np.int32)
+        nodes = np.arange(0, len(codes), len(codes) // SAMPLED_OWNERS + 1, dtype=np.int32)
         starts, neighbours, *_ = side.histories(nodes)
         links = np.zeros((len(self.labels.neighbours) + 1, len(same)))
         owners = _known(codes[nodes], self.labels.owners).repeat(np.diff(starts))
@@ -275,7 +312,8 @@ class Pricing:
 
 
 @lru_cache(maxsize=64)
-def _weights(first_rank: int, places: int) -> Floats:
+def rank_weights(first_rank: int, places: int) -> Floats:
+    """The weights of so many places, from this rank on."""
     return metrics.place_weights(first_rank - 1 + places)[first_rank - 1 :]
 
 
