@@ -58,9 +58,9 @@ def dblp(folder: Path) -> Graph:
     return _read(edges, "unipartite", continents, authors)
 
 
-def blogs(folder: Path) -> Graph:
+def blogs(folder: Path, kind: Kind = "unipartite") -> Graph:
     file = folder / "polblogs/polblogs.gml"
-    return _read(file, "unipartite", file, AttributeOptions(columns=["value"]))
+    return _read(file, kind, file, AttributeOptions(columns=["value"]))
 
 
 def books(folder: Path) -> Graph:
@@ -72,7 +72,7 @@ def books(folder: Path) -> Graph:
     return graph.with_attributes({"gender": gender.to_dict(), "country": country.to_dict()}, "item")
 
 
-def read_school(folder: Path, file: str) -> Graph:
+def read_school(folder: Path, file: str, kind: Kind = "unipartite") -> Graph:
     """The largest component among the pupils whose gender is known."""
     pupils, pairs = (
         [line.split() for line in (folder / name).read_text().splitlines()]
@@ -81,7 +81,7 @@ def read_school(folder: Path, file: str) -> Graph:
     gender = {pupil: value for pupil, _, value in pupils if value in ("F", "M")}
     # A third column of 0 says that the two are not friends.
     friends = [(u, v) for u, v, *flag in pairs if flag != ["0"] and {u, v} <= gender.keys()]
-    graph = Graph.from_edges(friends).with_attributes({"gender": gender})
+    graph = Graph.from_edges(friends, kind).with_attributes({"gender": gender})
     _, component = connected_components(graph.matrix())
     return graph.subgraph([np.flatnonzero(component == np.bincount(component).argmax())])
 

@@ -26,7 +26,7 @@ class Peer:
         rows = (self.table.T if side else self.table)[nodes]
         for row, node in zip(rows, nodes, strict=True):
             row[self.graph.sides[side].neighbours(node)] = -np.inf
-            if self.graph.kind == "unipartite":
+            if self.graph.kind != "bipartite":
                 row[node] = -np.inf
         best = np.argsort(-rows, axis=1, kind="stable")[:, :k]
         return np.where(np.isfinite(np.take_along_axis(rows, best, axis=1)), best, -1)

@@ -296,6 +296,7 @@ class Cost(TypedDict):
 
 class Costs(TypedDict):
     cost: Cost | None
+    estimated: list[str]
     group_costs: dict[str, list[GroupCost]]
     targets: dict[str, dict[str, Outcome]]
     trade_offs: dict[str, list[TradeOff]]
@@ -889,7 +890,10 @@ class NodeOnSurface(TypedDict):
 
 class Outcome(TypedDict):
     asked: float
-    met: bool
+    fitted: float | None
+    high: float | None
+    low: float | None
+    met: bool | None
     reached: float | None
     side: Literal["user", "item"] | None
 
@@ -963,7 +967,9 @@ class RankUptake(TypedDict):
 class Reached(TypedDict):
     asked: float
     eased_to: float | None
+    high: float | None
     lists: int
+    low: float | None
     met: bool | None
     reached: float | None
 
@@ -1076,6 +1082,7 @@ class ReplaceAttributesOptions(TypedDict, total=False):
     member: str | None
     missing: Iterable[str] | None
     names: Iterable[str] | None
+    probabilities: Mapping[str, Any] | str
     quotes: bool
     separator: Literal[",", ";", "\t", "|", " ", "::"] | None
     sheet: str | None
@@ -1526,6 +1533,7 @@ class Tally(TypedDict):
 
 class TargetReport(TypedDict):
     cost: Cost | None
+    estimated: list[str]
     group_costs: dict[str, list[GroupCost]]
     targets: dict[str, dict[str, Outcome]]
     trade_offs: dict[str, list[TradeOff]]

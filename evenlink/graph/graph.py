@@ -7,6 +7,7 @@ A directed graph has one side too, whose neighbours are those that a node follow
 the same nodes with their followers, as it gives a bipartite graph's items with their users.
 """
 
+import warnings
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -171,9 +172,13 @@ class Graph:
         """
         sides = len(side_names(kind))
         asked = EdgeOptions(**options)
-        found = read_edges(edges, asked, bipartite=sides == 2)
+        found = read_edges(edges, asked, bipartite=sides == 2, directed=kind == "directed")
         rules = EdgeRules(asked.min_weight, asked.weights)
-        graph = cls.from_numbered(NumberedRows.of(found.all_rows, sides), rules, kind == "directed")
+        rows = NumberedRows.of(found.all_rows, sides)
+        if kind == "unipartite" and found.reading.directed:
+            found.reading.lose_direction(tables.mutual_pairs(rows.sources, rows.targets))
+            warnings.warn(str(found.reading.note), stacklevel=2)
+        graph = cls.from_numbered(rows, rules, kind == "directed")
         if found.attributes:
             everyone = NodeTable.of(found.attributes.ids, found.attributes.labels)
             for name, table in zip(graph.side_names, graph.by_side(everyone), strict=True):

@@ -14,7 +14,7 @@ from evenlink.graph.live import LiveGraph
 from evenlink.graph.packing import pack_graph, unpack_graph
 from tests.support.graphs import from_events
 
-KINDS = pytest.mark.parametrize("kind", ["bipartite", "unipartite"])
+KINDS = pytest.mark.parametrize("kind", ["bipartite", "unipartite", "directed"])
 SEEDS = pytest.mark.parametrize("seed", range(5))
 
 
@@ -28,9 +28,9 @@ def random_log(kind, seed, rows=150):
     expected = defaultdict(set)
     for u, v, time in zip(sources, targets, times, strict=True):
         if kind == "bipartite" or u != v:
-            pair = (u, v) if kind == "bipartite" else sorted((u, v))
+            pair = sorted((u, v)) if kind == "unipartite" else (u, v)
             expected[names[pair[0]], names[pair[1]]].add(time)
-    graph = Graph.from_indices(nodes, sources, targets, {"time": times})
+    graph = Graph.from_indices(nodes, sources, targets, {"time": times}, kind == "directed")
     return graph, {pair: sorted(own) for pair, own in expected.items()}
 
 
@@ -52,7 +52,7 @@ def times_by_pair(graph):
                 wanted = found[first[u], last[v]]
                 assert times[own][indices[own] == other].tolist() == wanted
                 assert (side.counts[entry], side.times[entry]) == (len(wanted), wanted[-1])
-    order = tuple if graph.kind == "bipartite" else lambda pair: tuple(sorted(pair))
+    order = tuple if graph.kind != "unipartite" else lambda pair: tuple(sorted(pair))
     return {order(pair): own for pair, own in found.items()}
 
 
@@ -62,7 +62,10 @@ def test_every_distinct_time_is_kept_through_each_change_of_form(kind, seed):
     graph, expected = random_log(kind, seed)
     assert times_by_pair(graph) == expected
     assert times_by_pair(unpack_graph(pack_graph(graph))) == expected
-    assert times_by_pair(Graph.from_indices(graph.sides, *graph.event_rows())) == expected
+    assert (
+        times_by_pair(Graph.from_indices(graph.sides, *graph.event_rows(), graph.is_directed))
+        == expected
+    )
     assert times_by_pair(graph.subgraph([np.arange(12)[::-1]] * len(graph.sides))) == expected
     without = {pair: own for pair, own in expected.items() if "n03" not in pair}
     assert times_by_pair(graph.without([["n03"]] * len(graph.sides))) == without
@@ -91,7 +94,7 @@ def test_a_cut_tells_new_pairs_from_repeats_among_the_nodes_that_were_there(kind
     assert times_by_pair(holdout.train) == past
 
     sources, targets = ({pair[end] for pair in past} for end in (0, 1))
-    if kind == "unipartite":
+    if kind != "bipartite":
         sources = targets = sources | targets
     later = {
         (u, v)

@@ -34,7 +34,7 @@ class Grouping:
     @property
     def one_sided(self) -> bool:
         """Whether the nodes that get lists also fill them."""
-        return self.graph.kind == "unipartite"
+        return self.graph.kind != "bipartite"
 
     @property
     def divides(self) -> bool:

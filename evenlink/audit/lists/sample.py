@@ -129,7 +129,7 @@ class ListSample:
         population = Population(
             owners=np.arange(self.live.sides[self.side].count) < self.owner_count,
             listable=listable,
-            degrees=listed_side.degrees[: listed_side.count],
+            degrees=listed_side.in_degrees[: listed_side.count],
             sampling="by_group",
             allowed=None if passing is None else Allowed(listable, passing),
         )

@@ -48,11 +48,12 @@ def _with_edges(sample: Weighted, side: Side) -> Weighted:
 
 @dataclass(frozen=True, eq=False)
 class PairGrid:
-    """Listing nodes by listed ones. In a unipartite graph they are one object."""
+    """Listing nodes by listed ones. In a graph of people they are one object."""
 
     rows: Weighted
     columns: Weighted
     exact: bool
+    is_directed: bool = False
 
     @classmethod
     def of(
@@ -72,10 +73,10 @@ class PairGrid:
             return own if exact else max(math.isqrt(pairs), pairs // other)
 
         listing = [each.listing for each in groupings]
-        rows = sample_by_degree(mine.degrees, listing, size(len(mine), len(theirs)), rng)
+        rows = sample_by_degree(mine.total_degrees, listing, size(len(mine), len(theirs)), rng)
         rows = _with_edges(rows, mine)
         if mine is theirs:
-            return cls(rows, rows, exact)
+            return cls(rows, rows, exact, graph.is_directed)
         listed = [each.listed for each in groupings]
         columns = sample_by_degree(theirs.degrees, listed, size(len(theirs), len(mine)), rng)
         return cls(rows, _with_edges(columns, theirs), exact)
@@ -86,20 +87,26 @@ class PairGrid:
         return self.rows is self.columns
 
     @property
+    def is_mirrored(self) -> bool:
+        """Whether a pair is the same either way round."""
+        return self.one_sided and not self.is_directed
+
+    @property
     def pair_count(self) -> int:
         """The number of distinct pairs."""
         rows = len(self.rows.nodes)
         columns = len(self.columns.nodes)
-        return rows * (rows - 1) // 2 if self.one_sided else rows * columns
+        return rows * (columns - self.one_sided) // (2 if self.is_mirrored else 1)
 
     def scores(self, score_table: Callable[[Ints, Ints], Floats]) -> Floats:
         """Shape (rows, columns). `score_table` takes listing and listed nodes, and gives that.
 
-        Between people, a pair gets the mean of its two scores, and a node with itself 0.
+        A mirrored pair gets the mean of its two scores, and a node with itself 0.
         """
         table = np.asarray(score_table(self.rows.nodes, self.columns.nodes), np.float32)
-        if self.one_sided:
+        if self.is_mirrored:
             table = (table + table.T) / 2
+        if self.one_sided:
             np.fill_diagonal(table, 0)
         return table
 
@@ -107,7 +114,10 @@ class PairGrid:
         """1 for the pairs in the top `share` of all, else 0. Ties at the cut share what is left."""
         weights = None
         if self.exact:
-            each = scores[np.tri(len(scores), k=-1, dtype=bool)] if self.one_sided else scores
+            each = scores
+            if self.one_sided:
+                below = np.tri(len(scores), k=-1, dtype=bool)
+                each = scores[below if self.is_mirrored else below | below.T]
         else:
             rng = np.random.default_rng(0)
             us, vs = (rng.integers(size, size=_PAIRS_FOR_CUTOFF) for size in scores.shape)
