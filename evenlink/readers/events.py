@@ -24,6 +24,10 @@ NUMBERS = {"time": np.float64, "weight": np.float32, "type": np.float32, "rank":
 # The roles that every row must fill. A guest has no `node`.
 NEEDED = ("source", "target", "request", "time")
 _PARTS_OF_TIME = ("time of day", "earlier times")
+# A few edges that are dated a little ahead, as orders can be by their delivery, are no reason to
+# refuse a whole log. More of them, or a later one, show a wrong clock or format.
+_MOST_SHARE_AHEAD = 0.001
+_MOST_SECONDS_AHEAD = 30 * 86_400
 
 Options = EdgeOptions | ImpressionOptions
 
@@ -49,6 +53,7 @@ def read_events(
     # These grow in place, where joining the batches' arrays would need twice the memory.
     numbers = {role: bytearray() for role in roles if role in NUMBERS}
     size = 0
+    first_ahead: InvalidInput | None = None
     for columns in table.read(roles, NEEDED if options.skip_incomplete else ()):
         if clock := columns.pop("time of day", None):
             days = pc.replace_substring_regex(columns["time"].text, MIDNIGHT, "")
@@ -73,14 +78,18 @@ def read_events(
                 ids[role].append(column.cells if as_given else column.ids(role not in filled))
                 continue
             if role == "time":
-                values = _times(column, time_format, options)
+                values = _times(column, time_format)
+                ahead = _check_ahead(column, values, options)
+                first_ahead = first_ahead or ahead
             elif isinstance(options, EdgeOptions):
                 values = _weights(column, options, table.reading.separator)
             else:
                 values = _ranks(column, options.first_rank)
             numbers[role] += values.astype(NUMBERS[role], copy=False).data
-    found = {role: _chunked(chunks) for role, chunks in ids.items()}
-    return found | {role: np.frombuffer(data, NUMBERS[role]) for role, data in numbers.items()}
+    found = {role: np.frombuffer(data, NUMBERS[role]) for role, data in numbers.items()}
+    if first_ahead and (found["time"] > latest_time()).mean() > _MOST_SHARE_AHEAD:
+        raise first_ahead
+    return {role: _chunked(chunks) for role, chunks in ids.items()} | found
 
 
 def _chunked(chunks: list[pa.Array]) -> pa.ChunkedArray:
@@ -108,16 +117,24 @@ def _as_rows(columns: dict[str, Column], listed: str, lists: pa.ListArray) -> di
     }
 
 
-def _times(column: Column, format: str | None, options: Options) -> Floats:
+def _times(column: Column, format: str | None) -> Floats:
     remedy = "use `time=none` for no times or `skip_incomplete` for empty ones"
-    times = parse_times(column, format, remedy, "time")
+    return parse_times(column, format, remedy, "time")
+
+
+def _check_ahead(column: Column, times: Floats, options: Options) -> InvalidInput | None:
+    """Refuses a time in the future. For an edge a little ahead, it only gives the refusal."""
     # A counter gives edges their order, but cannot say in which window a list was shown.
     if isinstance(options, ImpressionOptions):
         column.refuse(times > latest_time(), IN_THE_FUTURE, "time")
     elif options.time_format != "counter":
         fault = f"{IN_THE_FUTURE}, or set `time_format=counter` if the numbers only give an order"
-        column.refuse(times > latest_time(), fault, "time")
-    return times
+        column.refuse(times > latest_time() + _MOST_SECONDS_AHEAD, fault, "time")
+        try:
+            column.refuse(times > latest_time(), fault, "time")
+        except InvalidInput as refusal:
+            return refusal
+    return None
 
 
 def _weights(column: Column, options: EdgeOptions, separator: str | None) -> Floats:

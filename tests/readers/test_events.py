@@ -232,3 +232,11 @@ def test_a_log_needs_whole_ranks_but_no_times(shown, refusal):
     for rank, field in ("0", "first_rank"), ("1.5", "rank"), ("", "rank"), ("1e12", "rank"):
         assert refusal(shown, f"{head}r,u,v,{rank}\n").field == field
     assert refusal(shown, "node,target,rank\nu,v,1\n").field == "request"
+
+
+def test_a_few_edges_a_little_ahead_are_kept(times, refusal):
+    now = int(datetime.datetime.now(datetime.UTC).timestamp())
+    soon, far = now + 10 * 86_400, now + 40 * 86_400
+    assert times(soon, *[NOON] * 1500)[0] == soon
+    assert "line 2," in str(refusal(times, soon, soon, *[NOON] * 1500))
+    assert "line 3," in str(refusal(times, soon, far, *[NOON] * 3000))
