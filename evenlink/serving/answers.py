@@ -1,11 +1,12 @@
 """Lists one by one, as a caller gets them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from evenlink.arrays import Ints
+from evenlink.graph.ids import clean_id
 from evenlink.serving.cursors import MOST_ENTRIES, cursor_after
 from evenlink.serving.live_model import LiveModel
 from evenlink.serving.live_prices.account import LISTS_PER_STEP
@@ -104,3 +105,21 @@ def answer_history(
     """The list of a guest who has edges to these nodes, or of an `owner` with them in a basket."""
     source = for_history(live, side, history, request, owner)
     return next(answers_of(server(source, request))) if source else None
+
+
+def answer_ids(
+    live: LiveModel,
+    side: int,
+    node: str | int | None,
+    history: Iterable[str | int] | None,
+    request: ListRequest,
+    server: Server = serve,
+) -> Answer | None:
+    """The list of a node, of a history or of both, by ids. A history's unknown ids are left out."""
+    owner = None if node is None else clean_id(node)
+    if owner is not None and history is None:
+        return answer_nodes(live, side, [owner], request, server)[0]
+    listed = live.graph.other_side(side)
+    ids = () if history is None else history
+    nodes = np.array([live.find_listed(listed, clean_id(each)) for each in ids], int)
+    return answer_history(live, side, nodes[nodes >= 0], request, server, owner)

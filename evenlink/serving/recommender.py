@@ -11,12 +11,12 @@ from evenlink.arrays import Floats, Ints, Mask
 from evenlink.compute import threads
 from evenlink.errors import InvalidInput, NotFound
 from evenlink.graph.graph import SideName, side_number
-from evenlink.graph.ids import clean_id, text_array
+from evenlink.graph.ids import text_array
 from evenlink.model.component import all_scores, pair_scores
 from evenlink.options import Scoring
 from evenlink.readers import EdgeOptions, read_edges
 from evenlink.readers.frames import Frame
-from evenlink.serving.answers import answer_nodes
+from evenlink.serving.answers import answer_ids
 from evenlink.serving.bulk import lists_of
 from evenlink.serving.frames import Library, as_frame, indices_of, list_batches
 from evenlink.serving.live_model import LiveModel
@@ -71,23 +71,26 @@ class Recommender(LiveModel):
         scoring: Scoring = OBLIVIOUS,
         side: SideName | None = None,
         repeats: Repeating = "exclude",
+        history: Iterable[str | int] | None = None,
     ) -> list[tuple[str, float]]:
         """One node's list.
 
         Args:
-            node: Its id. Raises `NotFound` if it has no edge.
+            node: Its id. Raises `NotFound` if it has no edge and no `history`.
             k: The length of the list.
             scoring: The prior, and whether the list is balanced.
             side: `user`, the default, or `item`, in a bipartite graph.
             repeats: `include` lets the list hold the node's own neighbours, by how likely it is to
                 want each again, and `only` lists nothing else.
+            history: The ids of what is in its basket now. If it has no edge, they are all that is
+                known of it, oldest first.
 
         Returns:
             The id and the chance of a link of each entry, best first.
         """
         number = side_number(self.graph.kind, side)
         request = self._request(k, scoring, repeats)
-        (answer,) = answer_nodes(self, number, [clean_id(node)], request)
+        answer = answer_ids(self, number, node, history, request)
         if not answer:
             raise NotFound("the graph has no such node with an edge", "node")
         return list(zip(answer.names, answer.scores, strict=True))

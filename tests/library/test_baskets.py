@@ -50,6 +50,11 @@ def test_a_basket_counts_as_the_newest_events_in_no_order():
         return np.mean([place for place, name in enumerate(names) if name.startswith("i1")])
 
     assert mean_place(found) < mean_place(before) - 3
+    listed = list(zip(found.names, found.scores, strict=True))
+    assert served.recommend("u0", 60, history=[*basket, "unknown"]) == listed
+    own = [row[1] for row in rated_rows() if row[0] == "u0"]
+    again = served.recommend("u0", repeats="only", history=[own[0], "i1-3"])
+    assert {item for item, _ in again} == set(own[1:])
     name = served.graph.sides[1].name
     assert {name(node) for each in found.because() for node in each} >= set(basket)
 

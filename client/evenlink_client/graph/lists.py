@@ -34,7 +34,13 @@ class ListOperations(Handle):
     async def recommend_many(
         self, **options: Unpack[types.RecommendManyOptions]
     ) -> types.ListsAnswer:
-        """The lists of up to 1,000 `nodes`, or of one visitor's `history`, under `results`."""
+        """The lists of up to 1,000 `nodes`, or of one visitor's `history`, under `results`.
+
+        With one node, `history` is what is in its basket now.
+
+        Example:
+            shop.recommend_many(nodes=["u7"], history=["i3", "i8"], k=3)
+        """
         return await self._repeatable("POST", "recommendations", options)
 
     @operation
