@@ -10,6 +10,9 @@ _MOST_GROWTH = 10_000
 """No count of further people is given past so many times the present one."""
 _HALVINGS = 12
 """They find that count to a quarter of a percent of all people."""
+_UNSEEN = 10
+"""People who have all been alike are taken to vary as if this many had differed by the mean. It is
+about z², as in Wilson's interval."""
 
 
 class Mean(NamedTuple):
@@ -40,9 +43,10 @@ class Contrast(NamedTuple):
         # A small arm that has yet to meet a big spender looks both poor and precise. So neither
         # arm is taken to vary less than the two together.
         pooled = (arm.people * arm.spread + control.people * control.spread) / people
-        # If everyone has been alike so far, the next person may not be.
-        least = max(pooled, unit**2 / people)
-        own, base = (max(each.spread, least) / each.people / unit**2 for each in (arm, control))
+        own, base = (
+            max(each.spread / unit**2, pooled / unit**2, _UNSEEN / each.people) / each.people
+            for each in (arm, control)
+        )
         return cls(max(arm.value, 0) / unit, max(control.value, 0) / unit, own, base, error_rate)
 
     def lift(self) -> Lift:

@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evenlink.arrays import Array, Floats, Ints, Mask, sums_by
+from evenlink.compute import threads
 
-NO_REQUEST = 0
-"""The `request` of an event that names none."""
+_EVENTS_PER_PERSON = 3
+"""Each piece of the events builds a table of all ids, so it has this many events for each."""
 
 
 class People(NamedTuple):
@@ -66,20 +67,29 @@ def people_from(
     (rows,) = np.nonzero(shown_at == began[owners])
     firsts[owners[rows]] = rows
 
-    actors = _positions(events["node"], ids)
-    times = _floats(events["time"])
-    weights = _floats(events["weight"]) if "weight" in events.column_names else np.ones(len(times))
     # Someone who saw no list, as -1, falls on a spare place at the end.
-    counts = (times >= np.append(began, math.inf)[actors]) & (times <= until)
+    began = np.append(began, math.inf)
+    actors = np.empty(len(events), np.intp)
+    counts = np.empty(len(events), bool)
+
+    def is_in_time(actors: Ints, times: Floats) -> Mask:
+        return (times >= began[actors]) & (times <= until)
+
+    def match(start: int, stop: int) -> None:
+        actors[start:stop] = _positions(events["node"][start:stop], ids)
+        counts[start:stop] = is_in_time(actors[start:stop], _floats(events["time"][start:stop]))
+
+    threads.each(match, threads.spans(len(events), max(_EVENTS_PER_PERSON * len(ids), 100_000)))
+    has_weights = "weight" in events.column_names
+    weights = _floats(events["weight"]) if has_weights else np.ones(len(events))
     repeats = _repeated(np.asarray(events["id"])) if "id" in events.column_names else None
     if repeats is not None:
         # An event happened when it first came, so one early copy rules out all.
-        counts[repeats.rows] = repeats.each(np.minimum, times) >= began[actors[repeats.rows]]
-        counts[repeats.rows] &= (times[repeats.rows] <= until) & (actors[repeats.rows] >= 0)
+        first_times = repeats.each(np.minimum, _floats(events["time"]))
+        counts[repeats.rows] = is_in_time(actors[repeats.rows], first_times)
     if trusts_requests:
-        requests = np.asarray(events["request"])
-        (others,) = np.nonzero(~counts & (requests != NO_REQUEST) & (actors >= 0))
-        answered = _positions(pa.array(requests[others]), lists["request"].combine_chunks())
+        others = ~counts & (actors >= 0)
+        answered = _positions(events["request"].filter(others), lists["request"].combine_chunks())
         counts[others] = np.append(owners, -1)[answered] == actors[others]
     if repeats is not None:
         weights = weights.copy()

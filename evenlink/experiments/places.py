@@ -19,7 +19,7 @@ def uptake_by_rank(places: pa.Table, events: pa.Table) -> list[RankUptake]:
 
     Args:
         places: A row for each place of each list, with `request`, `node`, `target` and `rank`.
-        events: With `request`, `node` and `target`, of the same types.
+        events: With `request`, `node` and `target`.
 
     Example:
         >>> row = {"request": 7, "node": "ana", "target": "tea"}
@@ -28,8 +28,12 @@ def uptake_by_rank(places: pa.Table, events: pa.Table) -> list[RankUptake]:
         [0, 1]
     """
     places = places.select([*_PLACE, "rank"]).filter(pc.less_equal(places["rank"], _DEEPEST_RANK))
-    taken = places.join(events.select(_PLACE), _PLACE, join_type="left semi", use_threads=False)
     shown = np.bincount(places["rank"].to_numpy())
+    events = events.select(_PLACE).filter(pc.is_in(events["request"], pc.unique(places["request"])))
+    answered_lists = places.filter(pc.is_in(places["request"], events["request"].combine_chunks()))
+    # A join cannot compare columns that are encoded by different dictionaries.
+    plain = answered_lists.cast(events.schema.append(places.field("rank")))
+    taken = plain.join(events, _PLACE, join_type="left semi", use_threads=False)
     answered = np.bincount(taken["rank"].to_numpy(), minlength=len(shown))
     return [
         RankUptake(rank=rank, shown=shown[rank], taken=answered[rank])

@@ -126,8 +126,10 @@ def _named(analysis: Analysis, groups: Mapping[str, GroupResult]) -> str:
     names = []
     for label in sorted(largest, key=natural_order):
         lift = groups[label].metric(analysis.metric).lift
-        is_told = lift and lift.value is not None and groups[label].verdict != "undecided"
-        names.append(quoted(label) + (f" ({_change(lift.value)})" if lift and is_told else ""))
+        moved = "from nothing" if not lift or lift.value is None else _change(lift.value)
+        names.append(
+            quoted(label) + ("" if groups[label].verdict == "undecided" else f" ({moved})")
+        )
     rest = len(groups) - len(names)
     return ", ".join(names) + (f" and {rest} more" if rest else "")
 

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import gammaln
 
 from evenlink.arrays import Floats, Ints
@@ -11,6 +10,7 @@ from evenlink.arrays import Floats, Ints
 _LIFT_SCALES = 0.05, 0.3
 """The interval is narrowest for lifts of about these sizes: what a whole arm may gain, and what a
 small group may lose. They were chosen so, and not tuned. Any choice keeps its coverage."""
+_NEWTON_STEPS = 3
 _SIZES_PRIOR = 1000
 """As many people's worth of belief in the stated shares. It was not tuned, and sets only which
 departures are found soonest: those of a few percent."""
@@ -25,15 +25,19 @@ def standard_errors(variance: float, error_rate: float) -> float:
     al. (2021), over two scales. `variance` is that of the estimated lift, and is above 0.
     """
     informations = [scale**2 / variance for scale in _LIFT_SCALES]
-    # Each scale's evidence is exp(slope · z² − cost), and their mean must reach 1 / error_rate.
-    terms = [(t / (1 + t) / 2, math.log1p(t) / 2) for t in informations]
-    bar = math.log(len(terms) / error_rate)
-
-    def excess(square: float) -> float:
-        return sum(math.exp(slope * square - cost - bar) for slope, cost in terms) - 1
-
-    enough_alone = min((bar + cost + 1) / slope for slope, cost in terms)
-    return math.sqrt(brentq(excess, 0, enough_alone))
+    # The scales' evidence is exp(slope · z² − cost) each, and must add up to 1.
+    bar = math.log(len(informations) / error_rate)
+    terms = [(t / (1 + t) / 2, bar + math.log1p(t) / 2) for t in informations]
+    square = min(cost / slope for slope, cost in terms)
+    # The log of that sum is convex and nearly straight, so Newton's steps close in from above.
+    for _ in range(_NEWTON_STEPS):
+        total = gradient = 0.0
+        for slope, cost in terms:
+            evidence = math.exp(slope * square - cost)
+            total += evidence
+            gradient += slope * evidence
+        square -= math.log(total) * total / gradient
+    return math.sqrt(square)
 
 
 def sizes_are_off(sizes: Ints, shares: Floats) -> bool:

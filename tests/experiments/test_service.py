@@ -215,6 +215,8 @@ def test_a_harm_is_found_told_once_and_shown_only_to_sensitive(service):
     events = [{"source": n, "target": ITEMS[2], "request": shown[n]["request"]} for n in buyers]
     answer(remote.post("edges", add=events))
 
+    # The places are now in two files, whose ids are encoded differently.
+    visit(remote, "home", USERS[::-3])
     analysed(remote, path)
     analysis = analysed(remote, path)
     own, new = analysis["arms"].values()

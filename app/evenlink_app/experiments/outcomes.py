@@ -18,9 +18,8 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from evenlink.errors import NotFound
-from evenlink.experiments.people import NO_REQUEST
 from evenlink_app.backends import Backends
-from evenlink_app.experiments.files import OUTCOMES
+from evenlink_app.experiments.files import NO_REQUEST, OUTCOMES
 from evenlink_app.experiments.logs import committing_logs
 from evenlink_app.impressions.duplicates import hash_requests
 from evenlink_app.impressions.files import ANONYMOUS

@@ -4,7 +4,7 @@ import math
 from datetime import datetime
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
 from evenlink.experiments import Analysis, AnalysisOptions, summary
 from evenlink.experiments.results import MetricName
@@ -65,17 +65,24 @@ class ExperimentRequest(AnalysisOptions):
         shares = [arm.share or rest for arm in self.arms]
         return [share / math.fsum(shares) for share in shares]
 
-    @model_validator(mode="after")
-    def _can_be_dealt_out(self) -> Self:
-        if len({arm.name for arm in self.arms}) < len(self.arms):
-            raise ValueError("two `arms` have the same name: give each its own")
-        stated = [arm.share for arm in self.arms if arm.share]
+    @field_validator("arms")
+    @classmethod
+    def _can_be_dealt_out(cls, arms: list[Arm]) -> list[Arm]:
+        if len({arm.name for arm in arms}) < len(arms):
+            raise ValueError("two have the same name: give each its own")
+        stated = [arm.share for arm in arms if arm.share]
         left = 1 - math.fsum(stated)
-        if abs(left) > _ROUNDING if len(stated) == len(self.arms) else left < 1e-9:
-            raise ValueError("the shares of the `arms` must add up to 1, with some for each")
-        if self.surface == BUILT_IN["similar"]:
-            raise ValueError("similar nodes are asked for by no person: choose another `surface`")
-        return self
+        leaves_room = abs(left) <= _ROUNDING if len(stated) == len(arms) else left > 1e-9
+        if not leaves_room:
+            raise ValueError("their shares must add up to the whole, with some for each")
+        return arms
+
+    @field_validator("surface")
+    @classmethod
+    def _has_people(cls, surface: str) -> str:
+        if surface == BUILT_IN["similar"]:
+            raise ValueError("a request for similar nodes names no person: choose another surface")
+        return surface
 
 
 class Stop(Options):

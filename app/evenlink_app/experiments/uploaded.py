@@ -5,9 +5,8 @@ import pyarrow as pa
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from evenlink.experiments.people import NO_REQUEST
 from evenlink.graph.live import LiveGraph
-from evenlink_app.experiments.files import OUTCOMES
+from evenlink_app.experiments.files import NO_REQUEST, OUTCOMES
 from evenlink_app.tables.events import EventRecord
 from evenlink_app.tables.experiments import ExperimentRecord
 
