@@ -113,8 +113,10 @@ def fit(
         True
     """
     options = options or Hybrid()
-    if policy:
-        options = options.model_copy(update={"policy": policy})
+    if policy := policy or options.policy:
+        # An erasure could not find a group in a model that has none of its members.
+        present = policy.with_only_groups(labels_by_attribute(graph, policy.named))
+        options = options.model_copy(update={"policy": present})
     graph = trainable(graph, options)
     if report:
         check_named(options.aims, graph)

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from evenlink.graph.graph import SideName, side_number
+from evenlink.graph.graph import Kind, SideName, side_number
 from evenlink.graph.holdout import SplitBy
 from evenlink.graph.ids import NodeId
 from evenlink.graph.intersections import parts_among
@@ -81,6 +81,10 @@ class Limits(Thresholds):
     """States that the recommender behind given lists or impressions never had the attributes.
     Without that, they cannot pass where under 80% of the nodes have a value."""
 
+    def sides(self, policy: Policy, kind: Kind) -> list[int]:
+        """The number of the side that was named, or else of each whose lists are shown."""
+        return [side_number(kind, self.side)] if self.side else policy.shown_sides(kind)
+
     def under(self, policy: Policy, graph: LiveGraph) -> Self:
         """With what the policy states, for each that was left out."""
         given = self.model_fields_set
@@ -99,7 +103,7 @@ class Limits(Thresholds):
         filled["shares"] = layered_shares([shares, own]) or "members"
         return self.model_copy(update=filled)
 
-    def overrides(self, policy: Policy) -> list[str]:
+    def overriding(self, policy: Policy) -> list[str]:
         """Those that were given, and go against what the policy states."""
         given = self.model_fields_set & {*Limits.model_fields}
         return policy.overridden_by(self.model_dump(include=given))

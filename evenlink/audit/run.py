@@ -36,7 +36,7 @@ from evenlink.audit.results import (
     System,
     Trial,
 )
-from evenlink.audit.validation import check_settings
+from evenlink.audit.validation import check_settings, on_each_side
 from evenlink.audit.verdicts.assessment import leave_out_quality, verdict_on, worst, worst_first
 from evenlink.audit.verdicts.intersections import uneven_intersections
 from evenlink.audit.verdicts.model_audit import ModelAudit, combined
@@ -147,37 +147,34 @@ def audit(
         options = options.on(surface.options)
     elif options.surface and impressions is None:
         raise NotFound(f"there is no surface named {options.surface!r} in `surfaces`", "surface")
-    check_settings(options, live, model)
     trained = model.options if model else None
     policy = starting_policy(policy or (trained.policy if trained else None), live, trained)
-    overrides = options.overrides(policy)
-    on_each_side = _on_each_side(options, policy, live)
-    options = on_each_side[0]
+    overrides = options.overriding(policy)
+    sides = on_each_side(options, live, policy)
+    for each in sides:
+        check_settings(each, live, model)
+    sides = [each.under(policy, live) for each in sides]
+    options = sides[0]
     side = side_number(live.kind, options.side)
     with threads.using():
         if impressions is not None:
             progress("measuring impressions", 0.0)
             logs = [(options, as_table(impressions, live, side))]
             if item_impressions is not None:
-                logs.append((on_each_side[-1], as_table(item_impressions, live, 1)))
+                if len(sides) == 1:
+                    raise InvalidInput("`item_impressions` need a policy with both `sides`", "side")
+                logs.append((sides[1], as_table(item_impressions, live, 1)))
             found = _of_impressions(live, logs, surfaces, live_setup, policy)
         elif model is None or options.mode == "lists":
             progress("measuring lists", 0.0)
             filter = surface.options.filter if surface else None
             found = _of_outside(given_lists(live, options, side, filter), options, side)
         else:
-            subjects = [ModelAudit(model, live, each, surface, policy) for each in on_each_side]
+            subjects = [ModelAudit(model, live, each, surface, policy) for each in sides]
             found = _of_worse_side(subjects, progress)
     found.overrides = overrides
     found.findings = [*findings(found), *policy_findings(found)]
     return found
-
-
-def _on_each_side(options: AuditOptions, policy: Policy, graph: LiveGraph) -> list[AuditOptions]:
-    """Under the policy, for the side that they name, or else for each whose lists are shown."""
-    shown = [graph.base.side_names[side] for side in policy.shown_sides(graph.kind)]
-    sides = [options.side] if options.side else shown
-    return [options.model_copy(update={"side": side}).under(policy, graph) for side in sides]
 
 
 def _of_worse_side(subjects: Sequence[ModelAudit], progress: Progress) -> Audit:
@@ -315,10 +312,12 @@ def _of_impressions(
 ) -> Audit:
     """Each surface is judged apart. The audit is the deciding one's, with the counts of all."""
     live = graph.rules_over(graph.snapshot())
+    filled = [number for number, (_, log) in enumerate(sides) if len(log)] or [0]
     options_of = {}
     logs = []
     for number, (options, log) in enumerate(sides):
-        for each in logs_by_surface(log, options.surface):
+        # One side may have shown nothing, as one surface may.
+        for each in logs_by_surface(log, options.surface) if number in filled else ():
             logs.append(each._replace(title=each.title + " (for items)" * number))
             options_of[logs[-1].title] = options
     confidence = confidence_for_each(options.confidence, len(logs))

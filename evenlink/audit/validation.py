@@ -14,18 +14,39 @@ from evenlink.graph.attributes import NodeTable, parts_of
 from evenlink.graph.graph import side_number
 from evenlink.graph.live import LiveGraph
 from evenlink.model.model import Model
-from evenlink.serving.pool import attribute_of
+from evenlink.model.policy import Policy
+from evenlink.serving.pool import attribute_of, can_balance
 
 AnyLimits = TypeVar("AnyLimits", bound=Limits)
 
 
-def check(options: AuditOptions, graph: LiveGraph, model: Model | None) -> None:
+def check(
+    options: AuditOptions, graph: LiveGraph, model: Model | None, policy: Policy | None = None
+) -> None:
     """Raises `InvalidInput`. Its message gives counts and positions, never a node id."""
-    side = check_settings(options, graph, model)
+    sides = on_each_side(options, graph, policy or Policy())
+    side, *_ = [check_settings(each, graph, model) for each in sides]
     if options.lists is not None:
         index_lists(options.lists, graph, side, options.k)
     elif options.test_edges is not None and model:
         held_out_keys(options.test_edges, model.graph)
+
+
+def on_each_side(options: AuditOptions, graph: LiveGraph, policy: Policy) -> list[AuditOptions]:
+    """The options for the side that they name, or else for each whose lists are shown."""
+    if options.side:
+        return [options]
+    sides = policy.shown_sides(graph.kind)[: 1 if options.mode == "lists" else None]
+    # As when it is live, `balance` applies to the lists that can hold its groups.
+    balance = options.balance or ""
+    able = [side for side in sides if can_balance(graph.sides[graph.other_side(side)], balance)]
+    found = []
+    for side in sides:
+        own = options.balance if side in (able or sides) else None
+        found.append(
+            options.model_copy(update={"side": graph.base.side_names[side], "balance": own})
+        )
+    return found
 
 
 def check_settings(options: AuditOptions, graph: LiveGraph, model: Model | None) -> int:

@@ -1,7 +1,7 @@
 """A catalogue: what the nodes of one side are, as opposed to which groups they are in."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -44,14 +44,17 @@ def require_room(properties: int) -> None:
         )
 
 
-def require_apart(properties: Iterable[str], attributes: Iterable[str]) -> None:
-    """Refuse a name that is both, since anyone may read a property and models learn from it."""
-    sensitive = {name.casefold() for name in attributes}
+def require_apart(
+    properties: Iterable[str], attributes: Iterable[str], public: Collection[str] = ()
+) -> None:
+    """Refuse a name that is both and not `public`, since any key may read a property."""
+    sensitive = {name.casefold() for name in attributes if name not in public}
     for name in properties:
         # Files without a header give their columns the same names, whatever those hold.
         if name.casefold() in sensitive and not re.fullmatch(r"column_\d+", name):
             raise InvalidInput(
                 f"{name!r} cannot be both a property and an attribute, since properties are not "
-                "treated as sensitive: leave it out of the catalogue",
+                "treated as sensitive: leave it out of the catalogue, or make it `public` in the "
+                "policy",
                 "columns",
             )

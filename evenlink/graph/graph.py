@@ -371,13 +371,19 @@ class Graph:
         ]
 
     def with_attributes(
-        self, attributes: NodeTable | Source, side: SideName | None = None, **options: Any
+        self,
+        attributes: NodeTable | Source,
+        side: SideName | None = None,
+        *,
+        public: Collection[str] = (),
+        **options: Any,
     ) -> "Graph":
         """The graph with one side's attributes replaced, as an upload would replace them.
 
         Args:
             attributes: A frame or a file with a row for each node, or `{attribute: {node: value}}`.
             side: By default the side that the id column's name speaks of, and otherwise `user`.
+            public: The attributes that may be properties too, as a policy names them.
             **options: Those of an upload, such as `id`, `columns`, `bins` and `missing`.
 
         Example:
@@ -398,7 +404,7 @@ class Graph:
             attributes = table
         s = side_number(self.kind, side)
         for each in filter(None, self.catalogs):
-            require_apart(each.properties.column_names, attributes.attributes)
+            require_apart(each.properties.column_names, attributes.attributes, public)
         sides = list(self.sides)
         sides[s] = replace(sides[s], attributes=attributes.of_nodes(sides[s].ids))
         catalogs = list(self.catalogs)
@@ -408,7 +414,12 @@ class Graph:
         return Graph(tuple(sides), self.rules, self.seen, tuple(catalogs), given)
 
     def with_catalog(
-        self, catalog: Catalog | Source, side: SideName | None = None, **options: Any
+        self,
+        catalog: Catalog | Source,
+        side: SideName | None = None,
+        *,
+        public: Collection[str] = (),
+        **options: Any,
     ) -> "Graph":
         """The graph with one side's properties replaced. A node need not have an edge.
 
@@ -416,6 +427,7 @@ class Graph:
             catalog: A frame or a file with a row for each node, or `{property: {node: value}}`. A
                 value is text, a number, a boolean, a date or a list.
             side: By default the side that the id column's name speaks of, and otherwise `item`.
+            public: The attributes that may be properties too, as a policy names them.
             **options: Those of an upload, such as `id`, `columns`, `types` and `separators`.
 
         Example:
@@ -430,7 +442,7 @@ class Graph:
             catalog = Catalog.of(found.ids, found.properties)
             self._require_match(catalog_side(self.kind, side), catalog.ids)
         s = catalog_side(self.kind, side)
-        require_apart(catalog.properties.column_names, self.attribute_names)
+        require_apart(catalog.properties.column_names, self.attribute_names, public)
         catalogs = list(self.catalogs)
         catalogs[s] = replace(catalog, attributes=self.node_table(s).of_nodes(catalog.ids))
         return replace(self, catalogs=tuple(catalogs))

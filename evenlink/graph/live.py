@@ -179,18 +179,21 @@ class LiveGraph:
         values = side.edges.get(u, v)
         return side.seen.get(u, v) if values is None and self.seen_count else values
 
-    def described(self, side: int, nodes: Mapping[str, Mapping[str, Any] | None]) -> list[Change]:
+    def described(
+        self, side: int, nodes: Mapping[str, Mapping[str, Any] | None], public: Sequence[str] = ()
+    ) -> list[Change]:
         """The changes that give nodes these values, as `{node: {property: value}}`.
 
         None for a value removes it, and None for a node removes all of its values. A new
-        property gets the narrowest type that holds its values.
+        property gets the narrowest type that holds its values, and an attribute's name only if
+        that is `public`.
         """
         types = self.sides[side].catalog.types
         given = [values for values in nodes.values() if values]
         new = list({name: None for values in given for name in values if name not in types})
         if new:
             require_room(len(types) + len(new))
-            require_apart(new, self.attribute_names)
+            require_apart(new, self.attribute_names, public)
         for name in new:
             values = [each[name] for each in given if each.get(name) is not None]
             if values:

@@ -26,20 +26,26 @@ class Aims:
         return self if targets is None else replace(self, own=(*self.own, targets))
 
     def under(self, policy: Policy | None) -> "Aims":
-        """A model's aims under today's policy. One that has changed overrides the model's own."""
+        """A model's aims under today's policy. One that has changed overrides the model's own.
+
+        To a model without targets it gives none.
+        """
         if policy is None:
             return self
+        aims = Aims(self.defaults, policy, former=(*self.former, *self.own))
         if policy.asks_the_same_as(self.policy):
-            return replace(self, policy=policy)
-        return Aims(self.defaults, policy, former=(*self.former, *self.own))
+            aims = replace(self, policy=policy)
+        return aims if self.has_targets else aims._without_targets()
 
-    def without_targets(self) -> "Aims":
+    def _without_targets(self) -> "Aims":
         """Just the shares, the sides, and which attributes count."""
         attributes = dict.fromkeys(self.policy.named, Targets()) | dict.fromkeys(
             self.policy.left_out
         )
         policy = Policy(attributes=attributes, sides=self.policy.sides)
-        return Aims(policy=policy, former=(Targets(shares=self.shares),))
+        if self.policy.shares:
+            policy = policy.with_shares(self.policy.shares)
+        return replace(self, defaults=Targets(), policy=policy)
 
     @property
     def shares(self) -> Shares:

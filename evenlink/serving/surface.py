@@ -182,6 +182,10 @@ class Surface:
             f"The target {each}{of} is not held here: {_why_unheld(each)}." for each, of in unheld
         ]
 
+    def overrides(self) -> list[str]:
+        """What the policy states, and its own targets or its model's replace."""
+        return self.aims.overrides()
+
     def is_over(self, served: LiveModel | LiveGraph) -> bool:
         """Whether it was made for this very model or graph."""
         return served is (self.live or self.graph)

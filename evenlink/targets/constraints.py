@@ -230,7 +230,8 @@ class NodeGapConstraint(_GapConstraint, measure=metrics.ListGap):
         return 1 + len(head) * self.groups.listing.count
 
     def steer(self, owners: Ints, lists: Ints) -> tuple[float | None, Floats]:
-        gap = self.value(owners, lists, _ROUND_SHUFFLES)
+        # A named target is steered by the very figure that decides whether the model goes live.
+        gap = self.value(owners, lists, _REPORT_SHUFFLES if self.is_named else _ROUND_SHUFFLES)
         return gap, np.array([float(gap is not None and gap > self.aim)])
 
     def step_node_prices(self, prices: Floats, head: Ints, owners: Ints, lists: Ints) -> None:

@@ -3,9 +3,7 @@
 from evenlink.audit import Audit, LiveSetup
 from evenlink.audit import audit as run_audit
 from evenlink.compute import threads
-from evenlink.graph.graph import Kind, side_number
-from evenlink.graph.live import LiveGraph
-from evenlink.model.method import parse_training
+from evenlink.graph.graph import Kind
 from evenlink.options import Scoring
 from evenlink.progress import step_of
 from evenlink.readers import ImpressionLog
@@ -20,12 +18,12 @@ from evenlink_app.models.files import MODELS
 from evenlink_app.records.contents import Contents
 from evenlink_app.records.events import record_event
 from evenlink_app.records.models import find_model, live_settings
+from evenlink_app.records.policies import live_training, policy_in_force, stated_policy
 from evenlink_app.records.surfaces import BUILT_IN, no_such_surface, surfaces_of
-from evenlink_app.serving.choosing import scoring_for
+from evenlink_app.serving.choosing import scoring_of_sides
 from evenlink_app.tables.audits import AuditRecord
 from evenlink_app.tables.base import Json, new_id
 from evenlink_app.tables.graphs import GraphRecord
-from evenlink_app.tables.models import ModelRecord
 
 
 def _keeping(request: Json, kind: Kind, keeps: Keeps) -> Json:
@@ -56,15 +54,18 @@ def audit(attempt: Attempt, request: AuditRequest) -> None:
 def make_audit(attempt: Attempt, request: AuditRequest) -> tuple[AuditRecord, Audit]:
     """Run an audit and store its file. The caller adds the row when it finishes the job."""
     contents = attempt.contents()
-    surfaces = _surfaces(attempt, contents.graph)
+    surfaces = _surfaces(attempt, contents)
     if request.surface in surfaces:
         request = request.on(surfaces[request.surface].options)
     elif request.surface and request.impressions is None:
         raise no_such_surface(request.surface)
     model = None
     live_setup = None
-    subject = _subject(attempt, contents, request, surfaces)
-    about = Json(model=None, subject=subject)
+    with attempt.backends.db.read() as session:
+        policy = policy_in_force(session, contents.record, contents.graph)
+    sides = request.sides(policy, contents.graph.kind)
+    subject = _subject(attempt, contents, request, surfaces, sides)
+    about = Json(model=None, subject=subject, policy_changes=contents.record.policy_changes)
     if subject in ("live", "shown"):
         about["live"] = live_now(contents.record)
     if request.judges_a_model:
@@ -73,24 +74,26 @@ def make_audit(attempt: Attempt, request: AuditRequest) -> tuple[AuditRecord, Au
         with attempt.backends.db.read() as session:
             row = find_model(session, attempt.graph, request.model)
         params = {key: value for key, value in row.params.items() if value is not None}
+        params.pop("policy", None)
         about |= {"model": row.id, "params": params, "trained_at": row.graph_revision}
         model = MODELS.load(attempt.backends, attempt.graph, row.id)
-    rows = None
+    logs = []
     if (window := request.impressions) is not None:
         live_setup = _live_setup(attempt, contents.record)
-        side = side_number(contents.graph.kind, request.side)
+        span = window.since, window.until
         with threads.using():
-            rows = ImpressionLog(
-                read_impressions(
-                    attempt.backends, contents.record, window.since, window.until, side
-                )
-            )
+            logs = [
+                ImpressionLog(read_impressions(attempt.backends, contents.record, *span, side))
+                for side in sides
+            ]
     progress = step_of(attempt.progress, 0.05, 0.95)
     found = run_audit(
         model,
         contents.graph,
         request,
-        impressions=rows,
+        impressions=logs[0] if logs else None,
+        item_impressions=logs[1] if logs[1:] else None,
+        policy=policy,
         surfaces=surfaces,
         live_setup=live_setup,
         progress=progress,
@@ -106,13 +109,16 @@ def make_audit(attempt: Attempt, request: AuditRequest) -> tuple[AuditRecord, Au
 
 
 def _subject(
-    attempt: Attempt, contents: Contents, request: AuditRequest, surfaces: dict[str, Surface]
+    attempt: Attempt,
+    contents: Contents,
+    request: AuditRequest,
+    surfaces: dict[str, Surface],
+    sides: list[int],
 ) -> Subject:
     if not request.judges_a_model:
         return "given" if request.impressions is None else "shown"
     record = contents.record
-    side = side_number(contents.graph.kind, request.side)
-    live = scoring_for(Scoring(), live_settings(record.live_scoring)[0], contents.graph, side)
+    live = scoring_of_sides(Scoring(), live_settings(record.live_scoring)[0], contents.graph, sides)
     if request.model not in ("live", record.live_model) or _effect(request) != _effect(live):
         return "trial"
     if request.surface and request.surface not in _frozen(record) and not live.bias:
@@ -133,20 +139,23 @@ def _frozen(graph: GraphRecord) -> list[str]:
 
 def _live_setup(attempt: Attempt, graph: GraphRecord) -> LiveSetup:
     with attempt.backends.db.read() as session:
-        row = session.get(ModelRecord, graph.live_model) if graph.live_model else None
-    training = parse_training(row.params) if row else None
+        training = live_training(session, graph)
     return LiveSetup(training, live_settings(graph.live_scoring)[0], _frozen(graph))
 
 
-def _surfaces(attempt: Attempt, graph: LiveGraph) -> dict[str, Surface]:
+def _surfaces(attempt: Attempt, contents: Contents) -> dict[str, Surface]:
     """With their stored prices."""
     with attempt.backends.db.read() as session:
         rows = surfaces_of(session, attempt.graph)
+    policy = stated_policy(contents.record)
     return {
-        row.name: Surface(graph, SurfaceOptions(**row.options), Ledger(row.book)) for row in rows
+        row.name: Surface(
+            contents.graph, SurfaceOptions(**row.options), Ledger(row.book), policy=policy
+        )
+        for row in rows
     }
 
 
 def _with_trained_prices(surface: Surface) -> Surface:
     options = surface.options.model_copy(update={"live_prices": False})
-    return Surface(surface.graph, options, surface.ledger)
+    return Surface(surface.graph, options, surface.ledger, policy=surface.policy)

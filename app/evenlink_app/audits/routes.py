@@ -11,7 +11,7 @@ from sqlalchemy import select
 
 from evenlink import audit
 from evenlink.errors import InvalidInput
-from evenlink.graph.graph import side_number
+from evenlink.model.policy import Policy
 from evenlink.writers import Format
 from evenlink_app.audits import standing
 from evenlink_app.audits.files import AUDITS
@@ -23,8 +23,9 @@ from evenlink_app.http.schemas import REPORT, Page, Paging, download, page, repo
 from evenlink_app.jobs.schemas import Job
 from evenlink_app.jobs.submitting import submit
 from evenlink_app.records.graphs import find_graph, find_product
+from evenlink_app.records.policies import stated_policy
 from evenlink_app.records.surfaces import BUILT_IN, no_such_surface
-from evenlink_app.serving.choosing import choose, scoring_for
+from evenlink_app.serving.choosing import choose, scoring_of_sides
 from evenlink_app.tables.audits import AuditRecord
 from evenlink_app.tables.graphs import GraphRecord
 
@@ -51,6 +52,8 @@ def start_audit(
             if body.surface not in served.surfaces:
                 raise no_such_surface(body.surface)
             body = body.on(served.surfaces[body.surface].options)
+    with call.backends.db.read() as session:
+        policy = stated_policy(find_graph(session, name)) or Policy()
     model = None
     live_prices = False
     if body.judges_a_model:
@@ -59,8 +62,8 @@ def start_audit(
         is_trial = body.model != "live" or (body.prior, body.blend, body.balance) != (None,) * 3
         live_prices = chosen.has_live_prices and not is_trial
         recommender = chosen.recommender
-        side = side_number(recommender.graph.kind, body.side)
-        scoring = scoring_for(body, chosen.live.scoring, recommender.graph, side)
+        sides = body.sides(policy, recommender.graph.kind)
+        scoring = scoring_of_sides(body, chosen.live.scoring, recommender.graph, sides)
         body = body.model_copy(update=dict(scoring, model=chosen.model))
         model = recommender.model
     elif body.model != "live":
@@ -68,8 +71,9 @@ def start_audit(
     if body.lists is not None:
         json.loads(text, object_pairs_hook=_refuse_repeated_keys)
     with call.replica.current(name) as served:
-        audit.check(body, served.contents.graph, model)
-    request = body.model_dump(mode="json")
+        audit.check(body, served.contents.graph, model, policy)
+    # What was left out must stay so, to be the policy's.
+    request = body.model_dump(mode="json", exclude_unset=True)
     return submit(call.backends, call.key, name, audit_job, request, live_prices=live_prices)
 
 

@@ -7,7 +7,7 @@ from evenlink_app.tables.base import Json
 from evenlink_app.tables.graphs import GraphRecord
 
 Subject = Literal["live", "trial", "shown", "given"]
-Staleness = Literal["groups", "live"]
+Staleness = Literal["groups", "live", "policy"]
 
 _SUBJECTS: dict[Subject, str] = {
     "live": "This is of the model and settings that were live.",
@@ -18,6 +18,7 @@ _SUBJECTS: dict[Subject, str] = {
 _CHANGES: dict[Staleness, str] = {
     "groups": "the groups have changed",
     "live": "the live model or its settings have changed",
+    "policy": "the policy has changed",
 }
 
 
@@ -33,6 +34,8 @@ def staleness(graph: GraphRecord, audit: AuditRecord) -> list[Staleness]:
         changed.append("groups")
     if audit.facts.get("live") not in (None, live_now(graph)):
         changed.append("live")
+    if audit.facts.get("policy_changes", 0) != graph.policy_changes:
+        changed.append("policy")
     return changed
 
 

@@ -26,6 +26,7 @@ from evenlink_app.changes.schemas import (
 from evenlink_app.experiments.outcomes import SentEvent, by_the_clock
 from evenlink_app.records.contents import Contents
 from evenlink_app.records.keys import Key
+from evenlink_app.records.policies import public_attributes
 from evenlink_app.schemas import MAX_PAIRS
 
 _RETRY_SECONDS = 60
@@ -88,7 +89,7 @@ def properties(body: CatalogChanges, contents: Contents) -> list[Change]:
     nodes = {clean_id(node): values and read(values) for node, values in body.nodes.items()}
     if len(nodes) < len(body.nodes):
         raise InvalidInput("two of the ids are the same once trimmed: give each once", "nodes")
-    return contents.graph.described(side, nodes)
+    return contents.graph.described(side, nodes, public_attributes(contents.record))
 
 
 def labels(body: LabelChanges, key: Key, contents: Contents) -> list[Change]:

@@ -18,6 +18,7 @@ from evenlink_app.jobs.attempt import Attempt
 from evenlink_app.jobs.kinds import Keeps, job_kind
 from evenlink_app.models.files import MODELS
 from evenlink_app.records.events import record_event
+from evenlink_app.records.policies import stated_policy
 from evenlink_app.records.surfaces import BUILT_IN, find_surface
 from evenlink_app.serving.choosing import resolve
 from evenlink_app.tables.base import Json, new_id
@@ -40,7 +41,8 @@ def export(attempt: Attempt, request: ExportRequest) -> None:
     recommender = Recommender(model, contents.graph)
     with attempt.backends.db.read() as session:
         stored = find_surface(session, attempt.graph, request.surface or BUILT_IN["lists"])
-    surface = Surface(recommender, SurfaceOptions.model_validate(stored.options))
+    options = SurfaceOptions.model_validate(stored.options)
+    surface = Surface(recommender, options, policy=stated_policy(contents.record))
     side, lists, *_ = resolve(surface, request, Scoring())
     everyone = np.flatnonzero(contents.graph.sides[side].degrees)
     if attempt.params.get("fits_prices"):

@@ -11,9 +11,11 @@ from evenlink.graph.ids import Ids
 from evenlink.graph.live import LiveGraph
 from evenlink.graph.live_side import LiveSide
 from evenlink.graph.matching import choose_side, require_matches
+from evenlink.model.policy import Policy
 from evenlink_app.backends import Backends
 from evenlink_app.graphs.forms import SideForm
 from evenlink_app.graphs.revisions import Revision
+from evenlink_app.records.policies import public_attributes, stated_policy
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.models import ModelRecord
 
@@ -32,27 +34,34 @@ def fitting_side(
     return s, linked[s]
 
 
-def require_names_apart(graph: LiveGraph, revision: Revision) -> None:
-    """No name may end up as both an attribute and a property."""
+def require_names_apart(record: GraphRecord, graph: LiveGraph, revision: Revision) -> None:
+    """No name may end up as both an attribute and a property, unless it is public."""
     attributes: list[str] = []
     properties: list[str] = []
     for s, side in enumerate(graph.sides):
         attributes += revision.node_tables.get(s, side).attributes
         catalog = revision.catalogs.get(s)
         properties += catalog.properties.column_names if catalog else side.catalog.types
-    require_apart(properties, attributes)
+    require_apart(properties, attributes, public_attributes(record))
 
 
 def require_live_attributes(
     backends: Backends, record: GraphRecord, graph: LiveGraph, revision: Revision, confirmed: bool
 ) -> None:
-    """The attributes that live lists rest on must stay."""
+    """The attributes that live lists or the policy rest on must stay."""
     dropped = [
         name
         for s, node_table in revision.node_tables.items()
         for name in graph.sides[s].attributes
         if name not in node_table.attributes
     ]
+    for named in (stated_policy(record) or Policy()).named if dropped else ():
+        if lost := [name for name in dropped if name in (named, *map(str.strip, named.split("+")))]:
+            raise Conflict(
+                f"the policy names {lost[0]!r}, which this file lacks: include it, or first change "
+                "the policy",
+                "columns",
+            )
     if not dropped or not record.live_model:
         return
     balance = record.live_scoring.get("balance")

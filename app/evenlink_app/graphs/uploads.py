@@ -144,7 +144,7 @@ def _revise(
         if revision.node_tables or revision.catalogs:
             with call.replica.current(seen.name) as cached:
                 graph = cached.contents.graph
-            mistakes.require_names_apart(graph, revision)
+            mistakes.require_names_apart(seen, graph, revision)
             mistakes.require_live_attributes(backends, seen, graph, revision, confirmed)
         if dry_run:
             return _preview(call, seen, revision), revision

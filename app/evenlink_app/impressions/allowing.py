@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from evenlink.audit.lists.allowances import EVERYTHING, Narrowing, allowances_of
+from evenlink.model.policy import Policy
+from evenlink_app.records.policies import stated_policy
 from evenlink_app.replica import Replica
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.monitoring import MonitorRecord
@@ -13,7 +15,7 @@ from evenlink_app.tables.monitoring import MonitorRecord
 def allowances(
     replica: Replica, graph: GraphRecord, side: int, narrowings: Sequence[Narrowing]
 ) -> list[str | None]:
-    """For lists of this side. They cover each attribute, and the monitor's intersections.
+    """For lists of this side. They cover each attribute, and the intersections that are named.
 
     Call it with a writer open, so that it names no group whose erasure that has counted.
     """
@@ -24,4 +26,5 @@ def allowances(
     with replica.current(graph.name) as cached:
         live = cached.contents.graph
     listed = live.sides[live.other_side(side)]
-    return allowances_of(listed, narrowings, settings.get("attributes") or ())
+    named = (stated_policy(cached.contents.record) or Policy()).named
+    return allowances_of(listed, narrowings, [*named, *(settings.get("attributes") or ())])

@@ -8,10 +8,11 @@ from sqlalchemy.orm import Session
 from evenlink.audit import check_lists, judge
 from evenlink.errors import Conflict
 from evenlink.model.model import Model
+from evenlink.model.policy import Policy
 from evenlink.options import Scoring
 from evenlink.progress import step_of
 from evenlink.serving.index import Index
-from evenlink.training import fit
+from evenlink.training import fit, under_policy
 from evenlink_app.jobs.attempt import Attempt
 from evenlink_app.jobs.kinds import job_kind
 from evenlink_app.models.files import MODELS
@@ -19,8 +20,9 @@ from evenlink_app.models.schemas import TrainRequest
 from evenlink_app.records.alerts import raise_alert
 from evenlink_app.records.events import record_event
 from evenlink_app.records.models import live_settings, promote, remove_model
+from evenlink_app.records.policies import live_training, stated_policy
 from evenlink_app.records.surfaces import kept_models
-from evenlink_app.serving.choosing import scoring_for
+from evenlink_app.serving.choosing import scoring_of_sides
 from evenlink_app.tables.base import Json, new_id
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.models import ModelRecord
@@ -32,13 +34,20 @@ def train(attempt: Attempt, request: TrainRequest) -> None:
     contents = attempt.contents()
     trained = 0.45 if request.gate else 0.9
     progress = step_of(attempt.progress, 0.05, trained)
-    model = fit(contents.graph.snapshot(), request.options(), progress=progress)
+    policy = stated_policy(contents.record)
+    with attempt.backends.db.read() as session:
+        live = live_training(session, contents.record)
+    snapshot = contents.graph.snapshot()
+    options = under_policy(request.options(), snapshot, policy, live)
+    model = fit(snapshot, options, progress=progress)
+    del snapshot
     judged_under = contents.record.live_scoring
     gate = None
     if request.gate:
-        scoring = scoring_for(Scoring(), live_settings(judged_under)[0], contents.graph, 0)
+        sides = (policy or Policy()).shown_sides(contents.graph.kind)
+        scoring = scoring_of_sides(Scoring(), live_settings(judged_under)[0], contents.graph, sides)
         progress = step_of(attempt.progress, trained, 0.9, "gate: ")
-        gate = judge(request.gate, contents.graph, model, scoring, progress)
+        gate = judge(request.gate, contents.graph, model, scoring, progress, policy)
 
     attempt.progress("checking a sample of lists", 0.9)
     facts = _facts(model) | {"gate": gate and gate.model_dump()}
@@ -59,6 +68,9 @@ def train(attempt: Attempt, request: TrainRequest) -> None:
         if is_fit and gate and graph.live_scoring != judged_under:
             raise Conflict("the live settings changed while the gate was judged: train again")
         promoted = is_fit and _is_wanted(session, graph, request, record)
+        has_new_policy = graph.policy_changes != contents.record.policy_changes
+        if promoted and has_new_policy:
+            raise Conflict("the policy changed while the model was trained: train again")
         session.add(record)
         graph.version += 1
         record_event(session, graph, attempt.key_id, "trained", model=record.id, job=job.id)
@@ -71,7 +83,7 @@ def train(attempt: Attempt, request: TrainRequest) -> None:
         job.outcome = {"promoted": promoted, "gate": facts["gate"], "findings": findings}
         retired = []
         if record.scheduled:
-            graph.schedule_revision = record.graph_revision
+            graph.schedule_revision = 0 if has_new_policy else record.graph_revision
             retired = _retire(session, graph, attempt.key_id, attempt.params["keep"])
     attempt.backends.storage.discard(retired)
 
@@ -83,6 +95,7 @@ def _facts(model: Model) -> Json:
         "nodes": model.graph.node_count,
         "edges": model.graph.edge_count,
         "list_check": {name: each.model_dump() for name, each in check_lists(model).items()},
+        "overrides": model.options.overrides(),
         "index_agreement": min(agreements, default=None),
     }
     return facts | (model.report.model_dump(include={"targets", "cost"}) if model.report else {})

@@ -28,6 +28,7 @@ from evenlink_app.models.schemas import (
 from evenlink_app.models.training import check_promotion, check_training
 from evenlink_app.records.graphs import find_graph
 from evenlink_app.records.models import find_model, promote, remove_model
+from evenlink_app.records.policies import stated_policy
 from evenlink_app.records.surfaces import kept_models
 from evenlink_app.tables.base import Json
 from evenlink_app.tables.models import ModelRecord
@@ -128,8 +129,9 @@ def _go_live(
     if not settings.live_prices:
         call.key.require("sensitive", "`live_prices: false`")
     with call.backends.db.read() as session:
-        model = find_model(session, find_graph(session, name), settings.model)
-    check_promotion(call.key, parse_training(model.params))
+        graph = find_graph(session, name)
+        model = find_model(session, graph, settings.model)
+    check_promotion(call.key, parse_training(model.params), stated_policy(graph))
     # Loading it first means that a corrupt model cannot displace a sound one.
     with call.replica.current(name) as served:
         sides = served.recommender(model.id).graph.sides

@@ -73,6 +73,7 @@ else:
 
 def shown_to(key: Key, options: dict[str, Any]) -> dict[str, Any]:
     """A training's options. Stated shares name groups, so without `sensitive` they are empty."""
+    options = {name: value for name, value in options.items() if name != "policy"}
     targets = options.get("targets") or {}
     if key.has("sensitive") or not isinstance(targets.get("shares"), dict):
         return options
@@ -116,6 +117,8 @@ class ModelSummary(BaseModel):
     """For each attribute, how even a sample of its own lists is. An audit says more."""
     targets: dict[str, dict[TargetName, Outcome]] = {}
     """For each attribute, what its lists were fitted to meet, and what they reach."""
+    overrides: list[str] = []
+    """What the policy stated when it was trained, and its own options replaced."""
     cost: Cost | None = None
     index_agreement: float | None = None
     """If lists come from an index: its share of exact top tens, for the group that did worst."""

@@ -2,10 +2,12 @@
 
 from evenlink.audit import check_gate
 from evenlink.model.method import Training
+from evenlink.model.policy import Policy
 from evenlink.targets.checks import check_named
-from evenlink.training import trainable
+from evenlink.training import trainable, under_policy
 from evenlink_app.models.schemas import TrainRequest
 from evenlink_app.records.keys import Key
+from evenlink_app.records.policies import live_training, stated_policy
 from evenlink_app.replica import Replica
 
 
@@ -15,21 +17,32 @@ def check_training(replica: Replica, key: Key, name: str, request: TrainRequest)
         key.require("sensitive", "`groups_at_serving`")
     if options.targets and isinstance(options.targets.shares, dict):
         key.require("sensitive", "naming groups in `shares`")
+    has_gate_shares = request.gate and request.gate.shares
+    with replica.current(name) as cached:
+        record = cached.contents.record
+        graph = cached.contents.graph.snapshot()
+    policy = stated_policy(record)
+    if (
+        policy
+        and policy.shares
+        and (has_gate_shares or (options.targets and options.targets.stated_shares))
+    ):
+        key.require("sensitive", "overriding the policy's `shares`")
+    with replica.backends.db.read() as session:
+        options = under_policy(options, graph, policy, live_training(session, record))
     # Unless it is told not to, a fair model may go live by itself.
     if request.promote or (request.promote is None and options.is_fair):
-        check_promotion(key, options)
-    with replica.current(name) as cached:
-        graph = cached.contents.graph.snapshot()
+        check_promotion(key, options, policy)
     check_named(options.aims, trainable(graph, options))
     if request.gate:
-        check_gate(request.gate, graph)
+        check_gate(request.gate, graph, policy)
 
 
-def check_promotion(key: Key, options: Training) -> None:
+def check_promotion(key: Key, options: Training, policy: Policy | None) -> None:
     """Lists that may give groups away go live only at the word of a key that may see groups."""
     if not options.is_fair:
         key.require("sensitive", "promoting an unfair model")
-    if options.is_weaker_than(None):
+    if options.is_weaker_than(policy):
         key.require("sensitive", "a live model with looser `targets` or more `prior_smoothing`")
     if options.groups_at_serving:
         key.require("sensitive", "promoting a model that looks groups up")

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from evenlink.audit import check_limits
 from evenlink.errors import InvalidInput, NotFound
+from evenlink.model.policy import Policy
 from evenlink_app.alerts.webhooks import allowed_url, new_secret
 from evenlink_app.http.access import Call, GraphName
 from evenlink_app.http.routing import GRAPH, needs, router
@@ -18,6 +19,7 @@ from evenlink_app.monitoring.schemas import Alarm, AuditedWindow, Monitor, Monit
 from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import find_graph
 from evenlink_app.records.keys import Key
+from evenlink_app.records.policies import policy_in_force
 from evenlink_app.records.surfaces import no_such_surface
 from evenlink_app.tables.base import Json
 from evenlink_app.tables.monitoring import WAITING, ImpressionsRecord, MonitorRecord, WindowRecord
@@ -37,8 +39,11 @@ def set_monitor(call: Call, name: GraphName, body: Monitor) -> MonitorState:
         if body.surface and body.surface not in cached.surfaces:
             raise no_such_surface(body.surface)
         side = body.side or (cached.surfaces[body.surface].options.side if body.surface else None)
+        with call.backends.db.read() as session:
+            policy = policy_in_force(session, cached.contents.record, cached.contents.graph)
+        side = side or body.under(policy, cached.contents.graph).side
         check_limits(body.model_copy(update={"side": side}), cached.contents.graph)
-    settings = _settings(body)
+    settings = _settings(body, _followed(policy))
     with call.backends.db.write() as session:
         graph = find_graph(session, name, lock=True)
         monitor = session.get(MonitorRecord, graph.id) or resumed_monitor(session, graph)
@@ -53,17 +58,20 @@ def set_monitor(call: Call, name: GraphName, body: Monitor) -> MonitorState:
             session.execute(stored.values(expires_at=expiry))
         session.add(monitor)
         record_event(session, graph, call.key.id, "set_monitor", record=body.record)
-        state = _state(session, call.key, monitor)
+        state = _state(session, call.key, monitor, policy)
     RECORDER.follow(call.backends)
     return state
 
 
 @routes.get("/monitor", openapi_extra=needs("sensitive"))
 def get_monitor(call: Call, name: GraphName) -> MonitorState:
+    with call.replica.current(name) as cached:
+        contents = cached.contents
     with call.backends.db.read() as session:
-        if not (monitor := session.get(MonitorRecord, find_graph(session, name).id)):
+        if not (monitor := session.get(MonitorRecord, contents.record.id)):
             raise NotFound("the graph has no monitor: set one with PUT")
-        return _state(session, call.key, monitor)
+        policy = policy_in_force(session, contents.record, contents.graph)
+        return _state(session, call.key, monitor, policy)
 
 
 @routes.delete("/monitor", status_code=204, openapi_extra=needs("write sensitive"))
@@ -92,8 +100,16 @@ def _series(graph_id: str) -> Select[WindowRecord]:
     return select(WindowRecord).filter_by(graph_id=graph_id).where(has_ended)
 
 
-def _settings(body: Monitor) -> Json:
-    """What is stored of the request, with the defaults that depend on other fields filled in."""
+def _followed(policy: Policy) -> Json:
+    """The settings that a monitor takes from the policy."""
+    return dict(policy.limits) | {"shares": policy.shares or "members"}
+
+
+def _settings(body: Monitor, followed: Json) -> Json:
+    """What is stored of the request, with the defaults that depend on other fields filled in.
+
+    A setting that repeats the policy's is not, so that an answer can be sent back as it is.
+    """
     window_seconds = body.window_seconds or body.every_seconds
     needed = window_seconds + body.delay_seconds
     keep_seconds = body.keep_seconds
@@ -105,7 +121,9 @@ def _settings(body: Monitor) -> Json:
             f"least {math.ceil(needed)}, or shorten the window or its delay",
             "keep_seconds",
         )
-    settings = body.model_dump(mode="json", exclude={"webhook"})
+    given = body.model_dump(exclude_unset=True)
+    repeated = {name for name, value in followed.items() if given.get(name, value) == value}
+    settings = body.model_dump(mode="json", exclude={"webhook", *repeated})
     return settings | {"window_seconds": window_seconds, "keep_seconds": keep_seconds}
 
 
@@ -122,12 +140,13 @@ def _webhook(url: str | None, key: Key, former: Json | None) -> Json | None:
     return {"url": url, "secret": secret, "key": key.id}
 
 
-def _state(session: Session, key: Key, monitor: MonitorRecord) -> MonitorState:
+def _state(session: Session, key: Key, monitor: MonitorRecord, policy: Policy) -> MonitorState:
     window = session.scalar(_series(monitor.graph_id).order_by(WindowRecord.id.desc()).limit(1))
     last = AuditedWindow.of(window) if window else None
     webhook = monitor.webhook if monitor.webhook and key.has("admin") else {}
     return MonitorState(
-        **monitor.settings,
+        **_followed(policy) | monitor.settings,
+        overrides=policy.overridden_by(monitor.settings),
         webhook=webhook.get("url"),
         webhook_secret=webhook.get("secret"),
         due_at=monitor.due_at,

@@ -53,6 +53,7 @@ def _add_inputs(add: Callable[..., object]) -> None:
     )
     add("--attributes", **_FILE, action="append", default=[], help="one side's attributes")
     add("--catalog", **_FILE, action="append", default=[], help="one side's properties")
+    add("--policy", type=Path, metavar="FILE", help="what even means, as JSON")
     add("--train", **_OPTIONS, help="options of the model, such as method=debayes")
     add("--model", type=Path, metavar="FILE", help="use this saved model, and train none")
     add("--save", type=Path, metavar="FILE", help="save the model")

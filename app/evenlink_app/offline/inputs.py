@@ -15,6 +15,7 @@ from evenlink.graph.catalog import Catalog
 from evenlink.graph.graph import SideName
 from evenlink.graph.ids import Ids
 from evenlink.graph.matching import choose_side, require_matches
+from evenlink.model.policy import Policy
 from evenlink.readers import (
     AttributeOptions,
     CatalogOptions,
@@ -22,6 +23,7 @@ from evenlink.readers import (
     read_attributes,
     read_catalog,
 )
+from evenlink.targets.checks import check_policy
 
 _LISTS = {"attributes", "systems", "fields"}
 
@@ -55,6 +57,10 @@ def parse_options(words: Sequence[str], validate: Callable[[dict[str, Any]], Par
             )
         except ValueError as error:
             raise InvalidInput(f"`{name}` is not valid JSON: {error}") from error
+    return _validated(validate, given)
+
+
+def _validated(validate: Callable[[Any], Parsed], given: Any) -> Parsed:
     try:
         return validate(given)
     except ValidationError as error:
@@ -71,7 +77,14 @@ def naming(path: str) -> Iterator[None]:
         raise InvalidInput(f"{path}: {error}") from error
 
 
-def read_graph(arguments: Namespace, known: Graph | None) -> Graph:
+def read_policy(arguments: Namespace) -> Policy | None:
+    if not arguments.policy:
+        return None
+    with naming(arguments.policy):
+        return _validated(Policy.model_validate_json, arguments.policy.read_bytes())
+
+
+def read_graph(arguments: Namespace, known: Graph | None, policy: Policy | None) -> Graph:
     """The graph of the files. `known` is a saved model's, whose edges serve if none are given."""
     if known and arguments.kind not in (None, known.kind):
         raise InvalidInput(f"the model is {known.kind}: leave `--kind` out")
@@ -85,6 +98,7 @@ def read_graph(arguments: Namespace, known: Graph | None) -> Graph:
         graph = known
     else:
         raise InvalidInput("give `--edges`, or a saved `--model`")
+    public = policy.public if policy else []
     filled = set()
     for path, *words in arguments.attributes:
         with naming(path):
@@ -97,14 +111,16 @@ def read_graph(arguments: Namespace, known: Graph | None) -> Graph:
                 "two files hold the attributes of one side: join them, or set `side`"
             )
         filled.add(side)
-        graph = graph.with_attributes(table, side)
+        graph = graph.with_attributes(table, side, public=public)
     for path, *words in arguments.catalog:
         with naming(path):
             typing = parse_options(words, _Catalog.model_validate)
             found = read_catalog(path, typing)
             catalog = Catalog.of(found.ids, found.properties)
             side = _side(graph, catalog.ids, typing, found.side, "item")
-        graph = graph.with_catalog(catalog, side)
+        graph = graph.with_catalog(catalog, side, public=public)
+    if policy and arguments.policy:
+        check_policy(policy, graph)
     return graph
 
 

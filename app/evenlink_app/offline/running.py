@@ -8,7 +8,17 @@ from typing import Any, cast
 
 from pydantic import Field
 
-from evenlink import Graph, Model, Recommender, Scoring, Surface, SurfaceOptions, fit, writers
+from evenlink import (
+    Graph,
+    Model,
+    Policy,
+    Recommender,
+    Scoring,
+    Surface,
+    SurfaceOptions,
+    fit,
+    writers,
+)
 from evenlink.audit import AuditOptions, Verdict, audit
 from evenlink.errors import InvalidInput
 from evenlink.graph.graph import SideName, side_number
@@ -18,7 +28,7 @@ from evenlink.readers import ImpressionOptions, read_impressions
 from evenlink.saving import load, save
 from evenlink.serving.frames import list_batches
 from evenlink.serving.request import Repeating
-from evenlink_app.offline.inputs import naming, parse_options, read_graph
+from evenlink_app.offline.inputs import naming, parse_options, read_graph, read_policy
 
 # 1 and 2 are what Python gives for an error and for wrong arguments.
 STATUSES: dict[Verdict, int] = {"no_disparity_found": 0, "disparity": 3, "insufficient_data": 4}
@@ -45,19 +55,20 @@ def run_audit(arguments: Namespace) -> int:
         name: parse_options(words, SurfaceOptions.model_validate)
         for name, *words in arguments.surface
     }
+    policy = read_policy(arguments)
     model = log = None
     if arguments.impressions:
         if arguments.model or arguments.train or arguments.save:
             raise InvalidInput("`--impressions` need no model: leave out its options")
-        graph = read_graph(arguments, None)
+        graph = read_graph(arguments, None, policy)
         path, *words = arguments.impressions
         with naming(path):
             log = read_impressions(path, parse_options(words, ImpressionOptions.model_validate))
     else:
-        model, graph = _model_and_graph(arguments)
+        model, graph = _model_and_graph(arguments, policy)
     live = LiveGraph(graph)
-    surfaces = {name: Surface(live, own) for name, own in rules.items()}
-    found = audit(model, live, options, impressions=log, surfaces=surfaces)
+    surfaces = {name: Surface(live, own, policy=policy) for name, own in rules.items()}
+    found = audit(model, live, options, impressions=log, policy=policy, surfaces=surfaces)
     if arguments.report:
         arguments.report.write_text(found.report(), encoding="utf-8")
     if arguments.json:
@@ -73,7 +84,11 @@ def run_recommend(arguments: Namespace) -> int:
     if format not in writers.MEDIA_TYPES:
         raise InvalidInput("`--output` must end in .csv, .jsonl or .parquet")
     options = parse_options(arguments.set, _ListOptions.model_validate)
-    model, graph = _model_and_graph(arguments)
+    if arguments.model and arguments.policy:
+        raise InvalidInput(
+            "a saved model lists by the policy of its training: leave `--policy` out"
+        )
+    model, graph = _model_and_graph(arguments, read_policy(arguments))
     _report_targets(model)
     if model.missed_targets():
         return MISSED_TARGET
@@ -106,14 +121,15 @@ def _check_outputs(arguments: Namespace, *names: str) -> None:
             raise InvalidInput(f"{path} cannot be written: name a file in a folder that exists")
 
 
-def _model_and_graph(arguments: Namespace) -> tuple[Model, Graph]:
+def _model_and_graph(arguments: Namespace, policy: Policy | None) -> tuple[Model, Graph]:
     if arguments.model and arguments.train:
         raise InvalidInput("give either `--model` or `--train`")
     training = parse_options(arguments.train, parse_training)
     saved = load(arguments.model) if arguments.model else None
-    graph = read_graph(arguments, saved.graph if saved else None)
+    kept = policy or (saved.options.policy if saved else None)
+    graph = read_graph(arguments, saved.graph if saved else None, kept)
     _say(f"{graph.node_count:,} nodes, {graph.edge_count:,} edges")
-    model = saved or fit(graph, training)
+    model = saved or fit(graph, training, policy=policy)
     if arguments.save:
         save(model, arguments.save)
     return model, graph

@@ -47,6 +47,14 @@ class Erased:
     def spares(self, side: int, node: str) -> bool:
         return node not in self.nodes[side]
 
+    def spares_group(self, name: str, label: str) -> bool:
+        """`name` is an attribute's or an intersection's, whose labels join those of its parts."""
+        parts = {name, *map(str.strip, name.split("+"))}
+        gone = (each for attribute, each in self.groups if attribute in parts)
+        if len(parts) == 1:
+            return label not in gone
+        return not any(JOINT + each + JOINT in JOINT + label + JOINT for each in gone)
+
     def mask(self, side: int, ids: pa.Array) -> pa.BooleanArray:
         """Which of these ids of a side are erased."""
         return pc.is_in(ids, text_array(list(self.nodes[side])))
@@ -70,19 +78,10 @@ class Erased:
         return clean
 
     def _others(self, name: str, by_label: Any) -> Any:
-        """`name` is an attribute's or an intersection's, whose labels join those of its parts."""
         if not isinstance(by_label, dict):
             # This is another thing called `shares`, such as a property in a filter.
             return by_label
-        parts = {name, *map(str.strip, name.split("+"))}
-        gone = {label for attribute, label in self.groups if attribute in parts}
-        if len(parts) == 1:
-            return {label: due for label, due in by_label.items() if label not in gone}
-        return {
-            label: due
-            for label, due in by_label.items()
-            if not any(JOINT + each + JOINT in JOINT + label + JOINT for each in gone)
-        }
+        return {label: due for label, due in by_label.items() if self.spares_group(name, label)}
 
 
 def digest(graph: GraphRecord, side: int, node: str) -> str:

@@ -8,6 +8,7 @@ from sqlalchemy import select
 
 from evenlink.errors import NotFound
 from evenlink.graph.live import Change, LiveGraph
+from evenlink.model.policy import Policy
 from evenlink.options import Scoring
 from evenlink.serving import Recommender
 from evenlink_app.backends import Backends
@@ -16,6 +17,7 @@ from evenlink_app.logs import log
 from evenlink_app.records.contents import Contents
 from evenlink_app.records.experiments import open_experiments
 from evenlink_app.records.models import live_settings, load_model
+from evenlink_app.records.policies import stated_policy
 from evenlink_app.records.surfaces import BUILT_IN, shown_on, surfaces_of
 from evenlink_app.replica.cached_experiment import CachedExperiment
 from evenlink_app.replica.cached_surface import CachedSurface
@@ -139,7 +141,7 @@ class CachedGraph:
             for id, each in self.loaded.items()
             if id == live.model or self.paths.get(id) == each.path
         }
-        self._follow_surfaces(surfaces, former.surfaces if former else {})
+        self._follow_surfaces(surfaces, stated_policy(record), former.surfaces if former else {})
         self.experiments = experiments
         self.running = {
             each.surface: CachedExperiment(each, self.surfaces)
@@ -157,15 +159,17 @@ class CachedGraph:
                 name = self.contents.record.name
                 log("a surface's model cannot be loaded", error, graph=name, model=model)
 
-    def _follow_surfaces(self, rows: list[SurfaceRecord], before: dict[str, CachedSurface]) -> None:
+    def _follow_surfaces(
+        self, rows: list[SurfaceRecord], policy: Policy | None, before: dict[str, CachedSurface]
+    ) -> None:
         def served(row: SurfaceRecord) -> Recommender | LiveGraph:
             loaded = self.loaded.get(row.model or self.live.model or "")
             return loaded.recommender if loaded else self.contents.graph
 
         surfaces = {
-            row.name: before[row.name].following(row, served(row))
+            row.name: before[row.name].following(row, policy, served(row))
             if row.name in before
-            else CachedSurface(row)
+            else CachedSurface(row, policy)
             for row in rows
         }
         for name, surface in surfaces.items():

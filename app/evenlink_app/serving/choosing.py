@@ -84,7 +84,11 @@ def chosen_from(cached: CachedGraph | None, model: str, surface: str) -> Chosen 
         if (needed := each or live.model) and needed not in loaded:
             return None
     served = loaded[id].recommender if id else cached.contents.graph
-    over = kept.over(served) if id == own else Surface(served, kept.options, showings=kept.showings)
+    over = (
+        kept.over(served)
+        if id == own
+        else Surface(served, kept.options, showings=kept.showings, policy=kept.policy)
+    )
     record = cached.contents.record
     return Chosen(id, over, surface, live.moves_prices_on(kept), live, record, experiment, loaded)
 
@@ -115,6 +119,14 @@ def scoring_for(choice: Scoring, live: Scoring, graph: LiveGraph, side: int) -> 
     if prior is live and balance == live.balance:
         return live
     return Scoring(prior=prior.prior, blend=prior.blend, balance=balance)
+
+
+def scoring_of_sides(
+    choice: Scoring, live: Scoring, graph: LiveGraph, sides: Iterable[int]
+) -> Scoring:
+    """The same for several sides. It has a `balance` if the lists of any of them would."""
+    scorings = [scoring_for(choice, live, graph, side) for side in sides]
+    return max(scorings, key=lambda each: each.balance is not None)
 
 
 def find_all(find: Callable[[int, str], int], side: int, nodes: Iterable[str]) -> Ints:

@@ -7,6 +7,7 @@ from evenlink.graph.graph import side_number
 from evenlink.graph.live import LiveGraph
 from evenlink.model.aims import Aims
 from evenlink.model.model import Model
+from evenlink.model.policy import Policy
 from evenlink.model.targets import DEFAULT_TARGETS
 from evenlink.serving import Surface, SurfaceOptions
 from evenlink.serving.live_prices.goals import surface_aims
@@ -17,6 +18,7 @@ from evenlink_app.records.erased import are_erased
 from evenlink_app.records.graphs import kind_of
 from evenlink_app.records.keys import Key
 from evenlink_app.records.models import find_model
+from evenlink_app.records.policies import stated_policy
 from evenlink_app.tables.graphs import GraphRecord
 
 
@@ -24,10 +26,11 @@ def check_settings(call: Caller, name: str, options: SurfaceOptions, model: str 
     """`model` is the one to keep to. It is loaded, so a corrupt one cannot displace a sound one."""
     with call.replica.current(name) as cached:
         checked = Surface(cached.served(model), options)
+        policy = stated_policy(cached.contents.record)
     served = checked.live.model if checked.live else None
     if model and served:
-        check_promotion(call.key, served.options)
-    _permit(call.key, options, served)
+        check_promotion(call.key, served.options, policy)
+    _permit(call.key, options, served, policy)
     _check(checked.graph, options)
 
 
@@ -42,15 +45,18 @@ def require_present(
             raise InvalidInput("a pinned node was erased: take it out of `pins`", "pins")
 
 
-def _permit(key: Key, options: SurfaceOptions, model: Model | None) -> None:
+def _permit(key: Key, options: SurfaceOptions, model: Model | None, policy: Policy | None) -> None:
     if not options.live_prices:
         key.require("sensitive", "`live_prices: false`")
     if (named := options.targets) is None:
         return
-    usual = surface_aims(model, None, None), Aims(DEFAULT_TARGETS)
-    # A surface outlasts the live model, so it is held to the default targets too.
+    usual = surface_aims(model, policy, None), Aims(DEFAULT_TARGETS, policy or Policy())
+    # A surface outlasts the live model, so it is held to the policy and the defaults too.
     if any(each.with_own(named).is_looser_than(each) for each in usual):
-        key.require("sensitive", "a target that is looser than the default or the live model's")
+        key.require(
+            "sensitive",
+            "a target that is looser than the policy's, the default or the live model's",
+        )
     if "shares" in named.model_fields_set:
         key.require("sensitive", "`shares`")
 

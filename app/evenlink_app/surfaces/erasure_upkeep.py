@@ -64,7 +64,7 @@ def erase_from_surfaces(session: Session, graph: GraphRecord, erased: Erased) ->
             graph.version += 1
         if erased.groups and surface.book:
             book = Book.from_state(surface.book)
-            spared = book.with_only(lambda key, label: (key.attribute, label) not in erased.groups)
+            spared = book.with_only(lambda key, label: erased.spares_group(key.attribute, label))
             surface.book = spared.state()
 
 

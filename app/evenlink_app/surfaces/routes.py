@@ -110,8 +110,9 @@ def _summaries(call: Caller, name: str, only: str | None = None) -> list[Surface
         rules = {name: value for name, value in kept.options if name != "targets"}
         rules["live_prices"] = cached.has_live_prices(kept)
         if call.key.has("sensitive"):
-            reached = kept.over(served[surface]).targets(_USES.get(surface, "lists"))
-            rules |= {"named_targets": kept.options.targets, "targets": reached}
+            own, use = kept.over(served[surface]), _USES.get(surface, "lists")
+            rules |= {"named_targets": kept.options.targets, "targets": own.targets(use)}
+            rules |= {"overrides": own.overrides(), "notes": own.unheld(use)}
         lists = sum(row.ledger.lists for row in surfaces.values() if shown_on(row.name) == surface)
         experiment = cached.running.get(surface)
         rules |= {"model": kept.model, "experiment": experiment and experiment.id}

@@ -32,6 +32,10 @@ class SurfaceSummary(SurfaceRules):
     """The `targets` that it was given. It needs `sensitive`."""
     targets: dict[str, dict[TargetName, Reached]] | None = None
     """By attribute, what its last few thousand lists reached. It needs `sensitive`."""
+    overrides: list[str] | None = None
+    """What the policy states, and its own targets or its model's replace. It needs `sensitive`."""
+    notes: list[str] | None = None
+    """Each target that was asked for and is not held here, and why. It needs `sensitive`."""
 
 
 class Surfaces(BaseModel):

@@ -37,6 +37,10 @@ class GraphRecord(Record):
     live_model: Mapped[str | None]
     live_scoring: Mapped[Json] = mapped_column(default=dict)
     formerly_live: Mapped[list[Json]] = mapped_column(default=list)
+    policy: Mapped[Json | None]
+    """Its stated shares name groups."""
+    policy_changes: Mapped[Counter]
+    """Counts those that bear on a verdict."""
     erasure_key: Mapped[str]
     schedule: Mapped[Json | None]
     schedule_due: Mapped[float | None]

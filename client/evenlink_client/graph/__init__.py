@@ -7,11 +7,13 @@ from evenlink_client.graph.experiments import ExperimentOperations
 from evenlink_client.graph.lists import ListOperations
 from evenlink_client.graph.models import ModelOperations
 from evenlink_client.graph.monitoring import MonitoringOperations
+from evenlink_client.graph.policy import PolicyOperations
 from evenlink_client.graph.surfaces import SurfaceOperations
 
 
 class _Operations(
     DataOperations,
+    PolicyOperations,
     ModelOperations,
     ListOperations,
     SurfaceOperations,

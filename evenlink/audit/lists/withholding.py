@@ -47,7 +47,9 @@ class Withholding(NamedTuple):
             attributes = dict(table.attributes)
             for name in self.blanked[side] & attributes.keys():
                 attributes[name] = _only(attributes[name], ~self.halves[side], others=True)
-            graph = graph.with_attributes(NodeTable(table.ids, attributes), side_name)
+            graph = graph.with_attributes(
+                NodeTable(table.ids, attributes), side_name, public=attributes
+            )
         return graph
 
 

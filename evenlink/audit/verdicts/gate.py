@@ -14,6 +14,7 @@ from evenlink.audit.measures import VerdictMeasure, measure_named, registered
 from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
 from evenlink.audit.options import AuditOptions
 from evenlink.audit.results import AuditPart, Fairness, Measure
+from evenlink.audit.validation import on_each_side
 from evenlink.audit.verdicts.assessment import worst
 from evenlink.audit.verdicts.model_audit import ByAttribute, ModelAudit, pooled
 from evenlink.audit.wording import interval
@@ -153,10 +154,9 @@ def judge(
     if gate.min_quality_ratio and not gate.verdict:
         # Further splits are then taken until this bound is decided.
         given["threshold"] = gate.min_quality_ratio
-    sides = policy.shown_sides(graph.kind)
+    sides = on_each_side(AuditOptions(**given, seed=model.options.seed), graph, policy)
     judgements = []
-    for number, side in enumerate(sides):
-        options = AuditOptions(**given, side=graph.base.side_names[side], seed=model.options.seed)
+    for number, options in enumerate(sides):
         subject = ModelAudit(model, graph, options.under(policy, graph), policy=policy)
         step = step_of(progress, number / len(sides), (number + 1) / len(sides))
         judgements.append(_Judgement(gate, subject, step))

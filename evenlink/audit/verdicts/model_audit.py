@@ -294,5 +294,5 @@ def _relabelled(model: Model, now: LiveGraph) -> Graph:
     """The edges that the model saw, with today's attributes."""
     graph = model.graph
     for side, name in zip(now.sides, graph.side_names, strict=True):
-        graph = graph.with_attributes(side.node_table(), name)
+        graph = graph.with_attributes(side.node_table(), name, public=side.attributes)
     return graph

@@ -59,13 +59,8 @@ class Goal:
 
 
 def surface_aims(model: Model | None, policy: Policy | None, named: Targets | None) -> Aims:
-    """The targets that a surface names, over those of the policy and the model.
-
-    Under no model, or one without targets, the policy gives only its shares.
-    """
-    trained = model.options.aims if model else Aims()
-    aims = trained.under(policy)
-    return (aims if trained.has_targets else aims.without_targets()).with_own(named)
+    """The targets that a surface names, over those of the policy and the model."""
+    return (model.options.aims if model else Aims()).under(policy).with_own(named)
 
 
 def goals_for(graph: LiveGraph, model: Model | None, aims: Aims, use: Use, side: int) -> list[Goal]:

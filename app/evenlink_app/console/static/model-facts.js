@@ -37,7 +37,7 @@ export function targetsTable(model) {
   const cells = ({ attribute, measure, asked, reached, met, side }) => [
     [titleOf(measure), note("by ", given(attribute), side && `, in ${side}s’ lists`)],
     capitalised(MEASURES[measure].asks.replace("{}", asked)),
-    [reached.toFixed(2), " ",
+    [reached?.toFixed(2) ?? "Groups too small", " ",
       h("span", { class: `verdict ${met ? "no_disparity_found" : "disparity"}` }, met ? "✓ Met" : "✕ Missed")],
   ];
   const targets = targetsOf(model);
@@ -46,7 +46,8 @@ export function targetsTable(model) {
 
 export function missedTargets(model) {
   const missed = targetsOf(model).filter(({ met }) => !met);
-  const name = ({ measure, attribute }) => `${MEASURES[measure].words} by ${attribute}`;
+  const name = ({ measure, attribute, side }) =>
+    `${MEASURES[measure].words} by ${attribute}${side === "item" ? " in items’ lists" : ""}`;
   return missed.length > 0 && warning(`It missed its target for ${listed(missed.map(name))}.`);
 }
 

@@ -9,7 +9,11 @@ import { action, given, note, pageOf, row, warning } from "./parts.js";
 import { MEASURES, listed, scoringName, whoseLists } from "./words.js";
 
 const MOST_SPLITS = 5;
-const CHANGES = { groups: "the groups have changed", live: "the live model or its settings have changed" };
+const CHANGES = {
+  groups: "the groups have changed",
+  live: "the live model or its settings have changed",
+  policy: "the policy has changed",
+};
 
 /** Whether it is of what is served now. */
 export const speaksForLive = ({ subject, stale }) => ["live", "shown"].includes(subject) && !stale.includes("live");
@@ -24,7 +28,7 @@ export function nextSteps(view, audit, sidesAudited = []) {
   // Its remedies were measured on its own model and settings, and say nothing of others.
   if (!speaksForLive(audit)) return row(again);
   return [
-    stale.length > 0 && audit.remedies.length > 0 && warning("The groups have changed, so a remedy may reach another figure."),
+    stale.length > 0 && audit.remedies.length > 0 && warning("It is out of date, so a remedy may reach another figure."),
     row(remedyButtons(view, audit), stale.length > 0 ? again : furtherAudits(view, audit, sidesAudited)),
   ];
 }

@@ -30,7 +30,7 @@ export function surfaceForm(view, surface, { surfaces, live, catalog }) {
     }
     const conditions = { ...(data.has("keeps_filter") && stored.filter), ...JSON.parse(filter.read()) };
     const json = {
-      ...without(stored, "name", "lists", "named_targets", "experiment"),
+      ...without(stored, "name", "lists", "named_targets", "overrides", "notes", "experiment"),
       model: data.has("keeps_model") ? stored.model : null,
       k: Number(data.get("k")),
       fallback: data.get("fallback") || null,
@@ -56,7 +56,7 @@ export function surfaceForm(view, surface, { surfaces, live, catalog }) {
         "To one person. Leave it empty for no limit."),
       periodField("In the last", "seconds", stored.cap?.seconds ?? 86_400))),
     pins.element,
-    group("Targets", "targets", note("Leave them empty for those of the live model."), fields(TARGETS.map(target)),
+    group("Targets", "targets", note("Leave them empty for those of the policy and the live model."), fields(TARGETS.map(target)),
       offersPrices && checkbox("live_prices", "Adjust to traffic, to meet the targets", { checked: stored.live_prices })),
     stored.model && checkbox("keeps_model", "Keep to its own model, whichever is live", { checked: true }),
     stored.filter && checkbox("keeps_filter", `Keep its filter on ${listed(Object.keys(stored.filter))}`, { checked: true }),

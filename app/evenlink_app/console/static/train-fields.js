@@ -103,7 +103,7 @@ export function trainFields({ graph, can }, stored, unasked) {
 
 function targetFields(stored, seesGroups) {
   const element = group("Targets", "targets",
-    note("Leave them empty for the defaults. A model that misses a target which you type does not go live by itself."),
+    note("Leave them empty for the policy’s, or the defaults. A model that misses a target which you type does not go live by itself."),
     fields(TARGETS.map((name) => targetField(name, stored.targets, MEASURES[name].defaultTarget))),
     seesGroups && checkbox("groups_at_serving",
       "Look up groups at every request. It meets hard targets at less cost, but some laws forbid it.",

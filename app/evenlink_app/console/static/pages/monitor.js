@@ -124,7 +124,7 @@ function seriesCard(graph, windows, request) {
 
 function monitorForm(view, path, monitor) {
   // Limits that have no field here are sent back as they are.
-  const kept = without(monitor, "verdict", "audit", "due_at", "disparity", "alarms", "webhook_secret", "webhook");
+  const kept = without(monitor, "verdict", "audit", "due_at", "disparity", "alarms", "overrides", "webhook_secret", "webhook");
 
   async function save(data) {
     const window_seconds = Number(data.get("window_seconds"));

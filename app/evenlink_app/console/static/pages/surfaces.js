@@ -33,7 +33,7 @@ export async function surfacesPage(view) {
       surface.model && h("div", link(pageOf(graph, "models", surface.model), "Keeps to its own model")),
       surface.experiment && h("div", link(pageOf(graph, "experiments", surface.experiment), "In an experiment")),
     ],
-    ...(can("sensitive") ? [reached(surface.targets)] : []),
+    ...(can("sensitive") ? [[reached(surface.targets), surface.notes.map((text) => note(text))]] : []),
     can("write") && !surface.experiment && row(
       // Saving replaces every option, and only this permission sees the targets.
       can("sensitive") && button("Change", () => edit(surface)),
@@ -68,13 +68,14 @@ function reached(targets) {
 
 const LEAST_JUDGED = 500;
 
-function standing({ asked, reached, met, lists }) {
+function standing({ asked, eased_to, reached, met, lists }) {
+  const eased = eased_to == null ? "" : `, eased to ${eased_to} in training`;
   if (met == null && reached != null && lists >= LEAST_JUDGED) {
     return [h("b", reached.toFixed(2)), h("small", ` (target ${asked}): may be chance`)];
   }
   if (met == null) return h("small", `(target ${asked}): too few lists`);
   return [
-    h("b", reached?.toFixed(2)), h("small", ` (target ${asked}) `),
+    h("b", reached?.toFixed(2)), h("small", ` (target ${asked}${eased}) `),
     h("span", { class: `verdict ${met ? "no_disparity_found" : "disparity"}` }, met ? "✓ Met" : "✕ Not met"),
   ];
 }

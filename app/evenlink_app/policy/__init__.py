@@ -1,0 +1,1 @@
+"""What even means for a graph."""
