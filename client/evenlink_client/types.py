@@ -134,7 +134,7 @@ class AuditSummary(TypedDict):
     ndcg: Measure | None
     setting: dict[str, str | float]
     side: Literal["user", "item"] | None
-    stale: list[Literal["groups", "live"]]
+    stale: list[Literal["groups", "live", "policy"]]
     subject: Literal["live", "trial", "shown", "given"] | None
     surface: str | None
     surfaces: dict[str, SurfaceHeadline]
@@ -781,6 +781,7 @@ class ModelSummary(TypedDict):
     live: bool
     method: str
     nodes: int
+    overrides: list[str]
     params: dict[str, Any]
     scheduled: bool
     seconds: float
@@ -801,6 +802,7 @@ class MonitorState(TypedDict):
     max_list_gap: float
     max_segregation: float | None
     min_impact_ratio: float | None
+    overrides: list[str]
     record: float
     shares: Literal["members", "edges"] | dict[str, dict[str, float]]
     side: Literal["user", "item"] | None
@@ -932,6 +934,31 @@ class Place(TypedDict):
     surface: str | None
     target: str
     time: str
+
+
+class PolicyLimits(TypedDict):
+    max_list_gap: float
+    max_segregation: float | None
+    min_impact_ratio: float | None
+    threshold: float
+
+
+class PolicyLimitsInput(TypedDict, total=False):
+    max_list_gap: float
+    max_segregation: float | None
+    min_impact_ratio: float | None
+    threshold: float
+
+
+class PolicyState(TypedDict):
+    attributes: dict[str, Targets | None]
+    estimate_groups: bool
+    limits: PolicyLimits
+    live_model_fitted: bool
+    notes: list[str]
+    public: list[str]
+    sides: list[Literal["user", "item"]] | None
+    targets: Targets | None
 
 
 class Problem(TypedDict):
@@ -1302,6 +1329,15 @@ class SetMonitorOptions(TypedDict, total=False):
     window_seconds: float | None
 
 
+class SetPolicyOptions(TypedDict, total=False):
+    attributes: Mapping[Any, TargetsInput | None]
+    estimate_groups: bool
+    limits: PolicyLimitsInput
+    public: Iterable[str]
+    sides: Iterable[Literal["user", "item"]] | None
+    targets: TargetsInput | None
+
+
 class SetScheduleOptions(TypedDict, total=False):
     keep: int
 
@@ -1456,7 +1492,7 @@ class StoredAudit(TypedDict):
     remedies: list[Remedy]
     rules: int
     scope: Scope
-    stale: list[Literal["groups", "live"]]
+    stale: list[Literal["groups", "live", "policy"]]
     subject: Literal["live", "trial", "shown", "given"] | None
     surfaces: dict[str, SurfaceVerdict]
     systems: dict[str, System]
@@ -1500,6 +1536,8 @@ class SurfaceSummary(TypedDict):
     model: str | None
     name: str
     named_targets: Targets | None
+    notes: list[str] | None
+    overrides: list[str] | None
     pins: list[Pin]
     repeats: Literal["exclude", "include", "only"]
     side: Literal["user", "item"] | None
