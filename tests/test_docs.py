@@ -66,6 +66,12 @@ def test_the_surfaces(service, tmp_path):
 
 
 @pytest.mark.servers
+def test_whom_to_follow(service, tmp_path):
+    follow("directed.md", service, tmp_path)
+    answer(service.http.delete("/v1/graphs/follows"), 204)
+
+
+@pytest.mark.servers
 def test_the_readme(tmp_path, people):
     """Its commands run as they stand, but on a free port and in the environment that exists."""
     script = "\n".join(blocks(ROOT / "README.md", "sh"))

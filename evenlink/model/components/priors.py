@@ -43,7 +43,7 @@ class Priors(Component, kind="priors"):
         if not graph.is_directed:
             return Priors(rows, smoothing, [1.0] * len(rows))
         earlier = [_in_view(start.rows[0], view) for view in _DIRECTIONS] if start else []
-        directed = _named(_fit_both(graph, smoothing, earlier))
+        directed = _named(_fit_both(graph, smoothing, earlier, like=rows[0]))
         return DirectedPriors((rows[0] | directed,), smoothing, [1.0])
 
     def of_sides(self, *, biased: bool) -> list[Prior]:
@@ -147,11 +147,19 @@ def prior_in(rows: Rows, *, biased: bool) -> Prior:
     return Prior(rows["oblivious"], np.empty((len(rows["oblivious"]), 0), np.float32))
 
 
-def _fit_both(graph: Graph, smoothing: float, start: Sequence[Rows]) -> list[Rows]:
-    """The arrays of each side or, in a directed graph, of each direction. `start` may be empty."""
+def _fit_both(
+    graph: Graph, smoothing: float, start: Sequence[Rows], like: Rows | None = None
+) -> list[Rows]:
+    """The arrays of each side or, in a directed graph, of each direction. `start` may be empty.
+
+    `like` has those of the graph without direction, from whose leanings it takes fewer rounds.
+    """
     guess = [prior_in(rows, biased=False) for rows in start]
     oblivious = priors.fit_prior(graph.with_only([]), 0, start=guess)
     guess = [prior_in(rows, biased=True) for rows in start] or oblivious
+    if like and not start:
+        shift = like["biased"] - like["oblivious"]
+        guess = [Prior(each.a + shift, like["leanings"]) for each in oblivious]
     biased = priors.fit_prior(graph, smoothing, start=guess) if graph.attribute_names else oblivious
     return list(map(_rows, oblivious, biased))
 
