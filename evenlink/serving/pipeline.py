@@ -123,7 +123,7 @@ def _rotation(pool: Pool, name: str, shares: Shares, allowed: Mask) -> Rotation:
     rotation = Rotation.of(attribute, allowed)
     if shares == "members" or (shares != "edges" and name not in shares):
         return rotation
-    degrees = pool.take(pool.side.degrees, 0)[: len(allowed)]
+    degrees = pool.take(pool.side.in_degrees, 0)[: len(allowed)]
     return rotation._replace(due=due_shares(shares, name, attribute, allowed, degrees))
 
 

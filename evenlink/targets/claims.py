@@ -62,7 +62,7 @@ def _among_everyone(
     is_impact = constraint.name == "impact_ratio"
     shares = "members" if is_impact else served.model.options.aims.shares
     weights = np.ones(1) if is_impact else metrics.place_weights(lists.shape[1])
-    degrees = served.graph.sides[other].degrees[: len(groups.listable)]
+    degrees = served.graph.sides[other].in_degrees[: len(groups.listable)]
     due = Due.of(shares, name, labels, groups.listable, degrees)
     places = places_of(lists, weights, len(groups.listable))
     everyone = Everyone(places, owners, listing, listed, due, 1 - len(owners) / count)

@@ -10,7 +10,7 @@ from evenlink.audit import AuditOptions, audit
 from evenlink.generators import follower_network
 from evenlink.graph.holdout import split
 from evenlink.graph.live import Change
-from evenlink.metrics import ndcg
+from evenlink.metrics import ndcg, place_weights
 from evenlink.serving import ListRequest, Surface
 from evenlink.serving.answers import answer_nodes
 from evenlink.serving.bulk import lists_of, stream_lists
@@ -140,6 +140,19 @@ def test_targets_hold_in_training_and_on_traffic():
         table[groups[owner], groups[served.find(0, first)]] += 1 / 1500
     by_chance = table.sum(axis=0) @ table.sum(axis=1)
     assert abs(table.trace() - by_chance) / (1 - by_chance) < 0.13
+
+
+def test_shares_by_edges_go_by_followers():
+    # The first group has three quarters of the followers, and half of all ends of edges.
+    pairs = [(f"b{i}", f"a{(i + step) % 40}") for i in range(40) for step in range(3)]
+    pairs += [(f"a{i}", f"b{i}") for i in range(40)]
+    graph = Graph.from_edges(pairs, "directed")
+    graph = graph.with_attributes({"g": {name: name[0] for name in graph.sides[0].ids.names}})
+    targets = {"shares": "edges", "exposure_ratio": 0.95, "segregation": None}
+    served = Recommender(fit(graph, Hybrid(targets=targets)))
+    is_first = served.lists(0, np.arange(80), 10).nodes < 40
+    weights = place_weights(10)
+    assert is_first.mean(axis=0) @ weights / weights.sum() == pytest.approx(0.75, abs=0.02)
 
 
 def test_clusters_are_those_of_the_graph_without_direction_and_say_so():

@@ -91,7 +91,7 @@ class ChancePricing(Pricing):
 
     def due(self, served: Served) -> Floats:
         nodes = self._in_graph(served.source)[np.flatnonzero(served.allowed)]
-        degrees = np.where(nodes >= 0, served.source.pool.side.degrees[nodes], 0)
+        degrees = np.where(nodes >= 0, served.source.pool.side.in_degrees[nodes], 0)
         loads = degrees if self.goal.shares == "edges" else np.ones(len(nodes))
         return self._shares((loads @ self._listed.counted(nodes)).clip(0))
 
@@ -131,7 +131,7 @@ class ChancePricing(Pricing):
         elif goal.side != goal.listed:
             listing = self._groups[goal.side].known()
         members = self._live.listable(goal.listed)[:count]
-        degrees = self.graph.sides[goal.listed].degrees[:count]
+        degrees = self.graph.sides[goal.listed].in_degrees[:count]
         loads = members * (degrees if goal.shares == "edges" else 1)
         of_all = self._shares((loads @ self._listed.counted(np.arange(count))).clip(0))
         owed = Sums(*account.recent + account.pending).due
