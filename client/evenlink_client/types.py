@@ -215,6 +215,23 @@ class ChangeHiddenOptions(TypedDict, total=False):
     side: Literal["user", "item"] | None
 
 
+class ChangeSurfaceOptions(TypedDict, total=False):
+    boosts: Iterable[BoostInput]
+    cap: CapInput | None
+    diversify: str | None
+    fallback: Literal["popularity", "trending"] | None
+    fields: Iterable[str] | str
+    filter: Mapping[Any, ConditionInput] | None
+    k: int
+    live_prices: bool
+    max_per_value: int
+    model: str | None
+    pins: Iterable[PinInput]
+    repeats: Literal["exclude", "include", "only"]
+    side: Literal["user", "item"] | None
+    targets: TargetsInput | None
+
+
 class ChangedGraph(TypedDict):
     attribute_upload: UploadSummary | None
     attributes: list[AttributeSummary]
@@ -1267,7 +1284,7 @@ class Scope(TypedDict):
     lists: int
     method: str | None
     nodes: int
-    own_surfaces: list[str]
+    own_surfaces: dict[str, str]
     possible_pairs: int
     priced_by: int | None
     reads_groups: bool

@@ -329,8 +329,8 @@ class Scope(AuditPart):
     """Given data that was not used."""
     surface: str | None = None
     """The surface that `systems` is about. Of several, it is the one that decides the verdict."""
-    own_surfaces: list[str] = []
-    """Of impressions: the surfaces whose lists evenlink made."""
+    own_surfaces: dict[str, str] = {}
+    """Of impressions: those of `surfaces` whose lists evenlink made, each with its own name."""
     surface_rules: list[str] = []
     """For a model: which of the surface's options shaped its lists. They name no node."""
     priced_by: int | None = None

@@ -367,7 +367,7 @@ def _of_impressions(
     for each in map(by_title.__getitem__, verdicts):
         # A surface that has served nothing only gives its filter to another recommender's log.
         if (surface := surfaces.get(each.surface or "")) and surface.ledger.lists:
-            scope.own_surfaces.append(each.title)
+            scope.own_surfaces[each.title] = each.surface or each.title
             found.remedies += surface_remedies(found, each, surface, live_setup, policy)
     return found
 

@@ -234,7 +234,7 @@ def test_a_surfaces_own_impressions_get_the_setting_that_cures_them():
 def test_the_impressions_of_a_plain_model_ask_for_a_fair_one_and_then_for_live_settings():
     graph = GRAPHS["makers"]()
     plain = Surface(Recommender(fit(graph, PLAIN), LiveGraph(graph)))
-    setup = LiveSetup(plain.live.model.options, Scoring(blend=0.25), frozen=["home"])
+    setup = LiveSetup({"home": plain.live.model.options}, Scoring(blend=0.25), frozen=["home"])
     train, setting = shown_on(plain, setup).remedies
     assert setting.setting == {"prior": "oblivious", "live_prices": True}
     fair = Surface(Recommender(fit(graph, parse_training(train.train))))

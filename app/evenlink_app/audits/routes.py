@@ -13,10 +13,10 @@ from evenlink import audit
 from evenlink.errors import InvalidInput
 from evenlink.model.policy import Policy
 from evenlink.writers import Format
-from evenlink_app.audits import standing
 from evenlink_app.audits.files import AUDITS
 from evenlink_app.audits.job import audit as audit_job
 from evenlink_app.audits.schemas import AuditRequest, AuditSummary, StoredAudit
+from evenlink_app.audits.standing import Standing
 from evenlink_app.http.access import Call, Caller, GraphName
 from evenlink_app.http.routing import GRAPH, needs, router
 from evenlink_app.http.schemas import REPORT, Page, Paging, download, page, report_response, rows
@@ -27,7 +27,6 @@ from evenlink_app.records.policies import stated_policy
 from evenlink_app.records.surfaces import BUILT_IN, no_such_surface
 from evenlink_app.serving.choosing import choose, scoring_of_sides
 from evenlink_app.tables.audits import AuditRecord
-from evenlink_app.tables.graphs import GraphRecord
 
 routes = router("Audits", GRAPH)
 _MOST_VALUES = 5_000_000
@@ -82,13 +81,14 @@ def list_audits(call: Call, name: GraphName, paging: Paging) -> Page[AuditSummar
     with call.backends.db.read() as session:
         graph = find_graph(session, name)
         query = select(AuditRecord).filter_by(graph_id=graph.id)
-        return page(session, query, AuditRecord.id, paging, partial(AuditSummary.of, graph))
+        summary = partial(AuditSummary.of, Standing(session, graph))
+        return page(session, query, AuditRecord.id, paging, summary)
 
 
 @routes.get("/audits/{id}", openapi_extra=needs("sensitive"))
 def get_audit(call: Call, name: GraphName, id: str) -> StoredAudit:
-    graph, record, found = _load(call, name, id)
-    return StoredAudit(**record.fields() | dict(found), stale=standing.staleness(graph, record))
+    standing, record, found = _load(call, name, id)
+    return StoredAudit(**record.fields() | dict(found), stale=standing.stale(record))
 
 
 @routes.get(
@@ -99,12 +99,12 @@ def get_audit(call: Call, name: GraphName, id: str) -> StoredAudit:
 )
 def get_report(call: Call, name: GraphName, id: str) -> HTMLResponse:
     """One page that needs nothing else, and prints."""
-    graph, record, found = _load(call, name, id)
+    standing, record, found = _load(call, name, id)
     provenance = {
         "Audit": f"{id}, {datetime.fromtimestamp(record.created_at, UTC):%d %B %Y, %H:%M} UTC",
         "Graph": f"{name}, at revision {record.graph_revision}",
     }
-    if text := standing.in_words(graph, record):
+    if text := standing.in_words(record):
         provenance["Standing"] = text
     if model := record.facts["model"]:
         params = (
@@ -138,8 +138,9 @@ def _refuse_repeated_keys(members: list[tuple[str, object]]) -> None:
         )
 
 
-def _load(call: Caller, name: str, id: str) -> tuple[GraphRecord, AuditRecord, audit.Audit]:
+def _load(call: Caller, name: str, id: str) -> tuple[Standing, AuditRecord, audit.Audit]:
     with call.backends.db.read() as session:
         graph = find_graph(session, name)
         record = find_product(session, AuditRecord, graph, id)
-    return graph, record, AUDITS.load(call.backends, graph, id)
+        standing = Standing(session, graph)
+    return standing, record, AUDITS.load(call.backends, graph, id)

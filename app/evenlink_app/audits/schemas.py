@@ -7,13 +7,12 @@ from pydantic import BaseModel
 from evenlink.audit import Audit, AuditOptions, Evenness, Fairness, Measure, Verdict
 from evenlink.audit.options import Mode
 from evenlink.graph.graph import SideName
-from evenlink_app.audits.standing import Staleness, Subject, staleness
+from evenlink_app.audits.standing import Staleness, Standing, Subject
 from evenlink_app.models.schemas import MODEL_ID
 from evenlink_app.schemas import example
 from evenlink_app.serving.schemas import ModelId
 from evenlink_app.tables.audits import AuditRecord
 from evenlink_app.tables.base import Json
-from evenlink_app.tables.graphs import GraphRecord
 
 _HEADING = {
     "id": "6463f1a2b3c4d3a3b3c3d3e",
@@ -102,8 +101,8 @@ class AuditSummary(_Heading):
     surfaces: dict[str, SurfaceHeadline] = {}
 
     @classmethod
-    def of(cls, graph: GraphRecord, record: AuditRecord) -> "AuditSummary":
-        return cls.model_validate(record.fields() | {"stale": staleness(graph, record)})
+    def of(cls, standing: Standing, record: AuditRecord) -> "AuditSummary":
+        return cls.model_validate(record.fields() | {"stale": standing.stale(record)})
 
     @staticmethod
     def facts(audit: Audit) -> Json:

@@ -1,7 +1,13 @@
 """What an audit was of, and whether it still speaks for that."""
 
+import json
+import zlib
+from collections.abc import Iterable
 from typing import Literal
 
+from sqlalchemy.orm import Session
+
+from evenlink_app.records.surfaces import surfaces_of
 from evenlink_app.tables.audits import AuditRecord
 from evenlink_app.tables.base import Json
 from evenlink_app.tables.graphs import GraphRecord
@@ -22,26 +28,40 @@ _CHANGES: dict[Staleness, str] = {
 }
 
 
-def live_now(graph: GraphRecord) -> Json:
-    """What an audit's row keeps, to tell later whether the same is live."""
-    return {"model": graph.live_model, "scoring": graph.live_scoring}
+class Standing:
+    """How a graph's surfaces are set now, to hold audits against."""
 
+    def __init__(self, session: Session, graph: GraphRecord) -> None:
+        self._graph = graph
+        self.surfaces = {row.name: row for row in surfaces_of(session, graph)}
 
-def staleness(graph: GraphRecord, audit: AuditRecord) -> list[Staleness]:
-    """What has changed since, of all that it rests on."""
-    changed: list[Staleness] = []
-    if graph.groups_revision > audit.graph_revision:
-        changed.append("groups")
-    if audit.facts.get("live") not in (None, live_now(graph)):
-        changed.append("live")
-    if audit.facts.get("policy_changes", 0) != graph.policy_changes:
-        changed.append("policy")
-    return changed
+    def model_on(self, surface: str) -> str | None:
+        """The id of the model that it serves."""
+        return self.surfaces[surface].model or self._graph.live_model
 
+    def served_on(self, surfaces: Iterable[str]) -> Json:
+        """What an audit's row keeps, to tell later whether the same is still served there."""
+        return {name: self._checksum(name) for name in surfaces if name in self.surfaces}
 
-def in_words(graph: GraphRecord, audit: AuditRecord) -> str:
-    """For a report. It is empty for a current audit that did not record its subject."""
-    sentences = [_SUBJECTS[subject]] if (subject := audit.facts.get("subject")) else []
-    if changes := [_CHANGES[each] for each in staleness(graph, audit)]:
-        sentences.append(f"It is out of date: {', and '.join(changes)} since.")
-    return " ".join(sentences)
+    def stale(self, audit: AuditRecord) -> list[Staleness]:
+        """What has changed since, of all that it rests on."""
+        changed: list[Staleness] = []
+        if self._graph.groups_revision > audit.graph_revision:
+            changed.append("groups")
+        if (served := audit.facts.get("served", {})) != self.served_on(served):
+            changed.append("live")
+        if audit.facts.get("policy_changes", 0) != self._graph.policy_changes:
+            changed.append("policy")
+        return changed
+
+    def in_words(self, audit: AuditRecord) -> str:
+        """For a report. It is empty for a current audit that did not record its subject."""
+        sentences = [_SUBJECTS[subject]] if (subject := audit.facts.get("subject")) else []
+        if changes := [_CHANGES[each] for each in self.stale(audit)]:
+            sentences.append(f"It is out of date: {', and '.join(changes)} since.")
+        return " ".join(sentences)
+
+    def _checksum(self, surface: str) -> int:
+        """The options themselves are not kept, since they name nodes and groups."""
+        served = self.model_on(surface), self._graph.live_scoring, self.surfaces[surface].options
+        return zlib.crc32(json.dumps(served, sort_keys=True).encode())

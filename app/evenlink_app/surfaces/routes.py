@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import Path
 
 from evenlink.errors import Conflict
+from evenlink.model.targets import MEASURES
 from evenlink.serving.live_prices.goals import Use
 from evenlink_app.backends import Backends
 from evenlink_app.http.access import Call, Caller, GraphName
@@ -27,7 +28,7 @@ from evenlink_app.surfaces.cap_upkeep import expire
 from evenlink_app.surfaces.checking import check_settings, require_present
 from evenlink_app.surfaces.schemas import SurfaceRequest, Surfaces, SurfaceSummary
 from evenlink_app.surfaces.sharing import sharing
-from evenlink_app.tables.base import new_id
+from evenlink_app.tables.base import Json, new_id
 from evenlink_app.tables.surfaces import SurfaceRecord
 
 routes = router("Surfaces", GRAPH)
@@ -50,12 +51,39 @@ def set_surface(
     Looser `targets`, other `shares`, `live_prices: false` and an unfair `model` also need
     `sensitive`.
     """
+    return _store(call, name, surface, body)
+
+
+@routes.patch("/surfaces/{surface}", openapi_extra=needs("write", values=30_000))
+def change_surface(
+    call: Call, name: GraphName, surface: SurfaceName, body: SurfaceRequest
+) -> SurfaceSummary:
+    """Replaces just the options that are given, and of its `targets` just those that are named."""
+    with call.backends.db.read() as session:
+        stored = _as_request(find_surface(session, find_graph(session, name), surface))
+    changes = body.model_dump(mode="json", exclude_unset=True)
+    if changes.get("targets") and stored.get("targets") is not None:
+        # An empty `targets` has dropped them all.
+        changes["targets"] = (stored["targets"] or dict.fromkeys(MEASURES)) | changes["targets"]
+    return _store(call, name, surface, SurfaceRequest.model_validate(stored | changes), stored)
+
+
+def _as_request(record: SurfaceRecord) -> Json:
+    return record.options | {"model": record.model}
+
+
+def _store(
+    call: Caller, name: str, surface: str, body: SurfaceRequest, over: Json | None = None
+) -> SurfaceSummary:
+    """`over` are the options that `body` was made from, which the surface must still have."""
     model = None if body.model == "live" else body.model
     check_settings(call, name, body, model)
     with call.backends.db.write() as session:
         graph = find_graph(session, name, lock=True)
         require_no_experiment(session, graph, surface)
         require_present(session, graph, body, model)
+        if over is not None and over != _as_request(find_surface(session, graph, surface)):
+            raise Conflict("another change to the surface came first: try again")
         if not (record := session.get(SurfaceRecord, (graph.id, surface))):
             named = sum(each.name not in _USES for each in surfaces_of(session, graph))
             if surface not in _USES and named >= _MOST_SURFACES:

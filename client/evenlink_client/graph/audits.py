@@ -69,7 +69,10 @@ class AuditOperations(Handle):
             path = self._path("surfaces", change["name"])
             await self._session.call("PATCH", path, change["options"], repeatable=True)
         elif setting := remedy["setting"]:
-            await self._repeatable("PUT", "live", {"model": audit["model"] or "live", **setting})
+            # A surface may keep to the audited model while another is the graph's live one.
+            is_served = audit["subject"] != "trial" and "live" not in audit["stale"]
+            model = "live" if is_served else audit["model"] or "live"
+            await self._repeatable("PUT", "live", {"model": model, **setting})
         else:
             return await self._run("models", {**(remedy["train"] or {}), "promote": True})
         return None

@@ -24,6 +24,15 @@ class SurfaceOperations(Handle):
         )
 
     @operation
+    async def change_surface(
+        self, name: str, **options: Unpack[types.ChangeSurfaceOptions]
+    ) -> types.SurfaceSummary:
+        """Replace just these options of a surface, and of its `targets` just those named."""
+        return await self._session.call(
+            "PATCH", self._path("surfaces", name), options, repeatable=True
+        )
+
+    @operation
     async def surface(self, name: str) -> types.SurfaceSummary:
         """Its options, how many lists it has served, and what its targets have reached."""
         return await self._session.get(self._path("surfaces", name))

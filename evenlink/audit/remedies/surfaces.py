@@ -1,6 +1,6 @@
 """Remedies for what evenlink's own surfaces showed, read from how they are set."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from evenlink.audit.lists.surfaces import SurfaceLog
@@ -21,17 +21,17 @@ class LiveSetup(NamedTuple):
     """What is live, for an audit of impressions to say what to change.
 
     Args:
-        training: The options of the live model, if there is one.
+        trainings: The options of each surface's model, by the surface's name.
         scoring: The live scoring.
         frozen: The surfaces that the live settings keep at the prices of the training.
 
     Example:
         >>> from evenlink import Hybrid
-        >>> LiveSetup(Hybrid(fair=False)).scoring.prior_name
+        >>> LiveSetup({"home": Hybrid(fair=False)}).scoring.prior_name
         'oblivious'
     """
 
-    training: Training | None = None
+    trainings: Mapping[str, Training]
     scoring: Scoring = Scoring()
     frozen: Collection[str] = ()
 
@@ -40,7 +40,9 @@ def surface_remedies(
     audit: AuditData, log: SurfaceLog, surface: Surface, live: LiveSetup | None, policy: Policy
 ) -> list[Remedy]:
     """The changes that together have a surface hold what its log failed, in the order to make."""
-    live = live or LiveSetup(surface.live.model.options if surface.live else None)
+    live = live or LiveSetup(
+        {log.surface or "": surface.live.model.options} if surface.live else {}
+    )
     judged = audit.surfaces[log.title].attributes
     failed = [each for each in with_targets(judged) if each.measure in LIVE_MEASURES]
     if log.is_reranked:
@@ -70,7 +72,7 @@ def _changes(
     failed: list[Failure],
 ) -> Iterator[tuple[list[Failure], dict[str, Any], str]]:
     """Each with the failures that it is for, and its words."""
-    training = live.training
+    training = live.trainings.get(log.surface or "")
     has_targets = bool(training and training.aims.has_targets)
     aims = training.aims.under(policy) if training and has_targets else Aims()
     if training and not log.is_reranked:
