@@ -1235,6 +1235,7 @@ class Resolved(TypedDict):
     min_impact_ratio: float | None
     mode: Literal["splits", "test_edges", "lists", "impressions"]
     prior: Literal["oblivious", "biased", "parity"] | None
+    repeats: Literal["exclude", "include", "only"] | None
     seed: int
     shares: Literal["members", "edges"] | dict[str, dict[str, float]]
     side: Literal["user", "item"] | None
@@ -1455,6 +1456,7 @@ class StartAuditOptions(TypedDict, total=False):
     min_impact_ratio: float | None
     model: str
     prior: Literal["oblivious", "biased", "parity"] | None
+    repeats: Literal["exclude", "include", "only"] | None
     seed: int
     shares: Literal["members", "edges"] | Mapping[Any, Mapping[Any, float]]
     side: Literal["user", "item"] | None

@@ -23,6 +23,7 @@ from evenlink.model.policy import Policy, Thresholds, layered_shares
 from evenlink.options import Options, Scoring
 from evenlink.readers import parse_time
 from evenlink.serving import SurfaceOptions
+from evenlink.serving.request import Repeating
 
 SystemName = Literal["model", "biased", "plain", "cne", "popularity", "random", "lists"]
 Mode = Literal["splits", "test_edges", "lists", "impressions"]
@@ -118,6 +119,9 @@ class Criteria(Limits, Scoring):
     split: SplitBy | None = None
     """Which edges a split holds out: by `time` all from one moment on, by `history` each node's
     last, or some at `random`. The default, like `time`, is the first that the times allow."""
+    repeats: Repeating | None = None
+    """Whether a model's lists `include` their owners' neighbours, or hold `only` those. Repeats
+    then count as hits. By default it is the surface's, or else `exclude`."""
     max_lists: int | None = Field(None, ge=100, le=10_000_000)
     """The size of the sample of a model's lists. By default 2,000 to 50,000."""
     accept_share: float = Field(0.01, gt=0, lt=1)
@@ -131,6 +135,11 @@ class Criteria(Limits, Scoring):
     def list_length(self) -> int:
         """The length of the lists that a model is asked for."""
         return self.k or _DEFAULT_K
+
+    @property
+    def list_repeats(self) -> Repeating:
+        """Whether those lists may hold their owners' neighbours."""
+        return self.repeats or "exclude"
 
     @property
     def scoring(self) -> Scoring:
@@ -199,12 +208,17 @@ class AuditOptions(Criteria):
             raise ValueError(f"with `{self.mode}`, the only system is `lists`: leave `systems` out")
         elif (self.prior, self.blend, self.balance) != (None, None, None):
             raise ValueError(f"`prior`, `blend` and `balance` cannot change given `{self.mode}`")
+        elif self.repeats is not None:
+            raise ValueError(f"`{self.mode}` are judged as they are: leave `repeats` out")
         return self
 
     def on(self, surface: SurfaceOptions) -> Self:
-        """With the surface's `side`, and for a model its `k`, where those were left out."""
+        """With the surface's `side`, and a model's `k` and `repeats`, where they were left out."""
         k = min(surface.k, _MOST_K_OF_A_MODEL) if self.judges_a_model else None
-        return self.model_copy(update={"side": self.side or surface.side, "k": self.k or k})
+        filled: dict[str, Any] = {"side": self.side or surface.side, "k": self.k or k}
+        if self.judges_a_model:
+            filled["repeats"] = self.repeats or surface.repeats
+        return self.model_copy(update=filled)
 
     @property
     def mode(self) -> Mode:

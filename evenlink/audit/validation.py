@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from evenlink import metrics
-from evenlink.audit.lists.given import held_out_keys, index_lists
+from evenlink.audit.lists.given import given_holdout, index_lists
 from evenlink.audit.lists.groups import joint_attribute
 from evenlink.audit.options import AuditOptions, Limits
 from evenlink.errors import InvalidInput
@@ -29,7 +29,7 @@ def check(
     if options.lists is not None:
         index_lists(options.lists, graph, side, options.k)
     elif options.test_edges is not None and model:
-        held_out_keys(options.test_edges, model.graph)
+        given_holdout(options.test_edges, model.graph, options.list_repeats != "exclude")
 
 
 def on_each_side(options: AuditOptions, graph: LiveGraph, policy: Policy) -> list[AuditOptions]:

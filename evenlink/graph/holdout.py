@@ -56,6 +56,10 @@ class Holdout:
             mine = mine[listable[theirs]]
         return np.bincount(mine, minlength=len(self.train.sides[side]))
 
+    def with_repeats(self) -> "Holdout":
+        """With its repeats among the held-out edges."""
+        return replace(self, keys=np.union1d(self.keys, self.repeats))
+
     def judges_enough(self) -> bool:
         """Whether enough nodes of the first side have a held-out edge to stand for the rest."""
         owners = np.count_nonzero(self.train.sides[0].degrees)
@@ -135,8 +139,7 @@ def best_split(graph: Graph, rng: np.random.Generator, repeats: bool = False) ->
     for by in ways:
         with suppress(TooFewEdges):
             holdout = split(graph, rng, by=by)
-            keys = np.append(holdout.keys, holdout.repeats) if repeats else holdout.keys
-            if replace(holdout, keys=keys).judges_enough():
+            if (holdout.with_repeats() if repeats else holdout).judges_enough():
                 return holdout
     return split(graph, rng)
 
@@ -150,7 +153,7 @@ def last_window(graph: Graph) -> Holdout:
     moment = window_start(graph, events)
     if moment is not None:
         holdout = _cut(graph, events, moment, np.inf)
-        if replace(holdout, keys=np.append(holdout.keys, holdout.repeats)).judges_enough():
+        if holdout.with_repeats().judges_enough():
             return holdout
     raise TooFewEdges(
         "no moment has enough nodes with events on both sides of it: split by `history`", "split"

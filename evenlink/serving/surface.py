@@ -16,7 +16,7 @@ from evenlink.model.policy import Policy
 from evenlink.model.targets import TargetName
 from evenlink.options import Scoring
 from evenlink.serving import pipeline
-from evenlink.serving.answers import Answer, Server, answer_history, answer_nodes, answers_of
+from evenlink.serving.answers import Answer, Server, answer_ids, answers_of
 from evenlink.serving.caps import Showings
 from evenlink.serving.cursors import shown_before
 from evenlink.serving.live_model import LiveModel
@@ -93,7 +93,7 @@ class Surface:
         self,
         node: Id | None = None,
         *,
-        history: Iterable[Id] = (),
+        history: Iterable[Id] | None = None,
         preview: bool = False,
         repeats: Repeating | None = None,
         **options: Any,
@@ -102,7 +102,8 @@ class Surface:
 
         Args:
             node: Its owner's id. Without a `fallback`, an unknown one raises `NotFound`.
-            history: In place of `node`: the ids that a guest has links to, oldest first.
+            history: The ids of what is in the node's basket now. For a guest, with or without an
+                id, those that it has links to, oldest first.
             preview: True gives the list without counting it.
             repeats: `exclude`, `include` or `only`, in place of the surface's.
             options: `k`, `filter`, `diversify`, `max_per_value` and `side`, for this list alone.
@@ -116,13 +117,7 @@ class Surface:
         if repeats is not None:
             request = request._replace(repeats=checked_repeats(repeats))
         server = self.server(counts=not preview)
-        if node is None:
-            listed = self.graph.other_side(side)
-            nodes = np.array([self.live.find_listed(listed, clean_id(v)) for v in history], int)
-            answer = answer_history(self.live, side, nodes[nodes >= 0], request, server)
-        else:
-            (answer,) = answer_nodes(self.live, side, [clean_id(node)], request, server)
-        return _entries(answer)
+        return _entries(answer_ids(self.live, side, node, history, request, server))
 
     def rerank(
         self, node: Id, scores: Mapping[Any, float], *, preview: bool = False, **options: Any

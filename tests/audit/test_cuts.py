@@ -13,6 +13,7 @@ from evenlink.graph.live import Change, LiveGraph
 from tests.support.graphs import from_events, small
 
 DAY = 86_400
+GAINS = 1 / np.log2(np.arange(10) + 2)
 OPTIONS = Embedding(dimensions=4)
 
 
@@ -48,12 +49,14 @@ def replayed_ndcg(moment, may_list=lambda user, film: True):
         is_known = served.find(0, user) >= 0 and served.find(1, film) >= 0
         if time >= moment and stars > 3 and is_known and may_list(user, film):
             later.setdefault(user, set()).add(film)
-    gains = 1 / np.log2(np.arange(10) + 2)
+    return mean_ndcg(later, lambda u: [f for f, _ in served.recommend(u, 60) if may_list(u, f)])
+
+
+def mean_ndcg(later, list_of):
     each = []
-    for user, films in later.items():
-        listed = [film for film, _ in served.recommend(user, 60) if may_list(user, film)][:10]
-        hits = np.isin(listed, list(films))
-        each.append(gains[: len(hits)] @ hits / gains[: len(films)].sum())
+    for user, wanted in later.items():
+        hits = np.isin(list_of(user)[:10], list(wanted))
+        each.append(GAINS[: len(hits)] @ hits / GAINS[: len(wanted)].sum())
     return np.mean(each)
 
 
@@ -144,3 +147,65 @@ def timed_network():
     joined = rng.random(len(graph.sides[0])) * 0.97
     times = 1e9 + 60 * DAY * rng.uniform(np.maximum(joined[sources], joined[targets]), 1)
     return Graph.from_indices(graph.sides, sources, targets, {"time": times})
+
+
+@cache
+def grocer_rows(new_share=0.4):
+    """Each household has its staples, and three quarters of them favour the maker `x`."""
+    rng = np.random.default_rng(0)
+    found = []
+    for user in range(200):
+        staples = rng.choice(20 if user % 4 else 40, 6, replace=False)
+        for day in range(user % 5, 100, 5):
+            basket = {*rng.choice(staples, 6 if day < 5 else 2, replace=False)}
+            basket |= {rng.integers(40)} if rng.random() < new_share else set()
+            found += [(f"u{user}", f"p{item}", 1e9 + day * DAY, 1) for item in basket]
+    return found
+
+
+def grocer(events):
+    makers = {f"p{item}": "x" if item < 20 else "y" for item in range(40)}
+    return from_events(events, "bipartite").with_attributes({"maker": makers}, "item")
+
+
+@pytest.mark.parametrize("repeats", ["exclude", "include", "only"])
+def test_repeats_are_hits_in_the_lists_that_can_hold_them(repeats):
+    trained = fit(grocer(grocer_rows()), OPTIONS)
+    found = audit(trained, options=AuditOptions(systems=["popularity"], repeats=repeats))
+    moment = found.scope.window[0]
+    past = [row for row in grocer_rows() if row[2] < moment]
+    known, later = {row[:2] for row in past}, {}
+    for user, item, time, _ in grocer_rows():
+        is_listable = repeats == "include" or ((user, item) in known) == (repeats == "only")
+        if time >= moment and is_listable:
+            later.setdefault(user, set()).add(item)
+    then = fit(grocer(past), OPTIONS)
+    served = Recommender(then)
+    expected = mean_ndcg(
+        later, lambda user: [i for i, _ in served.recommend(user, repeats=repeats)]
+    )
+    assert found.judged.ndcg.value == pytest.approx(expected)
+    assert found.judged.ndcg.value > found.systems["popularity"].ndcg.value or repeats == "exclude"
+
+    pairs = [(user, item) for user, items in later.items() for item in items]
+    surfaces = {"again": Surface(served, SurfaceOptions(repeats=repeats))}
+    options = AuditOptions(systems=["model"], test_edges=pairs, surface="again")
+    given = audit(then, options=options, surfaces=surfaces)
+    assert (given.judged.ndcg.value, given.options.repeats) == (pytest.approx(expected), repeats)
+
+
+def test_a_list_of_repeats_is_due_by_its_owners_own_neighbours():
+    trained = fit(grocer(grocer_rows(new_share=0)), OPTIONS)
+
+    def audited_with(repeats):
+        return audit(trained, options=AuditOptions(systems=["model"], repeats=repeats))
+
+    found = audited_with("only")
+    assert found.options.split == "time" and found.judged.auc is None
+    served = Recommender(trained)
+    lists = [served.recommend(f"u{user}", repeats="only") for user in range(200)]
+    is_y = np.array([[int(item[1:]) >= 20 for item, _ in each] for each in lists])
+    shown = (is_y @ GAINS[:6]).mean() / GAINS[:6].sum()
+    _, row = found.judged.attributes["maker"].groups
+    assert row.exposure.value == pytest.approx(shown / is_y.mean())
+    assert audited_with(None).options.split == "random", "no new pair ever comes"

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from evenlink import Hybrid, Recommender, fit
+from evenlink import Hybrid, Recommender, Surface, fit
 from evenlink.graph.edges import EdgeRules
 from evenlink.serving import ListRequest
 from evenlink.serving.answers import answer_history, answer_nodes
@@ -52,6 +52,7 @@ def test_a_basket_counts_as_the_newest_events_in_no_order():
     assert mean_place(found) < mean_place(before) - 3
     listed = list(zip(found.names, found.scores, strict=True))
     assert served.recommend("u0", 60, history=[*basket, "unknown"]) == listed
+    assert Surface(served).recommend("u0", history=basket, k=60) == listed
     own = [row[1] for row in rated_rows() if row[0] == "u0"]
     again = served.recommend("u0", repeats="only", history=[own[0], "i1-3"])
     assert {item for item, _ in again} == set(own[1:])

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from evenlink import metrics
 from evenlink.arrays import Floats, Ints, Mask, sums_by
@@ -195,6 +196,28 @@ class Allowed:
     @cached_property
     def _parsed(self) -> dict[str | None, _Parsed]:
         return {each: json.loads(each) for each in self.places if each}
+
+
+@dataclass(frozen=True, eq=False)
+class OwnNeighbours(Allowed):
+    """For lists of repeats alone, each of which could hold only its owner's neighbours."""
+
+    neighbours: sparse.csr_array = field(kw_only=True)
+    """Shape (owners, listed nodes)."""
+    places_of_owners: Floats = field(kw_only=True)
+    """The rank-weighted places of each one's list."""
+
+    def due_shares(
+        self, shares: metrics.Shares, grouping: Grouping, listable: Mask, degrees: Ints
+    ) -> Floats:
+        listed = grouping.listed
+        weights = (listable & self.passing) * (degrees if shares == "edges" else 1.0)
+        entries = weights, listed.group_of, np.arange(len(weights) + 1)
+        by_group = sparse.csr_array(entries, shape=(len(weights), listed.count))
+        sizes, rows = np.unique((self.neighbours @ by_group).toarray(), axis=0, return_inverse=True)
+        each = [metrics.due_by_size(shares, grouping.name, listed.labels, own) for own in sizes]
+        due = sums_by(rows, self.places_of_owners, len(sizes)) @ np.array(each)
+        return np.asarray(quotient(due, due.sum()))
 
 
 def _sizes_from(shares: Floats, offered: Floats) -> Floats:

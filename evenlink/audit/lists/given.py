@@ -11,7 +11,7 @@ from evenlink.audit.lists.places import Places, UsablePlaces
 from evenlink.audit.results import Skipped
 from evenlink.errors import InvalidInput
 from evenlink.graph.graph import Graph
-from evenlink.graph.holdout import among, edge_keys, pair_keys
+from evenlink.graph.holdout import Holdout, among, edge_keys, pair_keys
 from evenlink.graph.live import LiveGraph
 from evenlink.graph.live_side import LiveSide
 
@@ -19,8 +19,11 @@ _MOST_UNKNOWN = 0.2
 """Some ids may be new. With a larger share unknown, the ids or the side are likely wrong."""
 
 
-def held_out_keys(edges: Sequence[tuple[str, str]], trained: Graph) -> Ints:
-    """The distinct test edges between nodes that the model knows, as ascending `pair_keys`."""
+def given_holdout(edges: Sequence[tuple[str, str]], trained: Graph, repeats: bool) -> Holdout:
+    """The distinct test edges between nodes that the model knows.
+
+    One that it trained on is refused, unless the lists may hold `repeats`.
+    """
     sources, targets = (
         trained.sides[end].ids.find(list(map(itemgetter(end), edges))) for end in (0, -1)
     )
@@ -36,7 +39,8 @@ def held_out_keys(edges: Sequence[tuple[str, str]], trained: Graph) -> Ints:
     keys = pair_keys(trained, sources, targets)
     ascending = np.sort(keys[usable])
     distinct = ascending[np.r_[True, ascending[1:] != ascending[:-1]]]
-    if len(seen := distinct[among(distinct, edge_keys(trained))]):
+    again = among(distinct, edge_keys(trained))
+    if len(seen := distinct[again]) and not repeats:
         positions = np.flatnonzero(usable & among(keys, seen))
         raise InvalidInput(
             f"the model trained on {len(positions):,} of the {len(edges):,} test edges, the first "
@@ -44,7 +48,7 @@ def held_out_keys(edges: Sequence[tuple[str, str]], trained: Graph) -> Ints:
             "or use `splits`",
             "test_edges",
         )
-    return distinct
+    return Holdout(trained, distinct[~again], seen)
 
 
 def index_lists(

@@ -5,9 +5,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from evenlink import metrics
 from evenlink.arrays import Ints, Mask
-from evenlink.audit.lists.allowances import Allowed
+from evenlink.audit.lists.allowances import Allowed, OwnNeighbours
 from evenlink.audit.lists.evidence import Evidence, Population
 from evenlink.audit.lists.groups import Grouping, groupings, ranks_within
 from evenlink.audit.lists.places import Places
@@ -136,7 +138,23 @@ class ListSample:
         evidence = {}
         for name, owners in self.shown.by_attribute.items():
             owners = np.sort(owners)
-            places = Places.of_lists(owners, lists[nodes.searchsorted(owners)])
+            own = lists[nodes.searchsorted(owners)]
+            if self.criteria.repeats == "only":
+                allowed = self._own_neighbours(owners, own, listable, passing)
+                population = population._replace(allowed=allowed)
+            places = Places.of_lists(owners, own)
             evidence[name] = Evidence(self.groupings[name], places, population, self.criteria)
         uniform = lists[nodes.searchsorted(self.shown.uniform)]
         return Listed(evidence, accuracy.coverage(uniform, int(listable.sum()), self.owner_count))
+
+    def _own_neighbours(
+        self, owners: Ints, lists: Ints, listable: Mask, passing: Mask | None
+    ) -> OwnNeighbours:
+        rows = self.live.sides[self.side].edges.rows(owners)
+        entries = np.ones(len(rows.indices)), rows.indices, rows.indptr
+        return OwnNeighbours(
+            listable,
+            listable if passing is None else passing,
+            neighbours=sparse.csr_array(entries, shape=(len(owners), len(listable))),
+            places_of_owners=(lists >= 0) @ metrics.place_weights(lists.shape[1]),
+        )

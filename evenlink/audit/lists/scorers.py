@@ -12,6 +12,7 @@ from evenlink.serving import Ledger, ListRequest, Recommender, Surface
 from evenlink.serving.bulk import lists_of
 from evenlink.serving.exporting import with_gap_prices
 from evenlink.serving.live_prices.pricing import LEAST_JUDGED
+from evenlink.serving.request import Repeating
 from evenlink.serving.surface_options import ListShape
 
 
@@ -24,6 +25,7 @@ class Scorer:
     surface: Surface | None = None
     shares: Shares | None = None
     """What `balance` gives each group where there is no surface. By default the model's."""
+    repeats: Repeating = "exclude"
     _requests: dict[tuple[int, int], ListRequest] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -34,21 +36,23 @@ class Scorer:
         scoring: Scoring | None = None,
         surface: Surface | None = None,
         shares: Shares | None = None,
+        repeats: Repeating = "exclude",
     ) -> Self:
         """With a `surface`, its lists get that one's options and its present prices."""
         recommender = Recommender(model, graph)
         if surface:
             ledger = Ledger(surface.ledger.state())
             surface = Surface(recommender, surface.options, ledger, policy=surface.policy)
-        return cls(recommender, scoring or Scoring(), surface, shares)
+        return cls(recommender, scoring or Scoring(), surface, shares, repeats)
 
     def of_baseline(self, model: Model) -> Self:
         """Another model on the same graph and surface. Live prices belong to this one alone."""
         graph = self.recommender.graph
         if not self.surface:
-            return self.of(model, graph, shares=self.shares)
+            return self.of(model, graph, shares=self.shares, repeats=self.repeats)
         options = self.surface.options.model_copy(update={"live_prices": False})
-        return self.of(model, graph, surface=Surface(graph, options, policy=self.surface.policy))
+        surface = Surface(graph, options, policy=self.surface.policy)
+        return self.of(model, graph, surface=surface, repeats=self.repeats)
 
     def under(self, scoring: Scoring) -> Self:
         """The same model under another setting."""
@@ -66,7 +70,7 @@ class Scorer:
         """The lists of these nodes of that side. Shape (nodes, k), where a short one ends in -1."""
         if not self.surface:
             shares = self.shares or self.recommender.model.options.aims.shares
-            request = ListRequest(k, self.scoring, shares=shares)
+            request = ListRequest(k, self.scoring, shares=shares, repeats=self.repeats)
             return lists_of(self.recommender, side, nodes, request).nodes
         if (side, k) not in self._requests:
             self._requests[side, k] = self._request(self.surface, side, k)
@@ -76,6 +80,7 @@ class Scorer:
     def _request(self, surface: Surface, side: int, k: int) -> ListRequest:
         """The list gap's prices are never stored, so they are found as each process finds them."""
         _, request = surface.request(ListShape(k=k), self.scoring)
+        request = request._replace(repeats=self.repeats)
         has_moved = surface.options.live_prices and surface.ledger.lists >= LEAST_JUDGED
         if not has_moved or self.scoring.bias:
             return request

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property, reduce
 
 from evenlink.audit.lists.evidence import Evidence
-from evenlink.audit.lists.given import held_out_keys
+from evenlink.audit.lists.given import given_holdout
 from evenlink.audit.lists.sample import Listed, ListSample
 from evenlink.audit.lists.scorers import Scorer
 from evenlink.audit.lists.withholding import Withholding
@@ -86,6 +86,7 @@ class ModelAudit:
         self.surface = surface
         self._filter = surface.options.filter if surface else None
         self.options = options
+        self._has_repeats = options.list_repeats != "exclude"
         self._rules = rules
         self.graph = rules.snapshot() if options.mode == "splits" else _relabelled(model, rules)
         """The graph over which the model is judged."""
@@ -99,7 +100,7 @@ class ModelAudit:
         """Further ones are of its kind."""
         rng = self.options.random_stream("split")
         if self.options.split is None or self.options.split == "time":
-            holdout = best_split(self.graph, rng)
+            holdout = best_split(self.graph, rng, self._has_repeats)
             try:
                 trainable(holdout.train, self._options_for(holdout.train))
             except InvalidInput:
@@ -200,11 +201,12 @@ class ModelAudit:
 
     def _scorer_of(self, model: Model, graph: LiveGraph) -> Scorer:
         shares = self.policy.shares if self.policy else None
-        return Scorer.of(model, graph, self.options.scoring, self.surface, shares)
+        options = self.options
+        return Scorer.of(model, graph, options.scoring, self.surface, shares, options.list_repeats)
 
     def _holdout(self, number: int, by: SplitBy | None) -> Holdout:
         if self.options.test_edges is not None:
-            return Holdout(self.graph, held_out_keys(self.options.test_edges, self.graph))
+            return given_holdout(self.options.test_edges, self.graph, self._has_repeats)
         if by is None and number == 0:
             self.splits = max(self.splits, 1)
             return self.first_split

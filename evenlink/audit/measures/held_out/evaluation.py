@@ -22,6 +22,7 @@ from evenlink.compute import threads
 from evenlink.graph.filters import Filter
 from evenlink.graph.holdout import Holdout, Pairs, pair_keys
 from evenlink.graph.live import LiveGraph
+from evenlink.serving.request import Repeating
 
 # The AUC and EO are taken on a sample of the held-out edges, since scoring one source costs as much
 # as making its list.
@@ -37,6 +38,13 @@ class Measured(NamedTuple):
     """Its accuracy and the measures of its scores. Those of its lists are yet to be taken."""
     evidence: dict[str, Evidence]
     """What they are taken from, for each attribute that has two groups."""
+
+
+def _for_lists(holdout: Holdout, repeats: Repeating) -> Holdout:
+    """With the held-out edges that such lists could hold."""
+    if repeats == "only":
+        return replace(holdout, keys=holdout.repeats)
+    return holdout.with_repeats() if repeats == "include" else holdout
 
 
 class Evaluation:
@@ -60,7 +68,9 @@ class Evaluation:
         # After a cut, the graph has the seen pairs and the catalogues that were there by then.
         over = rules.rules_over if holdout.by == "random" else rules.blocks_over
         self.live = over(self.graph)
-        self.holdout = holdout
+        self._new = holdout
+        """Scores are judged on new pairs, since a known one is too easily told from a non-edge."""
+        self.holdout = _for_lists(holdout, criteria.list_repeats)
         self.criteria = criteria
         self.sample = ListSample(self.live, criteria, audited, filter=filter)
         self.side = self.sample.side
@@ -103,15 +113,15 @@ class Evaluation:
         Both kinds start at the same sample of sources, which keeps scoring cheap.
         """
         rng = self.rng("pairs")
-        sources, targets = self.holdout.edges
+        sources, targets = self._new.edges
         if self.graph.kind == "unipartite":
             turned = rng.random(len(sources)) < 0.5
             sources, targets = np.where(turned, (targets, sources), (sources, targets))
         nodes = len(self.graph.sides[0])
-        enough = max(_LEAST_SOURCES, nodes * _ENOUGH_EDGES // len(sources))
+        enough = max(_LEAST_SOURCES, nodes * _ENOUGH_EDGES // max(len(sources), 1))
         chosen = rng.permutation(nodes)[:enough]
         edges = rng.permutation(np.flatnonzero(np.isin(sources, chosen)))[:_MOST_EDGES]
-        absent = self.holdout.non_edges(len(edges), rng, chosen)
+        absent = self._new.non_edges(len(edges), rng, chosen)
         return (np.r_[sources[edges], absent[0]], np.r_[targets[edges], absent[1]]), len(edges)
 
     def measure(self, scorer: Scorer) -> Measured:
@@ -120,7 +130,7 @@ class Evaluation:
         pairs, edges = self._pairs
         scores = scorer.scores(*pairs)
         system.auc = self._auc(scores)
-        if not self.groupings:
+        if not self.groupings or not edges:
             return Measured(system, evidence)
         table = self._score_table(self.grid, scorer)
         accepted = self.grid.accepted(table, self.criteria.accept_share)
