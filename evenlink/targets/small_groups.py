@@ -41,8 +41,6 @@ class SmallGroupFloors(Constraint):
     def steer(self, owners: Ints, lists: Ints) -> tuple[float | None, Floats]:
         given = self.groups.place_table(owners, lists).sum(axis=0)
         least = self.floors * given.sum()
-        if self.groups.is_sample:
-            least += 2 * np.sqrt(least)  # Two deviations of a count, for the other lists' sake.
         reached = np.minimum(given, least).sum() / least.sum() if least.any() else None
         return reached, np.asarray(given < _MARGIN * least, float)
 
@@ -69,4 +67,7 @@ def small_group_floors(
                 unpriced = recommender.lists(groups.side, owners, PLACES, Scoring(prior="biased"))
             given = groups.place_table(owners, unpriced.nodes).sum(axis=0)
             floors = np.minimum(floors, given / max(given.sum(), 1) + allowance * floors)
+        elif groups.is_sample:
+            # Two deviations of a count are added, so that the other lists reach the due as well.
+            floors += 2 * np.sqrt(floors / (len(owners) * metrics.place_weights(PLACES).sum()))
         yield SmallGroupFloors(groups, 1.0, floors=floors)

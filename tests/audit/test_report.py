@@ -114,6 +114,7 @@ def test_each_limit_is_explained_as_it_was_set(social):
     text = Page(social.audit(threshold=0.9, max_segregation=0.25, shares="edges").report()).text
     assert "At 0.9, the least shown group gets 90% of what the most shown gets." in text
     assert "At 0.25, lists go 25% of the way" in text and "its share of the existing links" in text
+    assert "Impact ratio, which decides nothing here. The least rate" in text
 
 
 def test_a_label_keeps_what_looks_like_an_option():

@@ -83,6 +83,8 @@ def _not_covered(audit: AuditData) -> Iterator[str]:
             yield f"In {name}, groups under {LARGE_GROUP}: {labels}, with {nodes:,} members."
         if unknown := sum(row.nodes for row in fairness.groups if row.label is None):
             yield f"The {unknown:,} whose {name} is not known, as members of their true groups."
+    for name in audit.intersections:
+        yield f"The combined groups of {name}, which are uneven: see the findings."
     if few := [name for name, each in audit.surfaces.items() if each.too_few]:
         yield f"The surfaces with too few lists: {', '.join(few)}."
     if not audit.judged.attributes:
