@@ -28,7 +28,8 @@ def with_secret(service, people, person):
 def everything_stored(settings, *folders):
     with backends_of(settings) as backends, backends.db.read() as session:
         for table in Record.metadata.sorted_tables:
-            yield table.name, str(session.execute(select(table)).all()).encode()
+            # A row's own text cuts long values short.
+            yield table.name, str([*map(tuple, session.execute(select(table)))]).encode()
         yield "showings, unpacked", str(list(read_showings(session))).encode()
     for path, content in stored_objects(settings).items():
         if content.startswith(b"PAR1"):
