@@ -72,6 +72,15 @@ def test_whom_to_follow(service, tmp_path):
 
 
 @pytest.mark.servers
+def test_the_policy(service, tmp_path):
+    follow("policy.md", service, tmp_path)
+    answer(service.http.delete("/v1/graphs/grocer"), 204)
+    exec(blocks(ROOT / "docs/policy.md", "python")[0], names := {})
+    assert names["model"].report.targets["group+group_2"]["exposure_ratio"].met
+    assert names["home"].targets()["group"]["exposure_ratio"].asked == 0.95
+
+
+@pytest.mark.servers
 def test_the_readme(tmp_path, people):
     """Its commands run as they stand, but on a free port and in the environment that exists."""
     script = "\n".join(blocks(ROOT / "README.md", "sh"))

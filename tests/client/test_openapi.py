@@ -88,6 +88,10 @@ async def tour_models(client, graph):
     await graph.delete_model(second)
     assert [model["id"] for model in await graph.models()] == [first]
 
+    await graph.set_policy(limits={"threshold": 0.9})
+    assert (await graph.policy())["limits"] == {"threshold": 0.9}
+    await graph.delete_policy()
+
     await graph.set_schedule(86_400, {"method": "debayes"}, keep=2)
     assert (await graph.schedule())["keep"] == 2
     await graph.delete_schedule()
