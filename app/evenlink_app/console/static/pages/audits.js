@@ -89,7 +89,7 @@ function auditForm(graph, allModels, start) {
       graph.kind === "bipartite" && sideField("Whose lists"),
       field("Scoring", select("prior", [AS_SERVED, ...Object.entries(PRIORS)])),
       balanceField),
-    note("It trains again without a fifth of the links, and tests on those. What is served does not change."),
+    note("It trains again without some links, the latest if they have times, and tests on those. What is served does not change."),
     submit("Run the audit"));
 
   function offerBalance() {
