@@ -8,6 +8,7 @@ from evenlink.audit import AuditOptions, Evenness, NoImpressions, audit
 from evenlink.experiments.results import RankUptake
 from evenlink.graph.graph import Graph
 from evenlink.graph.live import LiveGraph
+from evenlink.model.policy import Policy
 from evenlink.readers import ImpressionLog
 
 _DEEPEST_RANK = 100
@@ -42,7 +43,10 @@ def uptake_by_rank(places: pa.Table, events: pa.Table) -> list[RankUptake]:
 
 
 def evenness_of(
-    places: pa.Table, graph: Graph | LiveGraph, options: AuditOptions | None = None
+    places: pa.Table,
+    graph: Graph | LiveGraph,
+    options: AuditOptions | None = None,
+    policy: Policy | None = None,
 ) -> dict[str, Evenness]:
     """By attribute, what an audit of these impressions finds. It is empty if there are none.
 
@@ -50,6 +54,7 @@ def evenness_of(
         places: A row for each place of each list, with `request`, `node`, `target` and `rank`.
         graph: It has the attributes.
         options: The side whose lists they are, and the limits.
+        policy: What the options start from.
 
     Example:
         >>> from evenlink.generators import social_network
@@ -60,7 +65,7 @@ def evenness_of(
         'disparity'
     """
     try:
-        found = audit(None, graph, options, impressions=ImpressionLog(places))
+        found = audit(None, graph, options, impressions=ImpressionLog(places), policy=policy)
     except NoImpressions:
         return {}
     return {name: each.evenness() for name, each in found.judged.attributes.items()}

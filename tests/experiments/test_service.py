@@ -240,6 +240,21 @@ def test_a_harm_is_found_told_once_and_shown_only_to_sensitive(service):
     refusal(reader.get(f"{path}/report"), 403)
 
 
+def test_groups_and_evenness_follow_the_policy(service):
+    remote = open_shop(service, train=False)
+    rows = [(user, "fm"[u % 2], "xyz"[u % 3]) for u, user in enumerate(USERS)]
+    answer(remote.upload("attributes", [("id", "sex", "town"), *rows]))
+    policy = {"attributes": {"town": None, "sex+town": {}}, "limits": {"threshold": 0.55}}
+    answer(remote.put("policy", **policy))
+    path = start(remote, "default-rerank")
+    items = [{"node": item, "score": 1} for item in ITEMS[:4]]
+    for node in USERS[:200]:
+        answer(remote.post("rerank", node=node, items=items))
+    new = analysed(remote, path)["arms"]["new"]
+    assert list(new["groups"]) == ["sex", "sex+town"]
+    assert new["evenness"]["maker"]["limits"]["exposure_ratio"] == 0.55
+
+
 def test_a_model_is_kept_shipped_and_rolled_back(service, shop, surface):
     live, other = answer(shop.get("live"))["model"], shop.train("cne", dimensions=2)
     arms = [{"name": "old"}, {"name": "new", "model": other, "k": 2}]

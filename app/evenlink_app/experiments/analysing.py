@@ -20,13 +20,16 @@ from evenlink.experiments import (
     uptake_by_rank,
 )
 from evenlink.experiments.results import RankUptake
+from evenlink.graph.intersections import attribute_among
 from evenlink.graph.live import LiveGraph
+from evenlink.model.policy import Policy
 from evenlink_app.experiments.logs import MOST_PLACES, read_logs
 from evenlink_app.experiments.outcomes import file_outcomes
 from evenlink_app.experiments.uploaded import has_uploads, with_uploaded
 from evenlink_app.impressions.files import ANONYMOUS
 from evenlink_app.impressions.reading import read_impressions
 from evenlink_app.jobs.attempt import Attempt
+from evenlink_app.records.policies import policy_in_force
 from evenlink_app.tables.experiments import ExperimentRecord
 
 _NO_EVENTS = (
@@ -55,26 +58,32 @@ def analysis_of(attempt: Attempt, experiment: ExperimentRecord) -> Analysis:
     attempt.progress("comparing the arms", 0.5)
     own = read_logs(attempt.backends, attempt.graph, experiment.id, "places")
     sent = _sent_places(attempt, experiment, own) if has_outside else own
+    with attempt.backends.db.read() as session:
+        policy = policy_in_force(session, attempt.contents().record, graph)
+    measured_in = partial(_measured, graph, policy, experiment.side, events)
 
     def compare() -> Analysis:
         shares = {arm["name"]: arm["share"] for arm in experiment.arms}
         options = {name: experiment.settings[name] for name in AnalysisOptions.model_fields}
-        groups = graph.sides[experiment.side].groups_of(ids)
+        attributes = graph.sides[experiment.side].groups_of(ids)
+        found = {name: attribute_among(attributes, name) for name in policy.covered(attributes)}
+        groups = {name: each for name, each in found.items() if each}
         return analyse(people, shares, AnalysisOptions(**options), groups)
 
     def measure(number: int) -> _Measured:
         arm = experiment.arms[number]
         if not arm["outside"]:
             places = own.filter(pc.equal(own["surface"], arm["name"])) if own else own
-            return _measured(graph, experiment, places, events)
+            return measured_in(places)
         places = sent.filter(pc.is_in(sent["node"], ids.filter(people.arms == number)))
         if not places and (people.arms == number).any():
             return _Measured([], None, "its lists were not sent: send them as impressions")
-        return _measured(graph, experiment, places, events)
+        return measured_in(places)
 
-    steps: list[Callable[[], Any]] = [partial(measure, n) for n in range(len(experiment.arms))]
+    steps: list[Callable[[], Any]] = [compare]
+    steps += [partial(measure, number) for number in range(len(experiment.arms))]
     analysis: Analysis
-    analysis, *measured = threads.each_of(lambda step: step(), [compare, *steps])
+    analysis, *measured = threads.each_of(lambda step: step(), steps)
     analysis.guests = len(lists) - len(named)
     if len(ids) and not people.events.any():
         analysis.warnings.append(_NO_EVENTS)
@@ -105,17 +114,17 @@ def _sent_places(attempt: Attempt, experiment: ExperimentRecord, own: pa.Table) 
 
 
 def _measured(
-    graph: LiveGraph, experiment: ExperimentRecord, places: pa.Table, events: pa.Table
+    graph: LiveGraph, policy: Policy, side: int, events: pa.Table, places: pa.Table
 ) -> _Measured:
     if not places:
         return _Measured([], None)
     uptake = uptake_by_rank(places, events)
-    if not graph.attribute_names:
+    if not policy.covered(graph.attribute_names):
         return _Measured(uptake, {})
     shown = places.select([name for name in places.column_names if name != "surface"])
-    options = AuditOptions(side=graph.base.side_names[experiment.side])
+    options = AuditOptions(side=graph.base.side_names[side])
     try:
-        return _Measured(uptake, evenness_of(shown, graph, options))
+        return _Measured(uptake, evenness_of(shown, graph, options, policy))
     except InvalidInput:
         # Its message may name a group, and any key that can read sees a warning.
         return _Measured(uptake, None, "an audit of its lists was refused: audit the surface")
