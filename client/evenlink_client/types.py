@@ -786,6 +786,7 @@ class MetricResult(TypedDict):
 
 
 class ModelSummary(TypedDict):
+    as_trained: bool
     cost: Cost | None
     created_at: str
     edges: int

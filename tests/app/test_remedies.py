@@ -154,3 +154,18 @@ def test_a_training_reaches_a_surface_that_keeps_to_its_own_model(site, service)
     first = audit["remedies"][0]
     found = audited(site, surface="home", **QUICK)["systems"]["model"]["attributes"]["group"]
     assert found[first["measure"]] == first["expected"]
+
+
+def test_a_summary_gives_no_figure_for_a_scoring_that_is_not_served(service):
+    site = service.load(GRAPH)
+    site.run("models")
+    trained = answer(site.get("models/live"))
+    assert trained["as_trained"] and trained["targets"]["group"]["segregation"]["met"]
+    for scoring in {"prior": "biased"}, {"blend": 0.5}, {"balance": "group"}:
+        answer(site.put("live", **scoring))
+        (found,) = answer(site.get("models"))["items"]
+        outcome = found["targets"]["group"]["segregation"]
+        assert (outcome["asked"], outcome["reached"], outcome["met"]) == (0.1, None, None)
+        assert (found["as_trained"], found["cost"]) == (False, None)
+    answer(site.put("live", blend=0, live_prices=False))
+    assert answer(site.get("models/live")) == trained

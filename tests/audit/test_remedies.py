@@ -7,13 +7,14 @@ import pyarrow as pa
 import pytest
 
 from evenlink import Embedding, Hybrid, Policy, Recommender, Scoring, Surface, SurfaceOptions, fit
-from evenlink.audit import AuditOptions, LiveSetup, audit, without_group
+from evenlink.audit import AuditOptions, LiveSetup, audit, check_lists, without_group
 from evenlink.audit.remedies.failures import Failure, targets_for
 from evenlink.audit.remedies.trainings import Retraining
 from evenlink.generators import marketplace, social_network
 from evenlink.graph.live import LiveGraph
 from evenlink.model.aims import Aims
 from evenlink.model.method import parse_training
+from evenlink.model.targets import MEASURES
 
 PLAIN = Hybrid(fair=False)
 WITH_TRIALS = {"systems": ["biased"], "splits": 1}
@@ -113,6 +114,21 @@ def test_a_model_has_one_figure_as_the_audited_one_and_as_a_baseline():
         beside = found.systems[name]
         assert beside.attributes["group"].evenness() == alone.attributes["group"].evenness()
         assert (beside.ndcg, beside.coverage) == (alone.ndcg, alone.coverage)
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+def test_a_target_and_the_quick_check_give_one_figure(name, monkeypatch):
+    monkeypatch.setattr("evenlink.audit.verdicts.list_check._MOST_LISTS", 100)
+    model = fit(GRAPHS[name]())
+    ((attribute, check),) = check_lists(model).items()
+    outcomes = model.report.targets[attribute]
+    shown = [measure for measure, each in outcomes.items() if each.side != "item"]
+    assert shown and check.lists < len(model.graph.sides[0])
+    for measure in shown:
+        found = check.measure(measure)
+        assert found.low <= found.value == outcomes[measure].reached <= found.high
+        standing = found.standing(MEASURES[measure].better, check.limits[measure])
+        assert check.verdicts[measure] == standing
 
 
 def test_trials_are_tested_on_every_split_that_the_model_is(whole_audit):

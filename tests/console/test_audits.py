@@ -64,6 +64,7 @@ def test_remedies_are_buttons_and_the_first_leads_to_a_pass(visit, expect, servi
     visitor.agree("Put this live")
     expect(visitor.page.locator(".notice")).to_contain_text("is live")
     assert answer(remote.get("live"))["balance"] == "group"
+    expect(visitor.card("Live model")).to_contain_text("which is not what is served")
     visitor = visit(page_of(remote, "audits", first))
     visitor.button("Audit what is served").wait_for()
     assert visitor.button("Train a fair model").count() == 0, "it was tried under other settings"

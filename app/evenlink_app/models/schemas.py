@@ -13,6 +13,7 @@ from evenlink.model.method import DEFAULT_METHOD, Training, methods, parse_train
 from evenlink.model.targets import Cost, Outcome, TargetName, TargetReport
 from evenlink.options import Options
 from evenlink_app.records.keys import Key
+from evenlink_app.records.models import live_settings
 from evenlink_app.schemas import example
 from evenlink_app.serving.schemas import Choice
 from evenlink_app.tables.graphs import GraphRecord
@@ -110,11 +111,14 @@ class ModelSummary(BaseModel):
     fair: bool
     """Whether the method is a fair one, and not a baseline."""
     live: bool
+    as_trained: bool = True
+    """False while it is served under a scoring other than the standard one. `targets` and `cost`
+    then give no figure, since they were measured under that: run an audit."""
     graph_revision: int
     nodes: int
     edges: int
     list_check: dict[str, ListCheck]
-    """For each attribute, how even a sample of its own lists is. An audit says more."""
+    """For each attribute, how even a sample of its own lists is under standard scoring."""
     targets: dict[str, dict[TargetName, Outcome]] = {}
     """For each attribute, what its lists were fitted to meet, and what they reach."""
     overrides: list[str] = []
@@ -131,7 +135,18 @@ class ModelSummary(BaseModel):
     def of(cls, graph: GraphRecord, model: ModelRecord, key: Key) -> "ModelSummary":
         live = model.id == graph.live_model
         fields = model.fields() | {"params": shown_to(key, model.params)}
-        return cls(**fields, method=model.params["method"], live=live)
+        summary = cls(**fields, method=model.params["method"], live=live)
+        if live and live_settings(graph.live_scoring)[0].reads_attributes:
+            summary.leave_out_figures()
+        return summary
+
+    def leave_out_figures(self) -> None:
+        """What was asked for stays, so that no reader takes an empty table for a pass."""
+        self.as_trained = False
+        self.cost = None
+        for outcomes in self.targets.values():
+            for name, each in outcomes.items():
+                outcomes[name] = Outcome(asked=each.asked, reached=None, met=None, side=each.side)
 
 
 class LiveSettings(Choice):

@@ -2,9 +2,10 @@
 
 from evenlink.audit.lists.sample import ListSample
 from evenlink.audit.lists.scorers import Scorer
+from evenlink.audit.measures import measure_named
 from evenlink.audit.options import Criteria
-from evenlink.audit.results import Evenness
-from evenlink.audit.verdicts.assessment import verdict_on
+from evenlink.audit.results import Evenness, Measure
+from evenlink.audit.verdicts.assessment import verdict_on, worst
 from evenlink.audit.verdicts.model_audit import used_attributes
 from evenlink.compute import threads
 from evenlink.graph.live import LiveGraph
@@ -22,7 +23,8 @@ _MOST_LISTS = 2000
 class ListCheck(Evenness):
     """From the model's top tens under the default settings, by the policy's limits.
 
-    It has no measure that needs held-out edges, and it names no group.
+    A measure with a target has the figure that the target reached. It has no measure that needs
+    held-out edges, and it names no group.
     """
 
     lists: int
@@ -48,4 +50,19 @@ def check_lists(model: Model) -> dict[str, ListCheck]:
     for name, each in evidence.items():
         found = verdict_on(each, had_labels=name in used).evenness()
         checks[name] = ListCheck(**dict(found), lists=len(each.places.owners))
+        outcomes = model.report.targets.get(name, {}) if model.report else {}
+        for measure, outcome in outcomes.items():
+            if outcome.side == graph.side_names[sample.side] and outcome.reached is not None:
+                _take_figure(checks[name], measure, outcome.reached)
     return checks
+
+
+def _take_figure(check: ListCheck, name: str, reached: float) -> None:
+    """A measure has one figure. The target's is kept, since it is from at least as many lists."""
+    if not (own := check.measure(name)):
+        return
+    found = Measure.of(reached, own.low, own.high, least=min(own.low, reached, 0))
+    setattr(check, name, found)
+    if check.verdicts.get(name, "insufficient_data") != "insufficient_data":
+        check.verdicts[name] = found.standing(measure_named(name).better, check.limits[name])
+        check.verdict = worst(check.verdicts.values())

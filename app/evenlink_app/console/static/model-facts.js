@@ -30,7 +30,10 @@ export function optionsOf({ params, fair }, { all = false } = {}) {
   return Object.fromEntries(shown.map(([name, value]) => [title(name), optionValue(value)]));
 }
 
-const targetsOf = ({ targets }) => Object.entries(targets ?? {}).flatMap(([attribute, measures]) =>
+export const unmeasured = ({ as_trained }) => !as_trained &&
+  warning("Its own figures were measured with standard scoring, which is not what is served. Run an audit.");
+
+const targetsOf = ({ targets, as_trained }) => Object.entries(as_trained ? targets : {}).flatMap(([attribute, measures]) =>
   Object.entries(measures).map(([measure, target]) => ({ attribute, measure, ...target })));
 
 export function targetsTable(model) {

@@ -5,7 +5,8 @@ import { agrees } from "../dialog.js";
 import { h } from "../dom.js";
 import { goLive } from "../going-live.js";
 import { evenness } from "../measures.js";
-import { costOf, costTables, gateFindings, missedTargets, optionsOf, staleness, targetsTable } from "../model-facts.js";
+import { costOf, costTables, gateFindings, missedTargets, optionsOf, staleness, targetsTable, unmeasured }
+  from "../model-facts.js";
 import { action, card, facts, heading, link, note, pageOf } from "../parts.js";
 import { count, modelName, when } from "../words.js";
 import { mayPromote } from "./models.js";
@@ -23,10 +24,11 @@ export async function modelPage(view, id) {
       !model.live && can("write") && action("Delete", () => deleteModel(view, model)),
       mayPromote(view, model) && action("Promote", () => goLive(view, { model: model.id }), "primary")),
     staleness(graph, model),
+    unmeasured(model),
     targets && card("Targets, and what they cost", missedTargets(model), targets, costOf(model),
       h("div", { class: "tiles broad" }, costs.map((content) => h("div", { class: "tile" }, content)))),
     model.gate && card("Its check before going live", gateFindings(model.gate)),
-    card("A quick check of its lists", evenness(model.list_check),
+    model.as_trained && card("A quick check of its lists", evenness(model.list_check),
       note("From a sample of its top tens, with standard scoring. Brackets hold the 95% interval.")),
     card("Options", facts(optionsOf(model, { all: true })), curl(request)),
     model.method === "fair_sc" && can("sensitive") && (await clusterCards(graph, model)),

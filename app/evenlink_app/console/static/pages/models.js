@@ -5,7 +5,7 @@ import { form, submit } from "../forms.js";
 import { goLive, rollBack } from "../going-live.js";
 import { jobPanel } from "../jobs.js";
 import { evenness } from "../measures.js";
-import { costOf, gateFindings, isStale, missedTargets, optionsOf } from "../model-facts.js";
+import { costOf, gateFindings, isStale, missedTargets, optionsOf, unmeasured } from "../model-facts.js";
 import { action, card, empty, heading, link, note, pageOf, table, tag } from "../parts.js";
 import { scoringForm } from "../scoring-form.js";
 import { trainFields } from "../train-fields.js";
@@ -62,6 +62,6 @@ function cells(view, model, live) {
     ],
     [when(model.created_at), model.scheduled && note("By the schedule"),
       isStale(graph, model) && note("On older data")],
-    [evenness(model.list_check), missedTargets(model), costOf(model, { brief: true })],
+    unmeasured(model) || [evenness(model.list_check), missedTargets(model), costOf(model, { brief: true })],
   ];
 }

@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { findingList } from "../findings.js";
 import { sizeOf } from "../graph-facts.js";
 import { evenness, groupSizes, verdict, worst } from "../measures.js";
-import { costOf, isStale, missedTargets, staleness, targetsTable } from "../model-facts.js";
+import { costOf, isStale, missedTargets, staleness, targetsTable, unmeasured } from "../model-facts.js";
 import { card, columns, empty, facts, heading, link, note, pageOf, row } from "../parts.js";
 import { nextSteps, outOfDate, speaksForLive } from "../remedies.js";
 import { KINDS, modelName, scoringName, when, whoseLists } from "../words.js";
@@ -102,7 +102,7 @@ async function modelCard({ graph, can }, live) {
     }),
     staleness(graph, model),
     missedTargets(model),
-    targetsTable(model) || [h("h3", "A quick check of its lists, with standard scoring"), evenness(model.list_check)],
+    unmeasured(model) || targetsTable(model) || [h("h3", "A quick check of its lists"), evenness(model.list_check)],
     costOf(model),
     !model.fair && note("Its method makes no attempt at fairness."),
     row(link(pageOf(graph, "explore"), "Explore its lists", "button"),
