@@ -32,11 +32,18 @@ def test_ids_and_labels_stay_text_on_every_page_of_a_phone(visit, expect, servic
     answer(remote.upload("catalog", [("id", "title", SHELL), *details]))
     model = remote.train("fair_sc", clusters=2)
     audit = remote.run("audits", systems=["model"])["result"]
+    answer(remote.put("surfaces/home"))
+    arms = [{"name": "old"}, {"name": "new"}]
+    started = answer(remote.post("experiments", surface="home", arms=arms), 201)
+    experiment = f"experiments/{started['id']}"
+    answer(remote.post("recommendations", nodes=list(ids.values()), surface="home"))
+    remote.run(f"{experiment}/analyses")
 
     visitor = visit(page_of(remote, "overview"), width=360)
     page = visitor.page
     pages = {"Data": "data", "Models": "models", "Audits": "audits"}
     pages[f"Fair clustering {model[-6:]}"] = f"models/{model}"
+    pages["Experiment on home"] = experiment
     for title, address in ({remote.name: "overview"} | pages | {"Explore": "explore"}).items():
         page.goto(f"{service.url}/{page_of(remote, address)}")
         expect(page.locator("h1")).to_have_text(title)

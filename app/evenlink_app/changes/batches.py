@@ -52,7 +52,8 @@ def commit(
 ) -> dict[Write, Committed | EvenlinkError]:
     """Gives what became of each write. One that is left out must wait for the next batch."""
     with replica.locked(name):
-        with log.changing(replica, name) as (session, record, contents):
+        with log.changing(replica, name) as (session, record, cached):
+            contents = cached.contents
             asked, refused = _build(writes, record, contents)
             erased = erased_nodes(session, record, chain.from_iterable(asked.values()))
             outcomes = {
@@ -70,7 +71,7 @@ def commit(
                 for change, outcome in zip(changes, outcomes[write], strict=True)
                 if outcome not in skipped and not is_loop(contents.graph, change)
             ]
-            if (cached := replica.cached(name)) and cached.experiments:
+            if cached.experiments:
                 events = _sent_events(asked, contents, erased)
                 log_outcomes(session, cached.experiments, events)
             is_news = _record_events(session, record, tallies)

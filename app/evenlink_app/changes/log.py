@@ -10,9 +10,8 @@ from sqlalchemy.orm import Session
 from evenlink.graph.live import Change
 from evenlink_app.backends import Backends
 from evenlink_app.database import Database
-from evenlink_app.records.contents import Contents
 from evenlink_app.records.graphs import find_graph, revised
-from evenlink_app.replica import Replica
+from evenlink_app.replica import CachedGraph, Replica
 from evenlink_app.tables.changes import ChangeRecord
 from evenlink_app.tables.graphs import GraphRecord
 
@@ -22,8 +21,8 @@ _CHARACTERS_PER_STEP = 200
 
 
 @contextmanager
-def changing(replica: Replica, name: str) -> Iterator[tuple[Session, GraphRecord, Contents]]:
-    """A transaction with the graph's row locked, and its contents as of that lock.
+def changing(replica: Replica, name: str) -> Iterator[tuple[Session, GraphRecord, CachedGraph]]:
+    """A transaction with the graph's row locked, and the graph as of that lock.
 
     When the block is over, this process has taken in what it gave to `append`.
     """
@@ -39,7 +38,7 @@ def changing(replica: Replica, name: str) -> Iterator[tuple[Session, GraphRecord
                 with replica.current(name) as caught_up:
                     cached = caught_up
             session.info["changes"] = appended
-            yield session, record, cached.contents
+            yield session, record, cached
         replica.take_in(cached, record, appended)
 
 

@@ -39,7 +39,8 @@ _HEADINGS: dict[ChangeKind, str] = {
 def erase_node(call: Call, name: GraphName, body: ErasureRequest) -> Job:
     """The node is unknown at once. When the job succeeds, nothing stored holds its id, edges,
     attributes or vector, and later uploads drop its rows."""
-    with log.changing(call.replica, name) as (session, graph, contents):
+    with log.changing(call.replica, name) as (session, graph, cached):
+        contents = cached.contents
         side = side_number(kind_of(graph), body.side)
         row = ErasedRecord(graph_id=graph.id, digest=digest(graph, side, body.node))
         session.merge(row)

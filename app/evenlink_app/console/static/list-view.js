@@ -26,6 +26,7 @@ export const nameOf = ({ node, properties }, title) => given(String(properties?.
 
 /** `title` is the property that names entries. Entries that the list `against` lacks are marked. */
 export function listView(graph, query, answer, { explains, title, against = answer } = {}) {
+  if (answer.source === "outside") return empty("Your own recommender makes their list.");
   const known = new Set(against.items.map(({ node }) => node));
 
   function entry(item) {
@@ -59,7 +60,7 @@ async function explanation(graph, { node, side, surface, model, prior, blend }, 
   const { items } = await call(listRequest(graph, { node, side, surface, model, prior, blend, k: CANDIDATES }));
   // The API takes a pair as a user and an item, whoever's list it is from.
   const pair = (other) => (side === "item" ? [other, node] : [node, other]);
-  const json = { pairs: [listed, ...items.map((item) => item.node)].map(pair), explain: true, model, prior, blend };
+  const json = { pairs: [listed, ...items.map((item) => item.node)].map(pair), explain: true, model: answer.model, prior, blend };
   const { explanations: [own, ...rest] } = await call({ method: "POST", path: graphPath(graph, "scores"), json });
   const others = rest.filter(Boolean);
   if (!own || !others.length) return note("One of the two is no longer in the graph. Look them up again.");

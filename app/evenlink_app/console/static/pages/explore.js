@@ -99,7 +99,7 @@ async function lists({ graph, can }, asker, { title, filter, surface }) {
   const options = { explains: can("sensitive"), title, against: served };
   const intro = (...content) => h("div", { class: "intro" }, note(content));
   const servedCard = card(isLive ? "Served now" : "If this model were live",
-    intro(`Scoring: ${scoringName(served)}.`),
+    intro(`Scoring: ${scoringName(served)}.`, served.arm && [" They are in the arm ", given(served.arm), " of an experiment."]),
     listView(graph, query, served, options));
   const history = can("write") && (await historyCard(graph, asker, title));
   if (!can("sensitive")) return [history, servedCard];

@@ -66,6 +66,8 @@ function storedCard({ graph }, who, stored, erasures) {
       Hidden: stored.hidden ? "Yes" : "No",
       Blocked: count(stored.blocked.length),
       "On surfaces": stored.surfaces.length > 0 && given(stored.surfaces.map(({ surface }) => surface).join(", ")),
+      "In experiments": stored.experiments.length > 0 &&
+        count(new Set(stored.experiments.map(({ experiment }) => experiment)).size),
       "Held in": `${counted(stored.models.length, "model")}, ${counted(stored.exports.length, "export")}`,
     }),
     row(
