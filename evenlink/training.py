@@ -20,7 +20,7 @@ from evenlink.model.targets import Targets
 from evenlink.progress import Progress, no_progress, step_of
 from evenlink.serving.indexing import indexed
 from evenlink.targets import meet_targets
-from evenlink.targets.checks import check_named, check_shares
+from evenlink.targets.checks import check_named, check_policy, check_shares
 
 
 def starting_policy(
@@ -113,6 +113,8 @@ def fit(
         True
     """
     options = options or Hybrid()
+    if policy:
+        check_policy(policy, graph)
     if policy := policy or options.policy:
         # An erasure could not find a group in a model that has none of its members.
         present = policy.with_only_groups(labels_by_attribute(graph, policy.named))

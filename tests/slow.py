@@ -28,6 +28,7 @@ SLOW = [
     "policy/test_policy_service.py::test_a_schedule_trains_for_a_new_policy",
     "policy/test_policy_service.py::test_an_erased_group_leaves_it*",
     "policy/test_policy_service.py::test_what_is_live_follows*",
+    "surfaces/test_list_gap.py::test_an_audit_of_the_model_on_a_surface_has_its_prices",
     "monitoring/test_by_surface.py::test_a_skewed_surface_is_found_beside_a_large_even_one",
     "monitoring/test_by_surface.py::test_reranking_does_not_dilute_real_lists",
     "monitoring/test_monitor.py::test_a_group_that_has_gone_is_left_out_of_the_shares*",

@@ -53,6 +53,7 @@ from evenlink.progress import Progress, no_progress, step_of
 from evenlink.readers import ImpressionLog
 from evenlink.readers.formats import Source
 from evenlink.serving import Surface, SurfaceOptions
+from evenlink.targets.checks import check_policy
 from evenlink.training import starting_policy
 
 Surfaces = Mapping[str, Surface]
@@ -148,7 +149,10 @@ def audit(
     elif options.surface and impressions is None:
         raise NotFound(f"there is no surface named {options.surface!r} in `surfaces`", "surface")
     trained = model.options if model else None
-    policy = starting_policy(policy or (trained.policy if trained else None), live, trained)
+    given = policy
+    policy = starting_policy(given or (trained.policy if trained else None), live, trained)
+    if given and given.shares not in (None, policy.shares):
+        check_policy(given, live)  # It names a group that the graph lacks.
     overrides = options.overriding(policy)
     sides = on_each_side(options, live, policy)
     for each in sides:

@@ -3,30 +3,47 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from evenlink.errors import InvalidInput
-from evenlink.graph.attributes import Attribute, NodeTable, intersection, parts_of
+from evenlink.graph.attributes import MISSING, Attribute, NodeTable, intersection, parts_of
 from evenlink.graph.graph import Graph
 from evenlink.graph.live import LiveGraph
 
 
 def parts_among(attributes: Mapping[str, Attribute], name: str) -> dict[str, Attribute]:
-    """The attribute or the parts of the intersection, or nothing if one of them is lacking."""
-    parts = [name] if name in attributes else [part.strip() for part in name.split("+")]
-    return {part: attributes[part] for part in parts} if {*parts} <= {*attributes} else {}
+    """The attribute or the parts of the intersection, or nothing if one of them is lacking.
+
+    A model's graph holds its intersections too, but only their parts follow changes.
+    """
+    for parts in [part.strip() for part in name.split("+")], [name]:
+        if {*parts} <= {*attributes}:
+            return {part: attributes[part] for part in parts}
+    return {}
 
 
 def attribute_among(attributes: Mapping[str, Attribute], name: str) -> Attribute | None:
     """The attribute or the intersection, or None if a part of it is lacking."""
-    if name in attributes:
-        return attributes[name]
     parts = parts_among(attributes, name)
-    return intersection(parts) if parts else None
+    return intersection(parts) if len(parts) > 1 else next(iter(parts.values()), None)
+
+
+def present_groups(attributes: Mapping[str, Attribute], name: str) -> Attribute | None:
+    """The same for serving, which must go on if an intersection has grown too many groups.
+
+    No node is then in any.
+    """
+    try:
+        return attribute_among(attributes, name)
+    except InvalidInput:
+        part = next(iter(parts_among(attributes, name).values()))
+        return Attribute((), np.full_like(part.codes, MISSING))
 
 
 def require_on_one_side(name: str, graph: Graph | LiveGraph) -> None:
-    """Refuse an unknown attribute, and an intersection that no node could be in."""
+    """Refuse an unknown attribute, and an intersection with too many groups or on no side."""
     parts_of(name, graph.attribute_names)
-    if not any(parts_among(side.attributes, name) for side in graph.sides):
+    if not [side for side in graph.sides if attribute_among(side.attributes, name)]:
         raise InvalidInput(
             f"the parts of {name!r} are on different sides: intersect attributes of the same nodes",
             "attributes",
@@ -53,6 +70,6 @@ def labels_by_attribute(graph: Graph | LiveGraph, names: Iterable[str]) -> dict[
     labels: dict[str, set[str]] = {}
     for name in names:
         for side in graph.sides:
-            if attribute := attribute_among(side.attributes, name):
+            if attribute := present_groups(side.attributes, name):
                 labels.setdefault(name, set()).update(attribute.labels)
     return labels

@@ -121,11 +121,6 @@ class Training(Options):
         return Aims(self.default_targets, policy).with_own(self.targets)
 
     @property
-    def all_targets(self) -> Targets:
-        """Those of any attribute that the policy does not name."""
-        return Targets(**self.aims.limits(), shares=self.aims.shares)
-
-    @property
     def named_targets(self) -> set[TargetName]:
         """Which of those the options or the policy ask for, so that they are never eased."""
         return self.aims.named()

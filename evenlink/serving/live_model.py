@@ -17,7 +17,7 @@ from evenlink.errors import InvalidInput
 from evenlink.graph.activity import time_scale
 from evenlink.graph.attributes import MISSING, first_columns, translation
 from evenlink.graph.edges import EdgeTable, edge_table
-from evenlink.graph.intersections import attribute_among
+from evenlink.graph.intersections import present_groups
 from evenlink.graph.live import Change, LiveGraph
 from evenlink.graph.live_activity import LiveActivity
 from evenlink.graph.live_side import Histories
@@ -267,7 +267,7 @@ class LiveModel:
         firsts = first_columns(trained)
         for i, (name, attribute) in enumerate(trained.items()):
             codes: Ints | int = MISSING
-            if now := attribute_among(live, name):
+            if now := present_groups(live, name):
                 codes = translation(now.labels, attribute.labels)[now.codes]
             groups[:, i] = firsts[i] + codes % attribute.count
         name_of = self.graph.sides[side].name

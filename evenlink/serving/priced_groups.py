@@ -8,7 +8,7 @@ from scipy import sparse
 from evenlink import metrics
 from evenlink.arrays import Floats, Ints
 from evenlink.graph.attributes import MISSING, Attribute, first_columns, translation
-from evenlink.graph.intersections import attribute_among
+from evenlink.graph.intersections import present_groups
 from evenlink.labels.everyone import Span
 from evenlink.labels.known import KnownGroups, Unknowable, sharpening
 from evenlink.labels.rounding import unrounded
@@ -123,7 +123,7 @@ class PricedGroups:
         """An intersection is worked out again only after a change, which replaces `attributes`."""
         attributes = self._live.graph.sides[self._side].attributes
         if self._present[0] is not attributes:
-            self._present = attributes, attribute_among(attributes, self._name)
+            self._present = attributes, present_groups(attributes, self._name)
         return self._present[1]
 
 

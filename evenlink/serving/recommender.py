@@ -1,6 +1,7 @@
 """Lists and scores, as the library's users ask for them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from evenlink.compute import threads
 from evenlink.errors import InvalidInput, NotFound
 from evenlink.graph.graph import SideName, side_number
 from evenlink.graph.ids import text_array
+from evenlink.metrics import Shares
 from evenlink.model.component import all_scores, pair_scores
 from evenlink.options import Scoring
 from evenlink.readers import EdgeOptions, read_edges
@@ -242,5 +244,8 @@ class Recommender(LiveModel):
         return table
 
     def _request(self, k: int, scoring: Scoring, repeats: Repeating) -> ListRequest:
-        shares = self.model.options.aims.shares
-        return ListRequest(k, scoring, shares=shares, repeats=checked_repeats(repeats))
+        return ListRequest(k, scoring, shares=self._shares, repeats=checked_repeats(repeats))
+
+    @cached_property
+    def _shares(self) -> Shares:
+        return self.model.options.aims.shares

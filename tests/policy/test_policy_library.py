@@ -315,3 +315,28 @@ def test_a_public_attribute_may_be_a_property_too():
     assert {*shown["brand"].to_pylist()} == {"own"}
     unseen = AuditOptions(test_edges=[(USERS[0], shown["target"][0].as_py())], systems=["model"])
     assert "brand" in audit(model, graph, unseen).judged.attributes
+
+
+def test_the_library_refuses_a_policy_with_a_slip_in_it():
+    slip = Policy(targets={"shares": {"brand": {"onw": 0.3}}})
+    with pytest.raises(InvalidInput, match="no group 'onw'"):
+        fit(SHOP, policy=slip)
+    with pytest.raises(InvalidInput, match="no group 'onw'"):
+        audit(None, SHOP, AuditOptions(lists={USERS[0]: ITEMS[:3]}), policy=slip)
+
+
+def test_lists_go_on_when_an_intersection_outgrows_the_limit():
+    served = Recommender(fit(SHOP, Embedding(targets={"exposure_ratio": 0.9}), policy=JOINT))
+    surface = Surface(served)
+    lists_of(surface, USERS[:60])
+    new = [f"new{i}" for i in range(300)]
+    served.change(
+        Change("label", 1, item, name, str(label))
+        for i, item in enumerate(new)
+        for name, label in (("brand", i % 20), ("origin", i // 20))
+    )
+    served.change(served.graph.pair("edge", USERS[0], item, True) for item in new)
+    assert all(len(each) == 10 for each in lists_of(surface, USERS[:60]))
+    assert "brand+origin" not in surface.targets()
+    with pytest.raises(InvalidInput, match="over 256 groups"):
+        check_policy(JOINT, served.graph)

@@ -169,3 +169,13 @@ def test_an_erased_group_leaves_it_and_all_that_was_made_under_it(idle, stepper)
     assert holding(idle.settings) == []
     assert answer(remote.get("policy"))["targets"]["shares"] == {"brand": {"own": 0.4}}
     assert len(lists_of(remote)[0]) == 10
+
+
+def test_a_monitors_own_shares_outlast_the_model_that_had_the_same(idle, stepper):
+    remote = idle.load(SHOP)
+    stepper.result(remote, "models", method="debayes", targets={"shares": SHARES})
+    assert answer(remote.put("monitor"))["shares"] == SHARES
+    assert answer(remote.put("monitor", shares="members"))["shares"] == "members"
+    answer(remote.put("monitor", shares=SHARES))
+    stepper.result(remote, "models", method="cne", promote=True)
+    assert answer(remote.get("monitor"))["shares"] == SHARES

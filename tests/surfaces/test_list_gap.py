@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from evenlink import Graph, Hybrid, Recommender, Surface, SurfaceOptions, fit
-from evenlink.audit import Impressions, audit
+from evenlink.audit import AuditOptions, Impressions, audit
 from evenlink.graph.live import LiveGraph
 from evenlink.serving.answers import answer_nodes
 from evenlink.serving.live_prices import gap_controller
@@ -174,3 +174,17 @@ def test_the_service_alerts_on_a_miss_and_holds_it_with_live_prices(service, sho
     assert kinds() == ["target.unmet"]
     assert alerts_after(16, targets={"list_gap": 0.05})["met"] is True
     until(lambda: kinds() == ["target.met", "target.unmet"])
+
+
+def test_an_audit_of_the_model_on_a_surface_has_its_prices(shop, recommender):
+    def gap(surface):
+        options = AuditOptions(surface="niche", systems=["model"], splits=1)
+        found = audit(recommender.model, shop, options, surfaces={"niche": surface})
+        return found.judged.attributes["group"].list_gap.value
+
+    surface = Surface(recommender, SurfaceOptions(filter=NICHE))
+    assert gap(surface) > 0.1
+    play(surface, 4 * KEPT_LISTS)
+    assert (
+        gap(surface) == pytest.approx(reported(surface).reached, abs=0.05) and gap(surface) < 0.05
+    )

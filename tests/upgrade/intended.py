@@ -26,6 +26,20 @@ def leave_out_intended(question, then, now, bipartite):
             _leave_out_folded_in(*pair)
 
 
+def follow_the_policy(question, then, now, with_shares):
+    """A gate has no shares of its own by default, and `balance` goes by a model's stated ones.
+
+    `with_shares` has the ids of the models that state some.
+    """
+    body = question[3] if question[3:] and isinstance(question[3], dict) else {}
+    if question[1].endswith("/schedule") and (gate := then.get("model", {}).get("gate")):
+        if gate.get("shares") == "members":
+            gate["shares"] = None
+    elif body.get("balance") and body.get("model") in with_shares:
+        for old, new in zip(then["results"], now["results"], strict=True):
+            assert len(new.pop("items")) == len(old.pop("items"))
+
+
 def withdraw_deleted_graphs(keys, graphs):
     """A key no longer names a graph that was deleted after the key was made."""
     names = {graph["name"] for graph in graphs}

@@ -11,7 +11,7 @@ from tests.support.service import Command, Remote, Service, answer, as_csv, unti
 from tests.support.webhooks import ALLOWED, receiver
 from tests.upgrade import shop
 from tests.upgrade.answers import ADMIN_KEY, ask, differences
-from tests.upgrade.intended import leave_out_intended, withdraw_deleted_graphs
+from tests.upgrade.intended import follow_the_policy, leave_out_intended, withdraw_deleted_graphs
 from tests.upgrade.releases import (
     FIRST,
     SECOND,
@@ -51,12 +51,16 @@ def test_every_answer_is_as_it_was(upgraded, release):
     service, recorded = upgraded
     graphs = answer(service.http.get("/v1/graphs"))["items"]
     bipartite = {graph["name"] for graph in graphs if graph["kind"] == "bipartite"}
+    models = service.http.get("/v1/graphs/shop/models").json().get("items", [])
+    with_shares = {m["id"] for m in models if (m["params"].get("targets") or {}).get("shares")}
     changed = []
     for each in recorded["answers"]:
         question, then = each["question"], each["answer"]
         now = ask(service, *question)
         if release == FIRST and then["content"] and now["content"]:
             leave_out_intended(question, then["content"], now["content"], bipartite)
+        if release == SECOND and isinstance(then["content"], dict):
+            follow_the_policy(question, then["content"], now["content"], with_shares)
         if question[1] == "/v1/keys":
             withdraw_deleted_graphs(then["content"], graphs)
         changed += [f"{question[:4]} {difference}" for difference in differences(then, now)]

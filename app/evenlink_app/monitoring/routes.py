@@ -19,7 +19,7 @@ from evenlink_app.monitoring.schemas import Alarm, AuditedWindow, Monitor, Monit
 from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import find_graph
 from evenlink_app.records.keys import Key
-from evenlink_app.records.policies import policy_in_force
+from evenlink_app.records.policies import policy_in_force, stated_policy
 from evenlink_app.records.surfaces import no_such_surface
 from evenlink_app.tables.base import Json
 from evenlink_app.tables.monitoring import WAITING, ImpressionsRecord, MonitorRecord, WindowRecord
@@ -43,7 +43,8 @@ def set_monitor(call: Call, name: GraphName, body: Monitor) -> MonitorState:
             policy = policy_in_force(session, cached.contents.record, cached.contents.graph)
         side = side or body.under(policy, cached.contents.graph).side
         check_limits(body.model_copy(update={"side": side}), cached.contents.graph)
-    settings = _settings(body, _followed(policy))
+        stated = stated_policy(cached.contents.record) or Policy()
+    settings = _settings(body, _followed(policy), _followed(stated))
     with call.backends.db.write() as session:
         graph = find_graph(session, name, lock=True)
         monitor = session.get(MonitorRecord, graph.id) or resumed_monitor(session, graph)
@@ -105,10 +106,11 @@ def _followed(policy: Policy) -> Json:
     return dict(policy.limits) | {"shares": policy.shares or "members"}
 
 
-def _settings(body: Monitor, followed: Json) -> Json:
+def _settings(body: Monitor, followed: Json, stated: Json) -> Json:
     """What is stored of the request, with the defaults that depend on other fields filled in.
 
-    A setting that repeats the policy's is not, so that an answer can be sent back as it is.
+    A setting that only repeats the policy's is not, so that an answer can be sent back as it is.
+    Shares that repeat the live model's are, since they must outlast it.
     """
     window_seconds = body.window_seconds or body.every_seconds
     needed = window_seconds + body.delay_seconds
@@ -122,7 +124,11 @@ def _settings(body: Monitor, followed: Json) -> Json:
             "keep_seconds",
         )
     given = body.model_dump(exclude_unset=True)
-    repeated = {name for name, value in followed.items() if given.get(name, value) == value}
+    repeated = [
+        name
+        for name in followed
+        if name not in given or given[name] == followed[name] == stated[name]
+    ]
     settings = body.model_dump(mode="json", exclude={"webhook", *repeated})
     return settings | {"window_seconds": window_seconds, "keep_seconds": keep_seconds}
 

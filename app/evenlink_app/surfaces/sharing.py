@@ -13,7 +13,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from evenlink.errors import Conflict, NotFound
-from evenlink.graph.intersections import attribute_among
+from evenlink.graph.intersections import present_groups
 from evenlink.graph.live import LiveGraph
 from evenlink.serving.live_prices.ledger import AccountKey, Book
 from evenlink_app.backends import Backends
@@ -119,5 +119,5 @@ def _groups_with_members(graph: LiveGraph, key: AccountKey) -> Collection[str]:
     listed = graph.sides[key.side if key.use == "similar" else graph.other_side(key.side)]
     if key.attribute in listed.attributes:
         return listed.group_sizes(key.attribute)
-    joint = attribute_among(listed.attributes, key.attribute)
+    joint = present_groups(listed.attributes, key.attribute)
     return joint.take(np.flatnonzero(listed.degrees[: len(joint.codes)])).labels if joint else ()

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from evenlink import metrics
 from evenlink.arrays import Floats, Ints, Mask
 from evenlink.compute.kernels import kernel
-from evenlink.graph.attributes import MISSING, Attribute, intersection, translation
-from evenlink.graph.intersections import parts_among
+from evenlink.graph.attributes import MISSING, Attribute, translation
+from evenlink.graph.intersections import present_groups
 from evenlink.graph.live import LiveGraph
 from evenlink.labels.everyone import Span
 from evenlink.labels.withheld import is_uncertain
@@ -301,12 +301,13 @@ class Pricing:
 
     def _attribute(self, side: int) -> Attribute:
         attributes = self.graph.sides[side].attributes
-        if own := attributes.get(self.goal.attribute):
-            return own
+        if "+" not in self.goal.attribute:
+            return attributes[self.goal.attribute]
         # An intersection is worked out again only after a change, which replaces `attributes`.
         source, joint = self._intersections.get(side, (None, None))
         if joint is None or source is not attributes:
-            joint = intersection(parts_among(attributes, self.goal.attribute))
+            joint = present_groups(attributes, self.goal.attribute)
+            assert joint, "a goal has only sides with all of its parts"
             self._intersections[side] = attributes, joint
         return joint
 
