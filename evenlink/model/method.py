@@ -14,7 +14,7 @@ from evenlink.graph.holdout import Holdout
 from evenlink.model.aims import Aims
 from evenlink.model.component import Component
 from evenlink.model.policy import Policy
-from evenlink.model.targets import TargetName, Targets
+from evenlink.model.targets import Targets
 from evenlink.options import Options
 from evenlink.progress import Progress
 
@@ -119,11 +119,6 @@ class Training(Options):
                 policy=Policy(sides=policy.sides, estimate_groups=policy.estimate_groups)
             ).with_own(self.targets)
         return Aims(self.default_targets, policy).with_own(self.targets)
-
-    @property
-    def named_targets(self) -> set[TargetName]:
-        """Which of those the options or the policy ask for, so that they are never eased."""
-        return self.aims.named()
 
     def overrides(self) -> list[str]:
         """What the policy states, and these options have replaced."""

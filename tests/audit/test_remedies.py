@@ -216,7 +216,7 @@ def test_a_target_is_never_looser_than_a_limit_nor_one_that_a_training_refuses()
     ]
     found = {"segregation": 0.33, "exposure_ratio": 0.81, "impact_ratio": 0.99, "list_gap": 0.01}
     assert targets_for(Aims(), failed) == found
-    assert Hybrid(targets=found).named_targets == set(found)
+    assert Hybrid(targets=found).aims.named() == set(found)
     stricter = Aims(policy=Policy(attributes={"c": {"segregation": 0.05, "list_gap": 0.02}}))
     assert targets_for(stricter, failed[:1]) == {"segregation": 0.05}
 
