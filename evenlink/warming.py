@@ -9,6 +9,7 @@ from evenlink.audit import audit, check_lists
 from evenlink.compute import threads
 from evenlink.graph.graph import Graph
 from evenlink.methods import spectral
+from evenlink.methods.hybrid.method import Hybrid
 from evenlink.methods.hybrid.sharded_product import Factor, column_block
 from evenlink.methods.hybrid.walks import Walks
 from evenlink.methods.spectral.method import Spectral
@@ -31,9 +32,12 @@ def warm_up() -> None:
     shop = Graph.from_edges(
         ((i, i * step % 7) for i in range(64) for step in (1, 2, 3)), "bipartite"
     )
-    timed = Graph.from_indices(
-        shop.sides, *shop.edges(), {"time": np.arange(float(shop.edge_count))}
-    )
+    # Every pair comes twice. Users come one after another in `ordered`, so it cannot be cut.
+    ends = [each.repeat(2) for each in shop.edges()]
+    times = np.arange(2.0 * shop.edge_count)
+    timed = Graph.from_indices(shop.sides, *ends, {"time": times * 37 % len(times)})
+    ordered = Graph.from_indices(shop.sides, *ends, {"time": times})
+    fit(ordered, Hybrid(fair=False))
     shop = timed.with_attributes({"group": {str(i): "ab"[i % 2] for i in range(64)}})
 
     shop = shop.with_catalog({"shelf": {str(i): "ab"[i % 2] for i in range(7)}})
@@ -69,7 +73,9 @@ def _serve(model: Model) -> None:
         for answer in filter(None, answer_nodes(recommender, 0, ["0"], ListRequest(2, scoring))):
             answer.because()
         answer_history(recommender, 0, np.arange(2), ListRequest(2, scoring))
+    recommender.recommend("0", 2, repeats="include")
     if graph.catalogs[-1]:
+        recommender.change(recommender.graph.added([("0", "1", {"time": 0.5})]))
         answer_nodes(recommender, 0, ["0"], ListRequest(2, at_most=("shelf", 1)))
     # Dropping the trained prices takes them off again, as live ones do.
     for targets in Targets(), None:

@@ -14,6 +14,8 @@ from evenlink.graph.graph import Graph
 HALF_LIVES = np.array([0.25, 1.0, 4.0])
 """In time scales. Sets from a quarter to four times these did as well on MovieLens-100k and on
 groceries, since each training weighs them."""
+MOST_REPEATS = 10
+"""No more of one pair's repeats count, so that one keen person cannot raise a node."""
 _QUORUM = 10
 """The clock moves only once this many nodes on each side have, so stray dates cannot move it."""
 _TICKS_PER_SCALE = 16
@@ -33,6 +35,7 @@ class Activity(NamedTuple):
     """The time of its first event, or inf if it has none."""
     pairs: Ints
     events: Ints
+    """With at most `MOST_REPEATS` repeats of each pair."""
 
     @classmethod
     def of(
@@ -137,11 +140,13 @@ def _count(
     births = np.full(nodes, np.inf)
     pairs = np.zeros(nodes, np.int32)
     events = np.zeros(nodes, np.int32)
+    repeats = 0
     for node in range(nodes):
         for event in range(indptr[node], indptr[node + 1]):
             if times[event] >= until:
                 continue
-            events[node] += 1
+            repeats = repeats + 1 if is_repeat[event] else 0
+            events[node] += repeats <= MOST_REPEATS
             if is_repeat[event]:
                 continue
             pairs[node] += 1

@@ -63,6 +63,11 @@ class GrowingTimes:
         place = ascending.searchsorted(time)
         return time in waiting or (place < len(ascending) and bool(ascending[place] == time))
 
+    @property
+    def count(self) -> int:
+        """How many times it has."""
+        return sum(map(len, self._parts))
+
     def add(self, time: float) -> None:
         """Add a time that it lacks."""
         ascending, waiting = self._parts

@@ -11,7 +11,7 @@ from evenlink.arrays import Floats, Ints, Mask
 from evenlink.compute.kernels import kernel
 from evenlink.errors import InvalidInput
 from evenlink.graph.graph import Graph, GraphEvents
-from evenlink.graph.window import window_start
+from evenlink.graph.window import MOST_SHARE, window_start
 
 Pairs = tuple[Ints, Ints]
 """Indices into the first side and the last."""
@@ -144,13 +144,13 @@ def best_split(graph: Graph, rng: np.random.Generator, repeats: bool = False) ->
     return split(graph, rng)
 
 
-def last_window(graph: Graph) -> Holdout:
+def last_window(graph: Graph, most_share: float = MOST_SHARE) -> Holdout:
     """The `cut` on which a model is judged: that of `window_start`.
 
     Raises `TooFewEdges` if the times are no clock that all nodes share, or too few come back.
     """
     events = graph.events()
-    moment = window_start(graph, events)
+    moment = window_start(graph, events, most_share)
     if moment is not None:
         holdout = _cut(graph, events, moment, np.inf)
         if holdout.with_repeats().judges_enough():

@@ -7,7 +7,14 @@ events read again. Either way the counts are what a fresh look would give, so re
 import numpy as np
 
 from evenlink.arrays import Floats, Ints, with_room
-from evenlink.graph.activity import HALF_LIVES, Activity, clock_from, newest_times, quorum
+from evenlink.graph.activity import (
+    HALF_LIVES,
+    MOST_REPEATS,
+    Activity,
+    clock_from,
+    newest_times,
+    quorum,
+)
 from evenlink.graph.edges import Values
 from evenlink.graph.live import LiveGraph
 from evenlink.graph.live_edges import LiveEdges
@@ -72,8 +79,8 @@ class _Tally:
         self._linked = self._quorum = 0
         self._ahead: set[int] = set()
         """The nodes with an event ahead of the clock."""
-        self._arrived: list[tuple[int, float, bool]] = []
-        """The node and the time of each plain event, and whether it was its pair's first."""
+        self._arrived: list[tuple[int, float, int]] = []
+        """The node and the time of each plain event, and how many its pair had before."""
         self._unread: set[int] = set()
         self.may_be_behind = False
         """Whether a change since the clock was last read could have set it back."""
@@ -84,13 +91,13 @@ class _Tally:
         """Whether a quorum has passed the clock."""
         return len(self._ahead) >= self._quorum
 
-    def note(self, node: int, before: Values | None, after: Values | None, repeats: bool) -> None:
+    def note(self, node: int, before: Values | None, after: Values | None, repeats: int) -> None:
         """Hear of a change to one of a node's pairs."""
         time = (after or {}).get("time", np.nan)
         is_first = before is None and not repeats and not np.isnan(time)
-        is_latest = repeats and time > (before or {}).get("time", np.nan)
+        is_latest = repeats > 0 and time > (before or {}).get("time", np.nan)
         if (is_first or is_latest) and not self._edges.base.is_stray(time):
-            self._arrived.append((node, time, is_first))
+            self._arrived.append((node, time, repeats))
         else:
             self._unread.add(node)
 
@@ -112,8 +119,8 @@ class _Tally:
     def catch_up(self, clock: float) -> Ints:
         """Count what it has heard of, and give those nodes."""
         self._make_room()
-        for node, time, is_first in self._arrived:
-            self._add(node, time, is_first, clock)
+        for node, time, repeats in self._arrived:
+            self._add(node, time, repeats, clock)
         if self._unread:
             self._recount(np.fromiter(self._unread, np.int32), clock)
         self.may_be_behind |= bool(self._unread) or quorum(self._linked) != self._quorum
@@ -131,14 +138,14 @@ class _Tally:
         self._recount(np.fromiter(self._ahead, np.int32), clock)
         self._sum_up(clock)
 
-    def _add(self, node: int, time: float, is_first: bool, clock: float) -> None:
+    def _add(self, node: int, time: float, repeats: int, clock: float) -> None:
         faded, births, pairs, events = self.activity
         self._linked += not events[node]
         self._newest[node] = max(self._newest[node], time)
         if time > clock:
             self._ahead.add(node)
-        events[node] += 1
-        if is_first:
+        events[node] += repeats <= MOST_REPEATS
+        if not repeats:
             weights = np.exp2(min(time - clock, 0) / (HALF_LIVES * self._scale))
             faded[node] += weights
             self.totals += weights

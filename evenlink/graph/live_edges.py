@@ -26,8 +26,8 @@ class _Entry(NamedTuple):
 class Watcher(Protocol):
     """Something that keeps up with the pairs."""
 
-    def note(self, node: int, before: Values | None, after: Values | None, repeats: bool) -> None:
-        """One of a node's pairs was set. `repeats` says whether it now has earlier times."""
+    def note(self, node: int, before: Values | None, after: Values | None, repeats: int) -> None:
+        """One of a node's pairs was set. It now has `repeats` times before its latest."""
 
 
 class LiveEdges:
@@ -74,7 +74,9 @@ class LiveEdges:
         self._changes.setdefault(node, {})[other] = entry
         if self.watchers:
             for watcher in self.watchers:
-                watcher.note(node, before.values, values, entry.earlier is not None)
+                watcher.note(
+                    node, before.values, values, entry.earlier.count if entry.earlier else 0
+                )
         return before.values is not None
 
     def neighbours(self, node: int) -> Ints:

@@ -10,19 +10,19 @@ from evenlink.graph.graph import Graph, GraphEvents
 _USUAL_SECONDS = 14 * 86_400
 _ENOUGH_LISTS = 1000
 """With this many, the standard error of nDCG is a twentieth to a tenth of its value."""
-_MOST_SHARE = 0.2
+MOST_SHARE = 0.2
 """The window holds no more of the events, as in a random split, unless one moment has more."""
 _GROWTH = 1.25
 _SAMPLED_HISTORIES = 2000
 
 
-def window_start(graph: Graph, events: GraphEvents) -> float | None:
+def window_start(graph: Graph, events: GraphEvents, most_share: float) -> float | None:
     """The start of the last two weeks, or of as many more events as it takes to judge enough lists.
 
     It is None if the times only order each history, or if most events share the last one.
     """
     times = events.times
-    limit = np.quantile(times, 1 - _MOST_SHARE, method="lower")
+    limit = np.quantile(times, 1 - most_share, method="lower")
     late = np.flatnonzero(times > limit if limit < times.max() else times == limit)
     if 2 * len(late) > len(times) or _only_orders(graph):
         return None

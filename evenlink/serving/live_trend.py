@@ -6,7 +6,7 @@ import numpy as np
 
 from evenlink.arrays import Floats, Ints
 from evenlink.graph.live_activity import LiveActivity
-from evenlink.model.components.trend import Trend, paces_of, trend_features
+from evenlink.model.components.trend import Trend, paces_of
 from evenlink.model.model import Model
 
 _LEAST_RISE = 0.25
@@ -54,8 +54,7 @@ class LiveTrend:
             # A newcomer's prior follows its present degree, and a trained node's does not.
             is_trained = rows < len(self._degrees)
             degrees = np.where(is_trained, self._degrees.take(rows, mode="clip"), own.pairs)
-            features = trend_features(own, degrees, paces, activity.clock, activity.scale)
-            terms[rows] = self._trend.terms(self._side, features)
+            terms[rows] = self._trend.terms(self._side, own, degrees, paces, activity.clock)
             drift = self.drift._replace(present=terms)
             self.drift = drift._replace(risers=self._risers(drift, rows[is_trained]))
 

@@ -27,10 +27,11 @@ SCORINGS = [Scoring(), Scoring(blend=0.4), Scoring(prior="parity")]
 
 
 def with_events(graph):
-    """With times, weights and a catalogue."""
+    """With times, repeats, weights and a catalogue."""
     rng = np.random.default_rng(0)
-    columns = {name: rng.integers(1, 9, graph.edge_count) * 1.0 for name in ("time", "weight")}
-    graph = Graph.from_indices(graph.sides, *graph.edges(), columns, graph.is_directed)
+    ends = [np.append(each, each[::5]) for each in graph.edges()]
+    columns = {name: rng.integers(1, 9, len(ends[0])) * 1.0 for name in ("time", "weight")}
+    graph = Graph.from_indices(graph.sides, *ends, columns, graph.is_directed)
     items = graph.sides[-1].ids.names
     return graph.with_catalog({"shelf": {item: f"s{i % 5}" for i, item in enumerate(items)}})
 

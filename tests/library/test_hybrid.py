@@ -186,9 +186,9 @@ def test_the_weights_are_the_softmaxs_optimum_and_a_useless_signal_is_left_out()
     truth = (chosen == chosen.max(axis=1, keepdims=True)).ravel()
     zeros = np.zeros(cases * size)
     case = np.arange(cases).repeat(size)
-    examples = Examples(
-        case, truth, zeros, zeros, zeros, affinity, np.zeros((len(case), 3)), signals
-    )
+    degrees, none = np.zeros((len(case), 3)), np.zeros((len(case), 0))
+    roles = np.zeros_like(case)
+    examples = Examples(case, roles, truth, *[zeros] * 3, affinity, degrees, none, signals, none)
     found = mixing.fit_mixture(examples, [1, 1])
     (scales, coefficients), dropped = found.responses
     features = np.column_stack([affinity, np.arcsinh(signals[:, :1] / scales)])

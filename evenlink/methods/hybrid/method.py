@@ -10,21 +10,23 @@ from pydantic import Field
 
 from evenlink.arrays import Floats
 from evenlink.graph.graph import Graph
-from evenlink.graph.holdout import Holdout, TooFewEdges, split
 from evenlink.methods.debayes.method import ConditionalEmbedding
 from evenlink.methods.hybrid import tables
 from evenlink.methods.hybrid.degree_terms import DegreeTerms
 from evenlink.methods.hybrid.ease import Ease, most_linked
-from evenlink.methods.hybrid.examples import Cases, examples, held_out_cases, next_event_cases
+from evenlink.methods.hybrid.examples import examples
 from evenlink.methods.hybrid.follow_backs import FollowBacks
 from evenlink.methods.hybrid.mixing import Mixture, fit_mixture
 from evenlink.methods.hybrid.neighbours import Channel, Neighbours
 from evenlink.methods.hybrid.paths import Paths
 from evenlink.methods.hybrid.properties import Properties
 from evenlink.methods.hybrid.sharded_product import PathTable
+from evenlink.methods.hybrid.trials import CutTrial, Trial, trial_of
 from evenlink.methods.hybrid.walks import Walks
-from evenlink.model.component import Component
+from evenlink.model.component import Component, no_rows
 from evenlink.model.components.priors import Priors
+from evenlink.model.components.repeats import Repeats
+from evenlink.model.components.trend import Trend
 from evenlink.model.method import Fit, Training, Validation
 from evenlink.model.model import Model
 from evenlink.model.targets import DEFAULT_TARGETS
@@ -35,11 +37,6 @@ Builder = Callable[[Graph], Paths]
 
 # All of these were set during development: see docs/accuracy.md. The weights that each training
 # fits choose among the channels, so no one decay has to suit a graph.
-_HELD_SHARE = 0.12
-_MOST_HELD_EVENTS = 5
-_CASES = 2000, 500
-"""How many histories the weights are fitted on, for each listing side."""
-_NEXT_EVENT_CASES = 5000
 _EFFORT = 0.6
 """The embedding is only one of the signals, so it gets this share of DeBayes' sweeps."""
 _FADING = [Channel(decay=0.85), Channel(decay=0.6)]
@@ -81,32 +78,38 @@ class Hybrid(Training):
 
     def fit(self, graph: Graph, progress: Progress) -> Fit:
         rng = np.random.default_rng(self.seed)
-        holdout = _hold_out(graph, rng)
+        trial = trial_of(graph, rng)
         progress("fitting the priors", 0)
-        trial = self._embedded(holdout.train, step_of(progress, 0.05, 0.5))
+        tried = self._embedded(trial.train, step_of(progress, 0.05, 0.5))
 
         sides = range(len(graph.sides))
         builders = [_builders(graph, side) for side in sides]
         progress("finding paths", 0.5)
-        paths = [[build(holdout.train) for build in own] for own in builders]
+        paths = [[build(trial.train) for build in own] for own in builders]
         progress("weighing the signals", 0.65)
         mixtures = [
             fit_mixture(
-                examples(trial, side, paths[side], _cases(graph, holdout, side, rng)),
+                examples(tried, side, paths[side], trial.batches(side, rng), trial.scale),
                 [len(each.decays) for each in paths[side]],
                 kept=sum(isinstance(each, FollowBacks) for each in paths[side]),
+                absent_share=trial.absent_share(),
             )
             for side in sides
         ]
-        validated = _mixed(trial, mixtures, lambda side, number: paths[side][number])
-        if not len(holdout.keys):
-            return Fit(_with_properties(replace(trial, components=validated), rng))
+        validated = _mixed(tried, trial, mixtures, lambda side, number: paths[side][number])
+        if trial.train is graph:
+            return Fit(_with_properties(replace(tried, components=validated), rng))
 
-        whole = self._embedded(graph, step_of(progress, 0.75, 0.85), start=trial)
+        whole = self._embedded(graph, step_of(progress, 0.75, 0.85), start=tried)
         progress("finding paths", 0.85)
-        components = _mixed(whole, mixtures, lambda side, number: builders[side][number](graph))
+        components = _mixed(
+            whole, trial, mixtures, lambda side, number: builders[side][number](graph)
+        )
         components = _with_properties(replace(whole, components=components), rng)
-        return Fit(components, Validation(holdout, validated, trial.components))
+        if not len(trial.holdout.keys):
+            # Only repeats were held out, which say nothing of what targets cost.
+            return Fit(components)
+        return Fit(components, Validation(trial.holdout, validated, tried.components))
 
     def _embedded(self, graph: Graph, progress: Progress, start: Model | None = None) -> Model:
         """What DeBayes gives, or CNE if the model is plain."""
@@ -122,22 +125,6 @@ class Hybrid(Training):
             effort=_EFFORT,
         )
         return Model(self, graph, [priors, embedding])
-
-
-def _hold_out(graph: Graph, rng: np.random.Generator) -> Holdout:
-    """A graph with no edge to spare holds out none, and gets the usual weights."""
-    try:
-        if graph.sides[0].times is None:
-            return split(graph, rng, _HELD_SHARE)
-        return split(graph, rng, _HELD_SHARE, "history", _MOST_HELD_EVENTS)
-    except TooFewEdges:
-        return Holdout(graph, np.empty(0, np.int64))
-
-
-def _cases(graph: Graph, holdout: Holdout, side: int, rng: np.random.Generator) -> Cases:
-    if side == 0 and graph.sides[0].times is not None and len(holdout.keys):
-        return next_event_cases(graph, holdout, _NEXT_EVENT_CASES, rng)
-    return held_out_cases(holdout, side, _CASES[side], rng)
 
 
 def _builders(graph: Graph, side: int) -> list[Builder]:
@@ -175,7 +162,7 @@ def _neighbours(name: str, table: Callable[[Graph], PathTable], channels: list[C
 
 
 def _mixed(
-    embedded: Model, mixtures: Sequence[Mixture], path: Callable[[int, int], Paths]
+    embedded: Model, trial: Trial, mixtures: Sequence[Mixture], path: Callable[[int, int], Paths]
 ) -> list[Component]:
     """All components under the fitted weights. `path(side, number)` gives one that was kept."""
     priors = embedded.find(Priors)
@@ -189,7 +176,7 @@ def _mixed(
             return replace(found, affinity=mixtures[side].affinity)
         return found
 
-    return [
+    components: list[Component] = [
         replace(priors, group_weights=[each.groups for each in mixtures]),
         replace(embedded.embedding, weights=[each.affinity for each in mixtures]),
         DegreeTerms.of(embedded.graph, priors, listing, listed),
@@ -199,6 +186,17 @@ def _mixed(
             for number, response in enumerate(mixture.responses)
             if response
         ),
+    ]
+    graph = embedded.graph
+    if trial.scale is None:
+        return components
+    is_cut = isinstance(trial, CutTrial)
+    if is_cut:
+        components.append(Trend.of(graph, trial.scale, [each.trend for each in mixtures[::-1]]))
+    return components + [
+        Repeats(no_rows(graph), side, trial.scale, is_cut, *mixture.repeats)
+        for side, mixture in enumerate(mixtures)
+        if mixture.repeats
     ]
 
 

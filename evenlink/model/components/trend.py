@@ -1,15 +1,14 @@
 """A term for how much and how lately a listed node has been taken up."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
 from evenlink.arrays import Floats, Ints
 from evenlink.graph.activity import HALF_LIVES, Activity, clock_of
 from evenlink.graph.graph import Graph
-from evenlink.model.component import Placer, Restriction
+from evenlink.model.component import Placer
 from evenlink.model.components.node_terms import NodeTerms
 from evenlink.model.query import Rows
 
@@ -31,48 +30,51 @@ class Trend(NodeTerms, kind="trend"):
     """The graph's `time_scale`, the unit of all half-lives."""
     weights: list[list[float]]
     """For each listed side, the weights of `trend_features`."""
+    records: list[list[float]]
+    """For each side, the highest of the quickest faded counts at training, and that one's pace."""
 
     @classmethod
     def of(cls, graph: Graph, scale: float, weights: list[list[float]]) -> "Trend":
         """The terms of all the graph's nodes under these weights."""
-        return cls((), "", "trend", scale, weights)._on(graph)
+        clock = clock_of(graph, scale)
+        rows, records = [], []
+        for side, own in enumerate(weights):
+            listed = graph.listed(graph.other_side(side))
+            activity = Activity.of_all(listed, clock, scale)
+            paces = paces_of(activity.faded.sum(axis=0), len(listed.indices))
+            features = trend_features(activity, listed.degrees, paces, clock, scale)
+            rows.append({"trend": _weighed(features, own).astype(np.float32)})
+            records.append([float(activity.faded[:, 0].max()), float(paces[0])])
+        return cls(tuple(rows), "", "trend", scale, weights, records)
 
-    def terms(self, side: int, features: Floats) -> Floats:
-        """For nodes of this side."""
-        # This is no matrix product, since one may round a row differently among other rows.
-        return np.asarray((features * self.weights[side]).sum(axis=1), np.float32)
+    def terms(
+        self, side: int, activity: Activity, degrees: Ints, paces: Floats, clock: float
+    ) -> Floats:
+        """The present terms of some nodes of this side.
+
+        No weight was fitted to a hit that outdoes all that training saw. Past that record, which
+        grows with the graph's pace, a node's odds grow in proportion to its count.
+        """
+        features = trend_features(activity, degrees, paces, clock, self.scale)
+        count, pace = self.records[side]
+        record = count * max(paces[0] / pace, 1) + 1
+        surges = np.log(np.maximum(activity.faded[:, 0] / record, 1))
+        return np.asarray(_weighed(features, self.weights[side]) + surges, np.float32)
 
     def placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> Placer:
         # A newcomer's term comes from the live graph, as every other node's does.
         return lambda newcomers: {}
 
-    def restricted(self, kept: Restriction) -> Self:
-        return self._on(kept.after)
 
-    def _on(self, graph: Graph) -> Self:
-        rows = [{"trend": np.zeros(len(side), np.float32)} for side in graph.sides]
-        # An erasure may have left no edge with a time.
-        if graph.sides[0].times is not None:
-            clock = clock_of(graph, self.scale)
-            for side, own in enumerate(rows):
-                listed = graph.listed(graph.other_side(side))
-                activity = Activity.of_all(listed, clock, self.scale)
-                own["trend"] = self.terms(
-                    side, features_of_all(activity, listed.degrees, clock, self.scale)
-                )
-        return replace(self, rows=tuple(rows))
+def _weighed(features: Floats, weights: list[float]) -> Floats:
+    # This is no matrix product, since one may round a row differently among other rows.
+    return np.asarray((features * weights).sum(axis=1))
 
 
 def paces_of(totals: Floats, edges: int) -> Floats:
     """For each half-life, the faded count that a usual node has for each of its trained edges."""
     paces = np.maximum(totals / max(edges, 1), 1e-12)
     return np.asarray(np.exp2(np.rint(np.log2(paces) * _PACES_PER_DOUBLING) / _PACES_PER_DOUBLING))
-
-
-def features_of_all(activity: Activity, degrees: Ints, clock: float, scale: float) -> Floats:
-    """`trend_features` for all nodes of a side, whose pace is then their own."""
-    paces = paces_of(activity.faded.sum(axis=0), int(degrees.sum()))
-    return trend_features(activity, degrees, paces, clock, scale)
 
 
 def trend_features(

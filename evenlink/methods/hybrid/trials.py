@@ -1,0 +1,200 @@
+"""What a training holds out, and the cases that it makes of that."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from evenlink.arrays import Floats, Ints
+from evenlink.graph.activity import Activity, clock_of, newest_times, tick_after, time_scale
+from evenlink.graph.graph import Graph
+from evenlink.graph.holdout import (
+    Holdout,
+    TooFewEdges,
+    among,
+    edge_keys,
+    last_window,
+    pair_keys,
+    split,
+)
+from evenlink.methods.hybrid.cases import (
+    Cases,
+    Role,
+    Visits,
+    cases_at,
+    held_out_cases,
+    owners_of,
+)
+from evenlink.model.components.trend import paces_of, trend_features
+
+# These were set during development: see docs/accuracy.md.
+_HELD_SHARE = 0.12
+_MOST_VISITS = 5
+"""No history gives more cases than this."""
+_CASES = 2000, 500
+"""How many histories the weights are fitted on, for each listing side."""
+_VISIT_CASES = 5000
+"""How many single visits they are fitted on. After a cut, half are from the window."""
+_MOST_IN_WINDOW = 0.1
+"""Of a small graph's events. With an audit's fifth, the parts were too stale to weigh the trend:
+MovieLens-100k's next 30 days fell from .21 to .19."""
+_REPLAY_STEPS = 8
+"""The window is replayed in so many steps, each with the trend as it stood at its start."""
+
+
+class Batch(NamedTuple):
+    """Cases that share one state of the listed nodes."""
+
+    cases: Cases
+    trend: Floats | None = None
+    """Each listed node's `trend_features`, in a graph that was cut."""
+    repeat_rates: Floats | None = None
+    """Each one's, if the cases have a `past`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Edges held out at random. A graph with none to spare gets the usual weights."""
+
+    whole: Graph
+    holdout: Holdout
+    train: Graph
+    """What the parts are built from, before they are weighed."""
+    scale: float | None
+    """The whole graph's `time_scale`, if it has times."""
+
+    def batches(self, side: int, rng: np.random.Generator) -> Iterator[Batch]:
+        """The cases for the lists of one side."""
+        yield Batch(held_out_cases(self.holdout, side, _CASES[side], rng))
+
+    def absent_share(self) -> float:
+        """The share of the first side that was not seen after the cut."""
+        return 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class HistoryTrial(Trial):
+    """Each history's last events are held out, since times that only order them allow no cut."""
+
+    def batches(self, side: int, rng: np.random.Generator) -> Iterator[Batch]:
+        if side:
+            yield from super().batches(side, rng)
+            return
+        graph = self.whole
+        train = self.train.sides[0]
+        assert train.times is not None
+        nodes = rng.permutation(np.flatnonzero(train.degrees))[:_VISIT_CASES]
+        visits = Visits.of(graph, 0, nodes)
+        is_held = visits.times > newest_times(train.indptr, train.times)[visits.nodes]
+        visits = visits.where(np.flatnonzero(is_held)[:_VISIT_CASES])
+        cases = cases_at(Role.NEXT, graph, 0, visits.nodes, visits.times)
+        rates = Activity.of_all(self.train.listed(0), 0, 1).repeat_rates if cases.past else None
+        yield Batch(cases._replace(clocks=np.full(len(cases.nodes), np.nan)), None, rates)
+
+
+@dataclass(frozen=True, eq=False)
+class CutTrial(Trial):
+    """All from one moment on is held out, and so are the last visits of some who never return.
+
+    Without those, the weights would know little of what follows within a visit or two.
+    """
+
+    scale: float
+    present: tuple[Ints, ...]
+    """For each side, the nodes with an event in the window."""
+    last_visits: Visits
+
+    @classmethod
+    def of(cls, graph: Graph, scale: float, rng: np.random.Generator) -> "CutTrial":
+        """Raises `TooFewEdges` if the graph cannot be cut."""
+        holdout = last_window(graph, _MOST_IN_WINDOW)
+        assert holdout.window
+        present = []
+        for side in graph.sides:
+            assert side.times is not None
+            present.append(np.unique(side.owners()[side.times >= holdout.window[0]]))
+        absent = np.setdiff1d(np.flatnonzero(graph.sides[0].degrees), present[0])
+        visits = _last_visits(graph, rng.permutation(absent)[:_VISIT_CASES], _VISIT_CASES // 2)
+        is_held = among(edge_keys(holdout.train), _pairs_begun(graph, visits))
+        train = holdout.train.with_edges(~is_held)
+        return cls(graph, holdout, train, scale, tuple(present), visits)
+
+    def absent_share(self) -> float:
+        return 1 - len(self.present[0]) / len(self.whole.sides[0])
+
+    def batches(self, side: int, rng: np.random.Generator) -> Iterator[Batch]:
+        assert self.holdout.window
+        graph, moment = self.whole, self.holdout.window[0]
+        clock = clock_of(self.train, self.scale)
+        at_cut = self._state(
+            side, Activity.of_all(self.train.listed(side), clock, self.scale), clock
+        )
+        present = rng.permutation(self.present[side])
+        nodes = present[self.train.sides[side].degrees[present] > 0][: _CASES[side]]
+        cases = cases_at(Role.HELD_OUT, graph, side, nodes, np.full(len(nodes), moment))
+        yield Batch(cases, *at_cut)
+        if side == 0:
+            last = self.last_visits
+            yield Batch(cases_at(Role.LAST, graph, 0, last.nodes, last.times), *at_cut)
+            yield from self._replay(present[:_VISIT_CASES], moment, rng)
+
+    def _replay(self, nodes: Ints, start: float, rng: np.random.Generator) -> Iterator[Batch]:
+        """Some of the window's visits in turn, each with all that had happened by then."""
+        graph = self.whole
+        visits = Visits.of(graph, 0, nodes)
+        visits = visits.where((visits.times >= start) & (visits.earlier > 0))
+        visits = visits.where(np.lexsort((rng.random(len(visits.nodes)), visits.nodes)))
+        # Everyone's first pick comes before anyone's second.
+        picks = np.arange(len(visits.nodes)) - visits.nodes.searchsorted(visits.nodes)
+        order = np.lexsort((rng.random(len(picks)), picks))[: _VISIT_CASES // 2]
+        visits = visits.where(order[picks[order] < _MOST_VISITS])
+        events = graph.listed(0).events()
+        for step in np.array_split(np.argsort(visits.times, kind="stable"), _REPLAY_STEPS):
+            if len(step):
+                own = visits.where(step)
+                clock = tick_after(own.times[0], self.scale)
+                activity = Activity.of(events, clock, self.scale, until=own.times[0])
+                cases = cases_at(Role.NEXT, graph, 0, own.nodes, own.times)
+                yield Batch(cases, *self._state(0, activity, clock))
+
+    def _state(self, side: int, activity: Activity, clock: float) -> tuple[Floats, Floats]:
+        degrees = self.train.listed(side).degrees
+        paces = paces_of(activity.faded.sum(axis=0), int(degrees.sum()))
+        features = trend_features(activity, degrees, paces, clock, self.scale)
+        return features.astype(np.float32), activity.repeat_rates
+
+
+def trial_of(graph: Graph, rng: np.random.Generator) -> Trial:
+    """The first way of holding out that the graph allows."""
+    scale = None
+    if graph.sides[0].times is not None:
+        scale = time_scale(graph)
+        with suppress(TooFewEdges):
+            return CutTrial.of(graph, scale, rng)
+        with suppress(TooFewEdges):
+            holdout = split(graph, rng, _HELD_SHARE, "history", _MOST_VISITS)
+            return HistoryTrial(graph, holdout, holdout.train, scale)
+    try:
+        holdout = split(graph, rng, _HELD_SHARE)
+    except TooFewEdges:
+        holdout = Holdout(graph, np.empty(0, np.int64))
+    return Trial(graph, holdout, holdout.train, scale)
+
+
+def _last_visits(graph: Graph, nodes: Ints, most: int) -> Visits:
+    """The last few visits of the first of these nodes, until there are about `most`."""
+    visits = Visits.of(graph, 0, nodes)
+    held = np.clip(np.rint(_HELD_SHARE * (visits.earlier + 1 + visits.later)), 1, _MOST_VISITS)
+    visits = visits.where((visits.later < held) & (visits.earlier > 0))
+    # A node's visits are taken or left together.
+    return visits.where(np.arange(len(visits.nodes)) + visits.later < most)
+
+
+def _pairs_begun(graph: Graph, visits: Visits) -> Ints:
+    """The ascending `pair_keys` of the pairs whose first event was at one of these visits."""
+    events = graph.sides[0].events(visits.nodes)
+    visit = owners_of(events)
+    begun = (events.times == visits.times[visit]) & ~events.is_repeat
+    return np.unique(pair_keys(graph, visits.nodes[visit[begun]], events.indices[begun]))
