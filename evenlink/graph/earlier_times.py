@@ -60,8 +60,7 @@ class GrowingTimes:
 
     def __contains__(self, time: float) -> bool:
         ascending, waiting = self._parts
-        place = ascending.searchsorted(time)
-        return time in waiting or (place < len(ascending) and bool(ascending[place] == time))
+        return time in waiting or (len(ascending) > 0 and _is_among(time, ascending))
 
     @property
     def count(self) -> int:
@@ -69,7 +68,9 @@ class GrowingTimes:
         return sum(map(len, self._parts))
 
     def add(self, time: float) -> None:
-        """Add a time that it lacks."""
+        """Add a time, unless it is there."""
+        if time in self:
+            return
         ascending, waiting = self._parts
         waiting.add(time)
         if len(waiting) > 16 + len(ascending) // 8:
@@ -82,3 +83,7 @@ class GrowingTimes:
             times = np.append(times, tuple(waiting))
             times.sort(kind="stable")
         return times[: times.searchsorted(latest)]
+
+
+def _is_among(time: float, ascending: Floats) -> bool:
+    return bool(time <= ascending[-1] and ascending[ascending.searchsorted(time)] == time)

@@ -296,10 +296,6 @@ class Graph:
         once = self._once()
         return side.owners()[once], side.indices[once]
 
-    def edge_columns(self) -> dict[str, Floats]:
-        """The edges' values as they were given, NaN where unknown, in the order of `edges`."""
-        return taken(self.sides[0].edge_columns, self._once())
-
     def edge_table(self) -> EdgeTable:
         """The first side's table with each edge once, in the order of `edges`."""
         once = self._once()
@@ -310,9 +306,8 @@ class Graph:
 
         Example:
             >>> from evenlink import Graph
-            >>> import pyarrow as pa
             >>> log = {"user": ["ana"] * 3, "item": ["tea", "mug", "tea"], "time": [1, 2, 3]}
-            >>> events = Graph.from_edges(pa.table(log), "bipartite").events()
+            >>> events = Graph.from_edges(log, "bipartite").events()
             >>> events.targets.tolist(), events.times.tolist(), events.is_repeat.tolist()
             ([0, 1, 1], [2.0, 1.0, 3.0], [False, False, True])
         """

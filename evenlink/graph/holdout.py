@@ -171,9 +171,8 @@ def cut(graph: Graph, moment: float, until: float = np.inf) -> Holdout:
         moment: In Unix seconds, like `until`.
 
     Example:
-        >>> import pyarrow as pa
         >>> log = {"user": [*"abab"], "item": ["tea", "jam", "jam", "jam"], "time": [1, 2, 3, 4]}
-        >>> holdout = cut(Graph.from_edges(pa.table(log), "bipartite"), 3)
+        >>> holdout = cut(Graph.from_edges(log, "bipartite"), 3)
         >>> holdout.train.edge_count, len(holdout.keys), len(holdout.repeats)
         (2, 1, 1)
     """

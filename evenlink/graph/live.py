@@ -166,18 +166,14 @@ class LiveGraph:
             if self._as_edge_or_seen(values) == (None, None):
                 changes.append(pair._replace(value=None))
             else:
-                each = [{**values, "time": time} for time in sorted(times[pair])] or [values]
-                changes += map(pair.with_edge_values, each)
+                each = [{**values, "time": time} for time in sorted(times.get(pair, ()))]
+                changes += map(pair.with_edge_values, each or (values,))
         return changes
 
     def edge_values(self, change: Change) -> Values | None:
         """The present values of the edge or seen pair that a change names, or None."""
-        side = self.sides[change.side]
         u, v = self._ends(change)
-        if u < 0 or v < 0:
-            return None
-        values = side.edges.get(u, v)
-        return side.seen.get(u, v) if values is None and self.seen_count else values
+        return None if u < 0 or v < 0 else self._values(change.side, u, v)
 
     def described(
         self, side: int, nodes: Mapping[str, Mapping[str, Any] | None], public: Sequence[str] = ()
@@ -310,9 +306,16 @@ class LiveGraph:
         others = self.sides[self.other_side(change.side)]
         return self.sides[change.side].index(change.node), others.index(change.other)
 
+    def _values(self, s: int, u: int, v: int) -> Values | None:
+        side = self.sides[s]
+        values = side.edges.get(u, v)
+        return side.seen.get(u, v) if values is None and self.seen_count else values
+
     def _earlier(self, s: int, u: int, v: int) -> GrowingTimes | None:
         """The other times of an edge or seen pair."""
-        return self.sides[s].edges.earlier(u, v) or self.sides[s].seen.earlier(u, v)
+        side = self.sides[s]
+        earlier = side.edges.earlier(u, v)
+        return side.seen.earlier(u, v) if earlier is None and self.seen_count else earlier
 
     def _holds_pair(self, change: Change) -> bool:
         edge, seen = self._as_edge_or_seen(change.edge_values())
@@ -320,31 +323,31 @@ class LiveGraph:
         now = self.edge_values(change)
         if not now or not wanted or now.get("weight") != wanted.get("weight"):
             return now == wanted
-        if change.time and now == wanted:
-            return True
+        if change.time and not wanted["time"] < now.get("time", -np.inf):
+            return now == wanted
         earlier = self._earlier(change.side, *self._ends(change))
         if not change.time:
             return now == wanted and not earlier
         return earlier is not None and wanted["time"] in earlier
 
-    def _with_event(self, change: Change) -> tuple[Values | None, GrowingTimes | None]:
-        """The values that a change leaves its pair with, and the pair's other times."""
+    def _with_event(
+        self, change: Change, u: int, v: int
+    ) -> tuple[Values | None, GrowingTimes | None]:
+        """The values that a change leaves the pair (u, v) with, and the pair's other times."""
         values = change.edge_values()
-        now = self.edge_values(change) if change.time else None
+        now = self._values(change.side, u, v) if change.time else None
         if not values or not now or "time" not in now:
             return values, None
-        earlier = self._earlier(change.side, *self._ends(change))
-        older, latest = sorted((now["time"], values["time"]))
+        earlier = self._earlier(change.side, u, v)
         if self.base.sides[0].is_stray(now["time"]):
             # A stray time gives way to the latest of the right ones.
             times = np.union1d(earlier.below(np.inf) if earlier else [], values["time"])
-            return {**values, "time": float(times[-1])}, GrowingTimes(
-                times[:-1]
-            ) if earlier else None
+            rest = GrowingTimes(times[:-1]) if len(times) > 1 else None
+            return {**values, "time": float(times[-1])}, rest
+        older, latest = sorted((now["time"], values["time"]))
         if older < latest:
             earlier = earlier or GrowingTimes(NO_EARLIER_TIMES.times)
-            if older not in earlier:
-                earlier.add(older)
+            earlier.add(older)
         return {**values, "time": latest}, earlier
 
     def _as_edge_or_seen(self, values: Values | None) -> tuple[Values | None, Values | None]:
@@ -383,7 +386,7 @@ class LiveGraph:
             case "edge":
                 u = side.admit(node)
                 v = opposite.admit(other)
-                self._set_pair(s, u, v, *self._with_event(change))
+                self._set_pair(s, u, v, *self._with_event(change, u, v))
                 touched[s].add(u)
                 touched[self.other_side(s)].add(v)
             case "label":

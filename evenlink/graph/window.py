@@ -66,4 +66,5 @@ def _only_orders(graph: Graph) -> bool:
     lengths = np.bincount(owners)
     lasts = steps[lengths.cumsum() - 1]
     counts_events = (lasts + 1 == lengths) & (lengths < len(moments))
-    return 2 * np.count_nonzero(counts_events & (lengths > 1)) > np.count_nonzero(lengths > 1)
+    has_order = lengths > 1
+    return bool(2 * np.count_nonzero(counts_events & has_order) > np.count_nonzero(has_order))

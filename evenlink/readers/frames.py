@@ -63,7 +63,8 @@ def _as_arrow(data: Any, has_lists: bool) -> pa.Table:
     if sparse.issparse(data):
         return _from_matrix(sparse.coo_array(data))
     if isinstance(data, Mapping):
-        return _from_dicts(data, has_lists)
+        is_by_node = all(hasattr(column, "items") for column in data.values())
+        return _from_dicts(data, has_lists) if is_by_node else _from_columns(data)
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
@@ -102,6 +103,16 @@ def _from_pairs(pairs: Iterable[Sequence[Any]]) -> pa.Table:
         )
     ends = [_text_array((pair[end] for pair in rows), False) for end in (0, 1)]
     return pa.table(ends, ["source", "target"])
+
+
+def _from_columns(data: Mapping[str, Sequence[Any]]) -> pa.Table:
+    try:
+        return pa.table(dict(data))
+    except (pa.ArrowInvalid, TypeError) as error:
+        raise InvalidInput(
+            "each column of a dict must be a list, all of one length, whose values have one type: "
+            f"{error.args[-1]}"
+        ) from None
 
 
 def _from_dicts(data: ByNode, has_lists: bool) -> pa.Table:

@@ -55,6 +55,31 @@ def test_changes_acknowledged_while_edges_arrive_survive_them(idle, stepper, com
     assert uploads(stepper, remote) == []
 
 
+@pytest.mark.parametrize("compacted", [False, True])
+def test_events_acknowledged_while_edges_arrive_join_those_of_the_file(idle, stepper, compacted):
+    def timed(*rows):
+        return [("source", "target", "time"), *((u, v, 10**9 + n) for u, v, n in rows)]
+
+    def send(*rows, remove=()):
+        head, *events = timed(*rows)
+        add = [dict(zip(head, event, strict=True)) for event in events]
+        answer(remote.post("edges", add=add, remove=list(remove)))
+
+    def meanwhile():
+        send(("a", "b", 1), ("a", "b", 5), remove=[["c", "d"]])
+        send(("c", "d", 6))
+        if compacted:
+            assert len(compact(stepper, remote)) == 4
+
+    remote = idle.upload(PATH)
+    answer(remote.upload("edges", timed(("a", "b", 1), ("a", "b", 2), ("b", "c", 2))))
+    send(("a", "b", 3))
+    rows = timed(("a", "b", 4), ("a", "b", 9), ("c", "d", 4), ("c", "d", 9))
+    answer(put_slowly(stepper, remote, "edges", rows, meanwhile))
+    found = [[*(row["earlier_times"] or ()), row["time"]] for row in remote.rows("edges")]
+    assert [[time - 10**9 for time in times] for times in found] == [[1, 4, 5, 9], [6]]
+
+
 @pytest.mark.parametrize("route", ["attributes", "catalog"])
 def test_values_acknowledged_while_a_table_arrives_survive_it(idle, stepper, route):
     remote = idle.upload(PATH)

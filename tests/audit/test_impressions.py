@@ -126,7 +126,7 @@ def test_uptake_counts_the_places_that_an_edge_followed(graph):
     names = [side.ids.names for side in base.sides]
     later = {
         (names[0][u], names[1][v])
-        for u, v, time in zip(*base.edges(), base.edge_columns()["time"], strict=True)
+        for u, v, time in zip(*base.edges(), base.edge_table().edge_columns["time"], strict=True)
         if time > NOON
     }
     attributes = judged(graph, rows).judged.attributes

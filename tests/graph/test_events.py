@@ -3,9 +3,9 @@
 from collections import defaultdict
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
+from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import NodeTable
 from evenlink.graph.earlier_times import GrowingTimes
 from evenlink.graph.graph import Graph
@@ -75,7 +75,7 @@ def test_every_distinct_time_is_kept_through_each_change_of_form(kind, seed):
 
 def test_a_graph_without_repeats_stores_nothing_more():
     log = {"user": ["ana", "ana", "bo"], "item": ["tea"] * 3, "time": [5, 5, 6]}
-    graph = Graph.from_edges(pa.table(log), "bipartite")
+    graph = Graph.from_edges(log, "bipartite")
     assert graph.sides[0].counts.tolist() == [1, 1]
     assert not any("earlier" in name for name in pack_graph(graph).arrays)
 
@@ -112,7 +112,7 @@ def test_a_cut_tells_new_pairs_from_repeats_among_the_nodes_that_were_there(kind
 
 def test_a_cut_does_not_know_what_was_disliked_later():
     log = {"user": ["ana"] * 3, "item": ["a", "b", "c"], "time": [1, 2, 3], "weight": [5, 1, 1]}
-    graph = Graph.from_edges(pa.table(log), "bipartite", min_weight=3)
+    graph = Graph.from_edges(log, "bipartite", min_weight=3)
     assert graph.before(3).seen.sides[1].ids.names == ["b"]
     assert graph.before(2).seen is None
 
@@ -175,3 +175,9 @@ def test_a_stray_time_gives_way_to_the_right_ones():
     live = LiveGraph(from_events(rows, "bipartite"))
     live.apply(live.added([("u", "a", {"time": 0.9e9})]))
     assert times_by_pair(live.snapshot())["u", "a"] == [0.9e9, 1e9]
+
+
+@pytest.mark.parametrize("times", [[1], [1, "noon"], 5])
+def test_a_dict_of_uneven_columns_is_refused(times):
+    with pytest.raises(InvalidInput, match="each column"):
+        Graph.from_edges({"source": ["a", "b"], "target": ["b", "c"], "time": times})
