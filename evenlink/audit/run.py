@@ -251,7 +251,7 @@ def _of_model(subject: ModelAudit, progress: Progress) -> Audit:
     found.densities = comparisons[0].densities
     # The training measured its targets and their cost under standard scoring alone.
     found.targets = None if options.reads_attributes else model.report
-    found.remedies = model_remedies(found, retraining)
+    found.remedies = model_remedies(found, subject, retraining)
     if model.clustering:
         found.clusters = {"model": spectral.report(model), "plain": spectral.plain_report(model)}
     return found

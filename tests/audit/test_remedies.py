@@ -156,6 +156,31 @@ def test_without_trials_a_training_is_still_offered_but_promises_nothing():
     assert found.remedies[0].expected is None and "did not measure" in found.remedies[0].text
 
 
+@pytest.mark.slow
+def test_a_model_is_trained_again_as_it_was_only_if_the_groups_have_changed():
+    graph = GRAPHS["makers"]()
+    model = fit(graph)
+    items = graph.sides[1]
+    labels = np.where(items.degrees > np.median(items.degrees), "x", "y").tolist()
+    makers = dict(zip(items.ids.names, labels, strict=True))
+    options = AuditOptions(splits=1, systems=["model"])
+    regrouped = audit(model, graph.with_attributes({"maker": makers}, "item"), options)
+    assert regrouped.remedies[0].train == {"method": "hybrid"}
+    shortened = audit(model, graph, AuditOptions(splits=1, systems=["model"], k=1, threshold=0.9))
+    assert shortened.verdict == "disparity" and not shortened.remedies
+    assert "live_prices" in " ".join(shortened.findings)
+
+
+def test_a_plain_model_is_its_own_baseline_unless_it_is_balanced():
+    graph = GRAPHS["people"]()
+    options = {"systems": ["plain", "biased"], "threshold": 0.1, "max_segregation": 1}
+    own, *others = judged(graph, PLAIN, **options).systems.values()
+    balanced, *beside = judged(graph, PLAIN, **options, balance="group").systems.values()
+    for other in *others, *beside:
+        assert other.ndcg == own.ndcg != balanced.ndcg
+        assert other.attributes["group"].evenness() == own.attributes["group"].evenness()
+
+
 def test_trainings_grow_harder_and_keep_the_models_other_options():
     graph = marketplace(2000, group_sizes=(2, 2, 2))
     failed = [Failure("group_2", "list_gap", 0.05)]

@@ -4,20 +4,20 @@ from evenlink.audit.lists.groups import LEAST_KNOWN
 from evenlink.audit.measures import measure_named
 from evenlink.audit.remedies.failures import Failure, failures, with_targets
 from evenlink.audit.remedies.trainings import Retraining, TrainOptions
+from evenlink.audit.remedies.trials import first_training
 from evenlink.audit.results import AuditData, Remedy, Trial
+from evenlink.audit.verdicts.model_audit import ModelAudit
 from evenlink.audit.wording import interval, members, setting
 from evenlink.model.method import parse_training
 
 LEGAL_CAVEAT = "That treats groups differently at the moment of decision, which some laws forbid."
 
 
-def model_remedies(audit: AuditData, retraining: Retraining) -> list[Remedy]:
+def model_remedies(audit: AuditData, subject: ModelAudit, retraining: Retraining) -> list[Remedy]:
     """Those that were tried, and for any failure that no training was tried on, an untried one."""
     failed = with_targets(audit.judged.attributes)
     failed = [each for each in failed if not audit.trainings or _has_few_labels(audit, each)]
-    # A bias undoes any training.
-    train = None if audit.options.bias else retraining.mildest(failed)
-    if train is None or retraining.is_own(train):
+    if not (train := first_training(subject, retraining, failed)):
         return remedies(audit)
     untried = [_untried(audit, each, train) for each in failed]
     return remedies(audit) + untried if audit.scope.fair else untried + remedies(audit)

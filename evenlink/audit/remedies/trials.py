@@ -1,14 +1,16 @@
 """Other settings and other trainings, each measured as the audited model is."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from evenlink.audit.lists.sample import Listed
 from evenlink.audit.lists.scorers import Scorer
 from evenlink.audit.measures import measure_named
 from evenlink.audit.measures.held_out.evaluation import Evaluation, Measured
 from evenlink.audit.options import SystemName
-from evenlink.audit.remedies.failures import with_targets
+from evenlink.audit.remedies.failures import Failure, with_targets
 from evenlink.audit.remedies.trainings import Retraining, TrainOptions
 from evenlink.audit.results import Fairness, Trial, WorstServed
 from evenlink.audit.verdicts.assessment import verdict_on
@@ -23,7 +25,7 @@ from evenlink.graph.graph import Graph
 from evenlink.options import Scoring
 from evenlink.serving import can_balance
 from evenlink.targets.shortlists import PLACES
-from evenlink.training import fit
+from evenlink.training import fit, trainable
 
 _BLENDS = (0.0, 0.25, 0.5, 0.75, 1.0)
 _ENDS = (0.0, 1.0)
@@ -123,15 +125,11 @@ class Trials:
         # A trial says nothing of the many nodes without a value.
         labelled = [name for name, each in evidence.items() if not each.few_labels]
         failed = with_targets({name: self._before[name] for name in labelled})
-        # Without a refit there is no telling its accuracy, and a bias undoes any training.
-        if options.mode != "splits" or options.bias:
-            return
+        if options.mode != "splits":
+            return  # Without a refit there is no telling its accuracy.
         uncured = set(failed)
         retraining = self._retraining
-        train = retraining.mildest(failed)
-        is_current = subject.model.graph.edge_count == subject.graph.edge_count
-        if train and is_current and retraining.is_own(train):
-            train = retraining.harder(train, failed)
+        train = first_training(subject, retraining, failed)
         for _ in range(self._affordable_trainings()):
             if train is None:
                 return
@@ -144,8 +142,8 @@ class Trials:
 
     def _affordable_trainings(self) -> int:
         subject = self._subject
-        if subject.surface or subject.options.list_length != PLACES:
-            return 1  # Harder targets are for unfiltered top tens, which these lists are not.
+        if not _judges_top_tens(subject):
+            return 1
         return min(max(REFITTED_EDGES // subject.graph.edge_count, 1), _MOST_TRAININGS)
 
     def _training(self, train: TrainOptions) -> tuple[Listed, list[tuple[str, str]]]:
@@ -161,6 +159,35 @@ class Trials:
     def _trained(self, own: Scorer, graph: Graph, train: TrainOptions, *, report: bool) -> Scorer:
         options = self._retraining.resolved(train)
         return own.of_baseline(fit(graph, options, report=report))
+
+
+def first_training(
+    subject: ModelAudit, retraining: Retraining, failed: Sequence[Failure]
+) -> TrainOptions | None:
+    """The mildest that would give another model than the audited one, if one could help."""
+    if subject.options.bias:
+        return None  # A bias undoes any training.
+    train = retraining.mildest(failed)
+    if train is None or not retraining.is_own(train):
+        return train
+    if not _judges_top_tens(subject):
+        return None
+    return retraining.harder(train, failed) if _is_current(subject) else train
+
+
+def _judges_top_tens(subject: ModelAudit) -> bool:
+    """Harder targets are for unfiltered top tens, and would do nothing for other lists."""
+    return not subject.surface and subject.options.list_length == PLACES
+
+
+def _is_current(subject: ModelAudit) -> bool:
+    """Whether the graph has as many edges as the model saw, and the same nodes' groups."""
+    then = subject.model.graph
+    now = trainable(subject.graph, subject.model.options)
+    return then.edge_count == now.edge_count and all(
+        np.array_equal(old.columns, new.columns)
+        for old, new in zip(then.sides, now.sides, strict=True)
+    )
 
 
 def _judged(evidence: ByAttribute) -> dict[str, Fairness]:

@@ -50,6 +50,9 @@ class Comparison:
         evaluation = self._evaluation
         step = step_of(progress, 0, 0.5, f"{name}: ")
         scorer = system_scorer(name, self._own, self._model.graph, evaluation.rng("baseline"), step)
+        if scorer is self._own and name != "model":
+            system, evidence = self.systems["model"]
+            return Measured(system.model_copy(deep=True), evidence)
         measured = evaluation.measure(scorer)
         if name == "model":
             progress("probing the embedding", 0.6)
@@ -85,9 +88,9 @@ def system_scorer(
     rng: np.random.Generator,
     progress: Progress = no_progress,
 ) -> Scorer:
-    """The system of that name, to set against `own`. A baseline learns from `graph`."""
+    """The system of that name, or `own` if that is the same. A baseline learns from `graph`."""
     model = own.recommender.model
-    if name == "model":
+    if name == "model" or _is_same(name, own):
         return own
     if name == "biased":
         return own.under(Scoring(prior="biased"))
@@ -101,6 +104,14 @@ def system_scorer(
     if options:
         model = fit(graph, options, progress=progress, report=False)
     return own.of_baseline(model)
+
+
+def _is_same(name: SystemName, own: Scorer) -> bool:
+    """A model without attributes has only one prior, and may be its own baseline."""
+    model = own.recommender.model
+    if model.graph.attribute_names or own.scoring.balance or own.surface:
+        return False
+    return name == "biased" or (name == _own_baseline(model) and not model.options.plain())
 
 
 def system_names(criteria: Criteria, model: Model) -> list[SystemName]:
