@@ -11,6 +11,7 @@ from evenlink.model.targets import Targets
 from evenlink.options import Scoring
 from evenlink.saving import load, save
 from evenlink.serving import Ledger, Recommender, Showings, Surface, SurfaceOptions
+from evenlink.serving.wanted import wanted_labels
 from evenlink.training import fit
 
 __all__ = [
@@ -31,4 +32,5 @@ __all__ = [
     "load",
     "save",
     "spectral",
+    "wanted_labels",
 ]

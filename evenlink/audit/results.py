@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from evenlink.audit.options import Criteria, Mode, Window
 from evenlink.graph.graph import Kind, SideName
+from evenlink.labels.withheld import LEAST_KNOWN
 from evenlink.methods.spectral import ClusterReport
 from evenlink.metrics import Better
 from evenlink.model.targets import TargetReport
@@ -165,6 +166,14 @@ class Fairness(Evenness):
     """Whether the lists share too few nodes for a list gap."""
     known_share: float | None = None
     """The share of the nodes that have a value, on the side where it is least."""
+    chance_share: float | None = None
+    """The share that have only chances, on the side where it is greatest. Null if none has."""
+    of_everyone: list[str] = []
+    """Where under 80% have a certain label: the measures that are estimated for all nodes."""
+    labels_wanted: int | None = None
+    """About how many more labels, in the order of `attributes/wanted`, would decide the rest."""
+    had_labels: bool = False
+    """Whether evenlink made some of these impressions with all of a few labels."""
     withheld: "Fairness | None" = None
     """Where that is under 80%: the same among the nodes whose labels the system did not have,
     taken as a random sample of all. A pass needs both."""
@@ -175,6 +184,12 @@ class Fairness(Evenness):
     def among_large(self, name: str) -> Measure | None:
         """The measure of that name, if it was taken among large groups and so can decide."""
         return self.measure(name) if name in self.rests_on else None
+
+    @property
+    def has_few_labels(self) -> bool:
+        """Whether too few nodes have a certain label to vouch for the rest."""
+        known = 1 if self.known_share is None else self.known_share
+        return self.withheld is not None or known - (self.chance_share or 0) < LEAST_KNOWN
 
     @property
     def small_groups(self) -> list[GroupRow]:

@@ -7,7 +7,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from evenlink.audit.lists.evidence import Evidence
 from evenlink.audit.lists.groups import Grouping
 from evenlink.audit.lists.impressions import Impressions, NoImpressions
 from evenlink.audit.lists.outside import OutsideLists, as_table, given_lists, shown_lists
@@ -378,16 +377,18 @@ def _of_impressions(
 
 def _of_outside(lists: OutsideLists, options: AuditOptions, side: int) -> Audit:
     places, taken_up, skipped = lists.usable
-    by_attribute = {
-        name: Evidence(grouping, places, lists.population, options)
+    gathered = {
+        name: lists.evidence(grouping, options)
         for name, grouping in lists.groupings.items()
         if grouping.divides
     }
+    by_attribute = {name: evidence for name, (evidence, _) in gathered.items()}
 
     def judge(name: str) -> Fairness:
         if not (evidence := by_attribute.get(name)):
             return Fairness()
-        fairness = verdict_on(evidence, had_labels=not options.labels_withheld)
+        fairness = verdict_on(evidence, had_labels=gathered[name][1])
+        fairness.had_labels = lists.is_all_own and evidence.few_labels and not fairness.withheld
         if taken_up is not None:
             add_uptake(fairness, evidence, taken_up)
         return fairness

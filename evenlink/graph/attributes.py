@@ -237,6 +237,12 @@ class NodeTable:
         """The attributes of these nodes. One that is not in the table has no values."""
         return self.at(self.ids.find(ids.array))
 
+    def chances_of(self, node: str) -> dict[str, dict[str, float]]:
+        """The chances that were given for the node with this id, by attribute and label."""
+        row = self.ids.position(node)
+        found = {name: each.chances_of(row) for name, each in self.attributes.items() if row >= 0}
+        return {name: own for name, own in found.items() if own}
+
     def take(self, rows: Ints) -> "NodeTable":
         """The table of these rows, in the order given."""
         return NodeTable(self.ids.take(rows), self.at(rows))

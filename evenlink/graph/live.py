@@ -212,7 +212,7 @@ class LiveGraph:
                 return self._holds_pair(change)
             case "label":
                 is_same = side.labels(node).get(other, value) == value
-                return is_same and other not in side.chances(node)
+                return is_same and not side.has_chances(node, other)
             case "property":
                 index = side.index(node)
                 try:

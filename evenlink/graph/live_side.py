@@ -7,6 +7,7 @@ rather than resized, and a new node's id is published last.
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -77,12 +78,15 @@ class LiveSide:
         """The groups of the `count` nodes. A label stays when its last node leaves it."""
         self._codes: dict[str, Ints] = {}
         self._chances: dict[str, Floats] = {}
+        self.chance_labels: dict[str, set[str]] = {}
+        """For each attribute of chances, the groups that those are of. They are no node's own."""
         self._sizes: dict[str, Counter[int]] = {}
         for name, attribute in node_table.attributes.items():
             own = attribute.at(rows)
             codes = self._codes[name] = own.codes
             if own.chances is not None:
                 self._chances[name] = own.chances
+                self.chance_labels[name] = {*compress(own.labels, own.chances.any(axis=0))}
             sizes = np.bincount(codes[self.listable] - MISSING)
             self._sizes[name] = Counter(dict(enumerate(sizes.tolist(), MISSING)))
             self._publish(name, attribute.labels)
@@ -124,25 +128,27 @@ class LiveSide:
             for name, each in self._waiting.attributes.items()
         }
 
-    def chances(self, node: str) -> dict[str, dict[str, float]]:
-        """By attribute and label, where its group is only the likeliest by these chances."""
-        if not self._chances:
-            return {}
-        attributes, row = self.attributes, self.index(node)
-        if row < 0:
-            attributes, row = self._waiting.attributes, self._waiting.ids.position(node)
-        found = {name: each.chances_of(row) for name, each in attributes.items() if row >= 0}
-        return {name: own for name, own in found.items() if own}
+    def has_chances(self, node: str, attribute: str) -> bool:
+        """Whether the node's group is only the likeliest by its chances."""
+        if attribute not in self._chances:
+            return False
+        if (index := self.index(node)) >= 0:
+            return bool(self._chances[attribute][index].any())
+        return attribute in self._waiting.chances_of(node)
 
     def groups_of(self, ids: pa.Array) -> dict[str, Attribute]:
         """As `labels`, for many ids at once. They may repeat, and unknown ones have no value."""
         return self.node_table().united(self._waiting).of_nodes(Ids(ids))
 
     def group_sizes(self, attribute: str) -> dict[str, int]:
-        """How many nodes with an edge each group has, if it has any, in the order of the labels."""
+        """How many nodes with an edge each group has, if it has any, in the order of the labels.
+
+        A node with chances counts for its likeliest group, and a group of chances is always there.
+        """
         labels = self.attributes[attribute].labels
         sizes = ((label, self._sizes[attribute][code]) for code, label in enumerate(labels))
-        return {label: size for label, size in sorted(sizes) if size}
+        always = self.chance_labels.get(attribute, ())
+        return {label: size for label, size in sorted(sizes) if size or label in always}
 
     def node_table(self) -> NodeTable:
         """All that have an index, in its order."""
@@ -180,7 +186,7 @@ class LiveSide:
         self.tie_order[index] = 2**31 + zlib.crc32(node.encode())
         self.catalog = self.catalog.with_count(index + 1)
         self._chances = {name: with_room(own, index + 1) for name, own in self._chances.items()}
-        chances = self.chances(node)
+        chances = self._waiting.chances_of(node) if self._chances else {}
         for name, label in self.labels(node).items():
             self._codes[name] = with_room(self._codes[name], index + 1)
             self._set_label(index, name, label, chances.get(name))

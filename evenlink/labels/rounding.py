@@ -24,9 +24,12 @@ def unrounded(found: Span, attribute: Attribute, better: Better) -> Span:
     is_covered = attribute.sizes[:-1][large].min(initial=LARGE_GROUP) >= LARGE_GROUP
     nodes = nodes[np.ix_(large, large)]
     widening, narrowing = (_unmixing(each) if is_covered else np.inf for each in (nodes, nodes.T))
+    if better is Better.NEARER_ZERO:
+        ends = [end * by if end else 0 for end in found[1:] for by in (1 / narrowing, widening)]
+        return Span(found.value, max(min(ends), -1), min(max(ends), 1))
     even = float(better is Better.HIGHER)
     near, far = sorted(abs(end - even) for end in found[1:])
-    ends = near / narrowing, 1.0 if np.isinf(widening) else min(far * widening, 1)
+    ends = [near / narrowing, 1.0 if np.isinf(widening) else min(far * widening, 1)]
     return Span(found.value, *sorted(abs(even - end) for end in ends))
 
 

@@ -74,6 +74,12 @@ class PricedGroups:
             weights[is_known] = own @ self._sharpening
         return weights
 
+    def guesses(self, count: int) -> Floats:
+        """The chances that the first so many nodes are priced by. Shape (count, labels)."""
+        # A group that has since been lost leaves its weight to the others, and a new one gets some.
+        chances = self.priced(np.arange(count))[:, :-1] + 1e-9
+        return np.asarray(chances / chances.sum(axis=1, keepdims=True))
+
     def known(self) -> KnownGroups:
         """What a claim can rest on. If no value was withheld, all stand for the few that lack."""
         count = len(self.classes)
@@ -82,7 +88,7 @@ class PricedGroups:
         if not self.is_withheld:
             return KnownGroups(attribute, attribute.codes != MISSING)
         sample = withheld_nodes(attribute, self._live.graph.sides[self._side].name)
-        return KnownGroups(attribute, sample, self.priced(np.arange(count))[:, :-1])
+        return KnownGroups(attribute, sample, self.guesses(count))
 
     def list_gap(self, owners: Ints, lists: Ints, stand_for: int) -> Span | None:
         """Among the withheld nodes' lists, which are a sample of those of `stand_for` owners."""

@@ -20,9 +20,11 @@ from evenlink.serving.answers import Answer, Server, answer_ids, answers_of
 from evenlink.serving.caps import Showings
 from evenlink.serving.cursors import shown_before
 from evenlink.serving.live_model import LiveModel
+from evenlink.serving.live_prices.chance_pricing import ChancePricing
 from evenlink.serving.live_prices.gap_pricing import GapPricing
 from evenlink.serving.live_prices.goals import (
     LIVE_MEASURES,
+    Goal,
     Use,
     gap_levels,
     goals_for,
@@ -34,6 +36,7 @@ from evenlink.serving.pipeline import Served
 from evenlink.serving.request import OBLIVIOUS, ListRequest, Repeating, checked_repeats
 from evenlink.serving.source import Source, reranking
 from evenlink.serving.surface_options import ListShape, SurfaceOptions
+from evenlink.serving.values_used import Used, values_used
 
 Id = str | int
 
@@ -155,11 +158,11 @@ class Surface:
         for use, side in self.ledger.uses() or [(first_use, own_side)]:
             pricings = self.pricings(use, side)
             for pricing, account in zip(pricings, self.ledger.accounts(use, pricings), strict=True):
-                for name, reached in pricing.reached(account).items():
+                for name, reached in pricing.claimed(account).items():
                     keep_if_worst(pricing.goal.attribute, name, reached)
         for side, gaps in self.gaps.items():
             if gaps.is_used or (first_use, own_side) == ("lists", side):
-                for attribute, reached in gaps.reached().items():
+                for attribute, reached in gaps.claimed().items():
                     keep_if_worst(attribute, "list_gap", reached)
         return dict(found)
 
@@ -248,8 +251,21 @@ class Surface:
         if pricings is None or any(each.labels != each.present_labels() for each in pricings):
             model = self.live.model if self.live else None
             goals = goals_for(self.graph, model, self.aims, use, side)
-            pricings = self._pricings[use, side] = [Pricing(self.graph, goal) for goal in goals]
+            pricings = self._pricings[use, side] = list(map(self._pricing, goals))
         return pricings
+
+    def values_used(self, use: Use, side: int, scoring: Scoring) -> Used:
+        """The attributes of which these lists are made with every value, the withheld ones too."""
+        pricings = self.pricings(use, side) if self.options.live_prices else []
+        by_labels = (
+            each.goal.attribute for each in pricings if not isinstance(each, ChancePricing)
+        )
+        return values_used(self.graph, self.live.model if self.live else None, scoring, by_labels)
+
+    def _pricing(self, goal: Goal) -> Pricing:
+        if self.live and ChancePricing.suits(self.live, goal):
+            return ChancePricing(self.live, goal)
+        return Pricing(self.graph, goal)
 
 
 def _entries(answer: Answer | None) -> list[tuple[str, float]]:

@@ -13,6 +13,7 @@ import numpy as np
 from evenlink import metrics
 from evenlink.arrays import Floats, Ints, Mask
 from evenlink.graph.attributes import translation
+from evenlink.labels.estimates import with_margin
 from evenlink.metrics.sums import quotient
 from evenlink.model.prices import Prices
 from evenlink.model.targets import TargetName
@@ -87,6 +88,8 @@ class Constraint:
     @property
     def aim(self) -> float:
         """A little inside the limit, and more so if lists outside the sample must meet it too."""
+        if self.groups.has_chances and self.name != "list_gap":
+            return with_margin(self.limit, self.measure.better)
         if self.measure.better is metrics.Better.HIGHER:
             return self.limit + min(1 - self.limit, 0.1) * (0.4 if self.groups.is_sample else 0.1)
         return self.limit * (0.7 if self.groups.is_sample else 0.9)
@@ -150,9 +153,8 @@ class ImpactConstraint(Constraint, measure=metrics.ImpactRatio):
     def steer(self, owners: Ints, lists: Ints) -> tuple[float | None, Floats]:
         groups = self.groups
         one_sided = groups.graph.kind != "bipartite"
-        pairs = metrics.possible_pairs(
-            owners, groups.listing, groups.listed, groups.listable, one_sided=one_sided
-        )
+        weights = groups.listing_weights, groups.listed_weights
+        pairs = metrics.possible_pairs(owners, *weights, groups.listable, one_sided=one_sided)
         places = groups.place_table(owners, lists, by_rank=False)
         directions = _towards_band(quotient(places, pairs), self._compared & (pairs > 0), self.aim)
         return metrics.impact_ratio(places, pairs, self._compared), directions.ravel()

@@ -94,7 +94,7 @@ def test_a_small_group_is_named_and_stops_no_pass():
 def test_few_labels_pass_only_if_the_recommender_never_had_them():
     graph = ring(kind=[None] * 200 + ["x", "y"] * 300)
     found = judged(graph, lists())
-    assert found.verdict == "insufficient_data" and "only 75% have" in found.findings[-1]
+    assert found.verdict == "insufficient_data" and "only 75% have" in found.findings[-2]
     assert judged(graph, lists(2)).verdict == "disparity"
     found = judged(graph, lists(), labels_withheld=True)
     assert found.verdict == PASS and "random sample" in found.findings[-1]

@@ -85,11 +85,11 @@ def test_a_node_keeps_its_chances_until_it_is_erased(read):
     live = LiveGraph(read())
     side = live.sides[0]
     given = {"origin": {"north": 0.2, "south": 0.7, "west": 0.1}}
-    assert side.chances("waits") == given
+    assert side.has_chances("waits", "origin")
     live.apply([live.pair("edge", "waits", "ana", True)])
-    assert side.chances("waits") == given
+    assert side.node_table().chances_of("waits") == given
     live.apply([Change.of("erase", "waits")])
-    assert side.chances("waits") == {}
+    assert side.node_table().chances_of("waits") == {}
 
 
 def test_an_intersection_multiplies_chances(read):

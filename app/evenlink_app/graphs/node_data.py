@@ -49,6 +49,8 @@ class NodeInGraph(BaseModel):
     """Edges that were removed, and that the log still names."""
     attributes: dict[str, str | None]
     uploaded_attributes: dict[str, str | None]
+    chances: dict[str, dict[str, float]] = {}
+    """By attribute and group, those that the last upload gave it in place of a label."""
     properties: dict[str, Value]
     uploaded_properties: dict[str, Value]
     hidden: bool
@@ -83,6 +85,7 @@ def node_in_graph(
         ],
         attributes=own.labels(node),
         uploaded_attributes=labels_in(contents.node_tables[side], node),
+        chances=contents.node_tables[side].chances_of(node),
         properties=own.catalog.properties(index) if index >= 0 else {},
         uploaded_properties=_properties_in(contents.catalogs[side], node),
         hidden=node in own.hidden,

@@ -24,9 +24,8 @@ def count(graph: LiveGraph) -> Json:
         for name in side.attributes:
             groups = side.group_sizes(name)
             missing = side.with_edges - sum(groups.values())
-            attributes.append(
-                {"name": name, "side": side_name, "groups": groups, "missing": missing}
-            )
+            counts = {"groups": groups, "missing": missing, "chances": name in side.chance_labels}
+            attributes.append({"name": name, "side": side_name, **counts})
         types = side.catalog.types.items()
         properties += [{"name": name, "side": side_name, "type": kind} for name, kind in types]
     return {

@@ -26,10 +26,16 @@ SCHEMA = pa.schema(
     for field in _TEXT
 )
 """A request's id may say who made it, so only a keyed hash of it is kept."""
-CONTEXT = {"surface": pa.string(), "allowed": pa.string(), "reranked": pa.bool_()}
+CONTEXT = {
+    "surface": pa.string(),
+    "allowed": pa.string(),
+    "reranked": pa.bool_(),
+    "values_used": pa.string(),
+}
 """Further columns, which a file has only if some list needs them. `allowed` is an allowance, as
-`evenlink.audit.lists.allowances` has it: it names groups, and no node."""
-_ENCODED = {*_IDS, "surface", "allowed"}
+`evenlink.audit.lists.allowances` has it: it names groups, and no node. Only recorded lists have
+`values_used`, as `evenlink.serving.values_used` has it, which names attributes alone."""
+_ENCODED = {*_IDS, "surface", "allowed", "values_used"}
 ROWS_IN_A_FILE = 1_000_000
 ANONYMOUS = ""
 """The node of a list that was made for a history alone."""

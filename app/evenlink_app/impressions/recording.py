@@ -48,6 +48,8 @@ class ShownList(NamedTuple):
     targets: list[str]
     first_rank: int
     time: float
+    values_used: str | None = None
+    """Of which attributes it was made with every value, as the column of that name has it."""
 
     @property
     def is_list(self) -> bool:
@@ -128,6 +130,7 @@ def recorded_rows(replica: Replica, graph: GraphRecord, lists: list[ShownList]) 
         surface=pa.array([each.surface for each in lists]).take(of_row),
         allowed=pa.array(allowed, pa.string()).dictionary_encode().take(of_row),
         reranked=pa.array([each.narrowing.is_rerank or None for each in lists]).take(of_row),
+        values_used=pa.array([each.values_used for each in lists], pa.string()).take(of_row),
     )
 
 

@@ -31,6 +31,8 @@ class NodeInModel(BaseModel):
     vector: list[float] | None = None
     priors: dict[str, Any] | None = None
     cluster: int | None = None
+    estimated_groups: dict[str, dict[str, float]] | None = None
+    """The chances that its prices go by, for each attribute of which it may use no label."""
 
 
 class ModelFiles(ProductKind[Model]):

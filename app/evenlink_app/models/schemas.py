@@ -121,6 +121,8 @@ class ModelSummary(BaseModel):
     """For each attribute, how even a sample of its own lists is under standard scoring."""
     targets: dict[str, dict[TargetName, Outcome]] = {}
     """For each attribute, what its lists were fitted to meet, and what they reach."""
+    estimated: list[str] = []
+    """The attributes for which it stores unlabelled nodes' chances, estimated from the graph."""
     overrides: list[str] = []
     """What the policy stated when it was trained, and its own options replaced."""
     cost: Cost | None = None

@@ -136,11 +136,12 @@ def erasing(graph: LiveGraph, nodes: list[set[str]]) -> Erased:
 
 
 def group_members(graph: LiveGraph) -> Counter[Group]:
-    """How many nodes with an edge each group has, on all sides."""
+    """How many nodes with an edge each group has, on all sides. One of chances has one more."""
     members: Counter[Group] = Counter()
     for side in graph.sides:
         for name in side.attributes:
             members.update({(name, label): size for label, size in side.group_sizes(name).items()})
+            members.update((name, label) for label in side.chance_labels.get(name, ()))
     return members
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from evenlink.audit.lists.allowances import Narrowing
 from evenlink.serving.answers import Answer
 from evenlink.serving.live_prices.goals import Use
+from evenlink.serving.values_used import as_text
 from evenlink_app.experiments.recording import ARM_RECORDER, NO_ARM
 from evenlink_app.impressions.files import ANONYMOUS
 from evenlink_app.impressions.recording import RECORDER, ShownList
@@ -119,7 +120,12 @@ class Lister:
             targets=answer.names,
             first_rank=answer.served.first_rank,
             time=time.time(),
+            values_used=self._values_used,
         )
+
+    @cached_property
+    def _values_used(self) -> str:
+        return as_text(self.chosen.surface.values_used(self._use, self.side, self.request.scoring))
 
     def _narrowing_of(self, answer: Answer) -> Narrowing:
         """A list of repeats alone is due by its owner's own neighbours."""

@@ -97,6 +97,14 @@ class DataOperations(Handle):
         return await self._repeatable("PATCH", "attributes", _by_node(nodes, side))
 
     @operation
+    async def wanted_labels(
+        self, attribute: str, limit: int | None = None, side: Side = None
+    ) -> list[types.WantedLabel]:
+        """The nodes whose labels would settle most, each with its share of the places."""
+        query = {"attribute": attribute, "limit": limit, "side": side}
+        return (await self._session.get(self._path("attributes", "wanted"), query))["items"]
+
+    @operation
     async def catalog(self, side: Side = None) -> types.CatalogSummary:
         """One side's properties, with their types and commonest values."""
         return await self._session.get(self._path("catalog"), {"side": side})

@@ -1,17 +1,22 @@
 """All that the measures of one attribute are taken from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from evenlink import metrics
 from evenlink.arrays import Floats, Ints, Mask, sums_by
-from evenlink.audit.lists.allowances import Allowed
-from evenlink.audit.lists.groups import LEAST_KNOWN, Grouping
+from evenlink.audit.lists.allowances import Allowed, OwnNeighbours
+from evenlink.audit.lists.groups import Grouping
 from evenlink.audit.lists.places import GroupPlaces, Places
 from evenlink.audit.options import Criteria
+from evenlink.graph.attributes import MISSING
+from evenlink.labels.everyone import Due, Everyone
+from evenlink.labels.known import KnownGroups
+from evenlink.labels.withheld import LEAST_KNOWN
 from evenlink.metrics.sums import quotient
 
 Sampling = Literal["by_group", "uniform", "stream"]
@@ -69,6 +74,10 @@ class Evidence:
     """Only where edges were held out."""
     all_labels: Grouping | None = None
     """Only where `grouping` holds withheld labels, which stand for all nodes as a random sample."""
+    known: tuple[KnownGroups, KnownGroups] | None = None
+    """Of the owners and the listed nodes, if the system was denied the withheld nodes' values."""
+    whole: "Evidence | None" = None
+    """The same lists with all labels, if `grouping` holds only some."""
 
     @property
     def tail(self) -> float:
@@ -132,15 +141,70 @@ class Evidence:
         owners[-1] = max(owners[-1] - self.population.strangers, 0)
         return _known_share(owners), _known_share(self.listable_counts)
 
-    @property
-    def few_labels(self) -> bool:
-        """Whether so many nodes lack a value that the rest cannot vouch for them."""
-        return min(self.known_shares) < LEAST_KNOWN
+    @cached_property
+    def certain_shares(self) -> tuple[float, float]:
+        """The same, without the nodes that have only chances."""
+        grouping, population = self.grouping, self.population
+        listing = grouping.listing.has_chances[population.owners].sum()
+        listed = grouping.listed.has_chances[population.listable].sum()
+        owners = max(population.owners.sum() - population.strangers, 1)
+        shares = self.known_shares
+        return shares[0] - listing / owners, shares[1] - listed / max(population.listable.sum(), 1)
 
     @property
-    def listed_are_a_sample(self) -> bool:
-        """Whether the labelled listable nodes stand for unlabelled ones too."""
-        return self.all_labels is not None and self.known_shares[1] < LEAST_KNOWN
+    def uncertain_ends(self) -> tuple[bool, bool]:
+        """Whether too few of the owners, and of the listed nodes, can vouch for the rest."""
+        return self.certain_shares[0] < LEAST_KNOWN, self.certain_shares[1] < LEAST_KNOWN
+
+    @property
+    def few_labels(self) -> bool:
+        """Whether that is so at either end."""
+        return any(self.uncertain_ends)
+
+    def as_sample(self) -> "Evidence":
+        """With the labels that the system did not have, or else with all, as a sample of nodes."""
+        grouping = self.grouping
+        if self.known:
+            listing, listed = (each.attribute.only(each.sample) for each in self.known)
+            grouping = replace(grouping, listing=listing, listed=listed)
+        return replace(self, grouping=grouping, all_labels=self.grouping, whole=self)
+
+    @cached_property
+    def everyone(self) -> Everyone:
+        """The lists, for the measures that are estimated for all nodes."""
+        return self.whole.everyone if self.whole else self.among_everyone(by_rank=True)
+
+    def among_everyone(self, *, by_rank: bool) -> Everyone:
+        """Without `by_rank` every place weighs 1, and each group is due its share of the nodes."""
+        if self.whole:
+            return self.whole.among_everyone(by_rank=by_rank)
+        grouping, population = self.grouping, self.population
+        ends = grouping.listing, grouping.listed
+        listing, listed = self.known or (KnownGroups(each, each.codes != MISSING) for each in ends)
+        places = self.places.by_node(len(grouping.listed.codes), by_rank=by_rank)
+        owners = self.places.owners
+        is_stranger = owners >= len(grouping.graph.sides[grouping.side])
+        is_stranger &= (grouping.listing.codes[owners] == MISSING) & (
+            population.sampling == "stream"
+        )
+        members, availability = population.listable, None
+        allowed = population.allowed
+        if allowed and allowed.places.keys() == {None} and not isinstance(allowed, OwnNeighbours):
+            members = members & allowed.passing
+        elif allowed:
+            availability = self.availability
+        shares = self.criteria.shares if by_rank else "members"
+        return Everyone(
+            sparse.diags_array(self.weights) @ places,
+            np.where(is_stranger, -1, owners),
+            listed if grouping.one_sided else listing,
+            listed,
+            Due.of(
+                shares, grouping.name, ends[1].labels, members, population.degrees, availability
+            ),
+            1 - self.judged_shares[self.owner_groups],
+            self.tail,
+        )
 
     @cached_property
     def _sizes(self) -> tuple[Floats, Floats]:
@@ -179,9 +243,11 @@ class Evidence:
     @cached_property
     def group_judged_shares(self) -> Floats:
         """`judged_shares` for a measure by the owners' groups, which misses the unlabelled."""
-        known = self.known_shares[0]
-        labels_are_a_sample = self.all_labels is not None and known < LEAST_KNOWN
-        return self.judged_shares * (known if labels_are_a_sample else 1)
+        labels_are_a_sample = (
+            self.all_labels is not None or self.grouping.listing.chances is not None
+        )
+        is_sample = labels_are_a_sample and self.uncertain_ends[0]
+        return self.judged_shares * (self.certain_shares[0] if is_sample else 1)
 
     @cached_property
     def weights(self) -> Floats:

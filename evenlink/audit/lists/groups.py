@@ -11,8 +11,6 @@ from evenlink.arrays import Ints
 from evenlink.graph.attributes import Attribute, NodeTable, intersection, parts_of
 from evenlink.graph.graph import Graph
 
-LEAST_KNOWN = 0.8
-"""With a smaller share of nodes labelled, only withheld labels can earn a pass."""
 _MOST_PAIRED = 32
 """The table of pairs grows with the square of this, and must still fit on a page."""
 

@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from evenlink import metrics
 from evenlink.arrays import Array, Floats, Ints, Mask, sums_by
 from evenlink.audit.lists.allowances import EVERYTHING, Allowed
-from evenlink.audit.lists.evidence import Population
+from evenlink.audit.lists.evidence import Evidence, Population
 from evenlink.audit.lists.given import index_lists
 from evenlink.audit.lists.groups import Grouping, groupings
 from evenlink.audit.lists.impressions import STAND_IN, Impressions, runs_of, usable_places
 from evenlink.audit.lists.places import UsablePlaces
+from evenlink.audit.lists.withholding import with_withheld_nodes
 from evenlink.audit.options import LONGEST_LIST, AuditOptions
 from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import MISSING, NodeTable
@@ -22,8 +23,10 @@ from evenlink.graph.filters import Filter
 from evenlink.graph.graph import Graph
 from evenlink.graph.live import LiveGraph
 from evenlink.graph.live_side import LiveSide
+from evenlink.labels.withheld import LEAST_KNOWN
 from evenlink.readers import ImpressionLog, read_impressions
 from evenlink.readers.formats import Source
+from evenlink.serving.values_used import Used, from_texts
 
 
 class OutsideLists(NamedTuple):
@@ -35,6 +38,24 @@ class OutsideLists(NamedTuple):
     groupings: dict[str, Grouping]
     coverage: float
     owner_ids: pa.Array
+    tables: list[NodeTable]
+    used: Used | None = None
+    """Of which attributes evenlink used every value in making the lists. None if it made none."""
+    is_all_own: bool = False
+    """Whether no other recommender had a hand in any of them."""
+
+    def evidence(self, grouping: Grouping, options: AuditOptions) -> tuple[Evidence, bool]:
+        """For one attribute, and whether a recommender may have had all of its labels.
+
+        One from outside is taken not to have had chances, which are made for audits.
+        """
+        found = Evidence(grouping, self.usable.places, self.population, options)
+        is_vouched_for = self.is_all_own or options.labels_withheld
+        if not found.few_labels or not (is_vouched_for or min(found.known_shares) >= LEAST_KNOWN):
+            return found, True
+        if self.used is None:
+            return found, False
+        return with_withheld_nodes(found, self.tables, self.used), True
 
 
 def given_lists(
@@ -80,7 +101,12 @@ def shown_lists(
         weights[: options.k or LONGEST_LIST] = metrics.place_weights(options.k or LONGEST_LIST)
         places = _sums_by_text(log["allowed"], weights[runs.ranks] * known[runs.targets])
     allowed = _allowed(live.sides[listed], tables[listed], filter, places)
-    return _gathered(live, tables, usable, owners, options, side, allowed)
+    lists = _gathered(live, tables, usable, owners, options, side, allowed)
+    if "values_used" not in log.column_names or log["values_used"].null_count == len(log):
+        return lists
+    used = from_texts(pc.unique(log["values_used"]).drop_null().to_pylist())
+    is_reranked = "reranked" in log.column_names and pc.any(log["reranked"]).as_py()
+    return lists._replace(used=used, is_all_own=not (log["values_used"].null_count or is_reranked))
 
 
 def _sums_by_text(column: pa.ChunkedArray, weights: Floats) -> dict[str | None, float]:
@@ -126,7 +152,7 @@ def _gathered(
     audited = groupings(live.base, side, options.attributes, tables)
     coverage = float(shown.sum() / max(population.listable.sum(), 1))
     owner_ids = tables[side].ids.array.filter(owners)
-    return OutsideLists(live.base, usable, population, audited, coverage, owner_ids)
+    return OutsideLists(live.base, usable, population, audited, coverage, owner_ids, tables)
 
 
 def _known(side: LiveSide, table: NodeTable) -> Array:

@@ -14,6 +14,7 @@ from evenlink.audit.lists.evidence import Evidence, Population
 from evenlink.audit.lists.groups import Grouping, groupings, ranks_within
 from evenlink.audit.lists.places import Places
 from evenlink.audit.lists.scorers import Scorer
+from evenlink.audit.lists.withholding import with_withheld_nodes
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import Measure
 from evenlink.audit.statistics import accuracy
@@ -91,6 +92,7 @@ class ListSample:
         self.criteria = criteria
         self.side = side_number(live.kind, criteria.side)
         self.listed_side = live.other_side(self.side)
+        self._has_all_labels = audited is None
         if audited is None:
             tables = [side.node_table() for side in live.sides]
             audited = groupings(self.graph, self.side, criteria.attributes, tables)
@@ -118,6 +120,15 @@ class ListSample:
         attributes = {name: each.listing for name, each in self.groupings.items()}
         return sample_owners(self._order[allowed[self._order]], attributes, size, self._quota)
 
+    def _with_withheld_nodes(self, evidence: Evidence, scorer: Scorer) -> Evidence:
+        """A model that withholds values itself needs no refit to be judged on them."""
+        live = scorer.recommender
+        withholds = any(map(live.model.estimated_groups, range(len(live.sides))))
+        if not (self._has_all_labels and withholds and evidence.few_labels):
+            return evidence
+        tables = [side.node_table() for side in self.live.sides]
+        return with_withheld_nodes(evidence, tables, scorer.values_used(self.side), live)
+
     def ask(self, scorer: Scorer) -> Listed:
         """Make the sample's lists with a system."""
         nodes = self.shown.nodes()
@@ -143,7 +154,8 @@ class ListSample:
                 allowed = self._own_neighbours(owners, own, listable, passing)
                 population = population._replace(allowed=allowed)
             places = Places.of_lists(owners, own)
-            evidence[name] = Evidence(self.groupings[name], places, population, self.criteria)
+            found = Evidence(self.groupings[name], places, population, self.criteria)
+            evidence[name] = self._with_withheld_nodes(found, scorer)
         uniform = lists[nodes.searchsorted(self.shown.uniform)]
         return Listed(evidence, accuracy.coverage(uniform, int(listable.sum()), self.owner_count))
 

@@ -14,6 +14,7 @@ from evenlink.serving.exporting import with_gap_prices
 from evenlink.serving.live_prices.pricing import LEAST_JUDGED
 from evenlink.serving.request import Repeating
 from evenlink.serving.surface_options import ListShape
+from evenlink.serving.values_used import Used, values_used
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,12 @@ class Scorer:
             return request
         fresh = Surface(self.recommender, surface.options, policy=surface.policy)
         return with_gap_prices(fresh, side, request)
+
+    def values_used(self, side: int) -> Used:
+        """The attributes of which the lists of that side are made with every value."""
+        if self.surface:
+            return self.surface.values_used("lists", side, self.scoring)
+        return values_used(self.recommender.graph, self.recommender.model, self.scoring)
 
     def listable(self, side: int) -> Mask:
         """Which nodes of that side its lists can hold."""

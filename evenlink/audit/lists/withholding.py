@@ -1,6 +1,6 @@
 """Withhold some labels from a model, so that it can be judged on nodes like the unlabelled."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -8,9 +8,14 @@ import numpy as np
 
 from evenlink.arrays import Mask
 from evenlink.audit.lists.evidence import Evidence
-from evenlink.audit.lists.groups import LEAST_KNOWN, Grouping
-from evenlink.graph.attributes import Attribute, NodeTable, parts_of
+from evenlink.audit.lists.groups import Grouping
+from evenlink.graph.attributes import MISSING, Attribute, NodeTable, parts_of
 from evenlink.graph.graph import Graph
+from evenlink.labels.known import KnownGroups
+from evenlink.labels.withheld import is_uncertain, withheld_nodes
+from evenlink.serving.live_model import LiveModel
+from evenlink.serving.priced_groups import PricedGroups
+from evenlink.serving.values_used import Used
 
 
 class Withholding(NamedTuple):
@@ -34,7 +39,7 @@ class Withholding(NamedTuple):
             sides = grouping.side, graph.other_side(grouping.side)
             attributes = [grouping.listing, grouping.listed]
             for end, side in enumerate(sides):
-                if each.known_shares[end] < LEAST_KNOWN or grouping.one_sided:
+                if each.uncertain_ends[end] or grouping.one_sided:
                     blanked[side].update(parts_of(name, graph.attribute_names))
                     attributes[end] = _only(attributes[end], halves[side], others=False)
             groupings[name] = replace(grouping, listing=attributes[0], listed=attributes[1])
@@ -51,6 +56,40 @@ class Withholding(NamedTuple):
                 NodeTable(table.ids, attributes), side_name, public=attributes
             )
         return graph
+
+
+def with_withheld_nodes(
+    evidence: Evidence, tables: Sequence[NodeTable], used: Used, live: LiveModel | None = None
+) -> Evidence:
+    """For lists of evenlink's own, which use a withheld node's values only if those are `used`.
+
+    The evidence is as it was if they had the values that a verdict would have to rest on. `tables`
+    are each side's nodes, and `live` is the model that made the lists, if it is at hand.
+    """
+    grouping = evidence.grouping
+    sides = grouping.side, grouping.graph.other_side(grouping.side)
+    attributes = grouping.listing, grouping.listed
+    known = []
+    for end, (side, attribute) in enumerate(zip(sides, attributes, strict=True)):
+        if not (evidence.few_labels if grouping.one_sided else evidence.uncertain_ends[end]):
+            known.append(KnownGroups(attribute, attribute.codes != MISSING))
+            continue
+        own = grouping.graph.sides[side].attributes
+        parts = [
+            part for part in parts_of(grouping.name, grouping.graph.attribute_names) if part in own
+        ]
+        # Of an intersection, the system may have had a part that nearly all nodes have.
+        deciding = [part for part in parts if is_uncertain(own[part])] or parts
+        if any((side, part) in used for part in deciding):
+            return evidence
+        guesses = None
+        if live and live.model.withholds(side, grouping.name):
+            priced = PricedGroups(live, side, grouping.name, attribute.labels)
+            guesses = priced.guesses(len(attribute.codes))
+        known.append(
+            KnownGroups(attribute, withheld_nodes(attribute, tables[side].ids.name), guesses)
+        )
+    return replace(evidence, known=(known[0], known[1]))
 
 
 def _only(attribute: Attribute, kept: Mask, *, others: bool) -> Attribute:

@@ -7,23 +7,35 @@ from scipy import sparse
 
 from evenlink import metrics
 from evenlink.audit.lists.groups import Grouping
+from evenlink.audit.measures.among_everyone import AmongEveryone
 from evenlink.audit.measures.base import VerdictMeasure
 from evenlink.audit.measures.rows import GroupRows
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import Fairness, Measure
-from evenlink.audit.statistics.intervals import Rates, ratio_measure
-from evenlink.audit.statistics.place_counts import node_dispersions, owner_dispersions
+from evenlink.audit.statistics.intervals import Rates, ratio_measure, z_score
+from evenlink.audit.statistics.place_counts import owner_dispersions
 from evenlink.audit.wording import members, more_or_less
+from evenlink.labels.everyone import Everyone, Span
+from evenlink.labels.known import Unknowable
 
 
-class ExposureRatioEstimator(metrics.ExposureRatio, VerdictMeasure):
+class ExposureRatioEstimator(metrics.ExposureRatio, AmongEveryone, VerdictMeasure):
     order = 10
 
     @classmethod
     def limit(cls, criteria: Criteria, grouping: Grouping) -> float:
         return criteria.threshold
 
+    @property
+    def uncertain(self) -> bool:
+        return self.evidence.uncertain_ends[1]
+
+    def span(self, everyone: Everyone, least: int) -> Span | None:
+        return everyone.exposure_ratio(least)
+
     def estimate(self, least: int) -> Measure | None:
+        if self.needs_everyone:
+            return self.among_everyone(least)
         evidence = self.evidence
         if not evidence.has_lists_for(least):
             return None
@@ -38,6 +50,9 @@ class ExposureRatioEstimator(metrics.ExposureRatio, VerdictMeasure):
 
     def annotate(self, fairness: Fairness, rows: GroupRows) -> None:
         evidence = self.evidence
+        if self.covers_everyone:
+            self._annotate_everyone(rows)
+            return
         exposures = self._exposures.measures()
         covered = evidence.listed_groups(metrics.LARGE_GROUP, unknown=True)
         best = self._exposures.values[covered].max(initial=0)
@@ -63,6 +78,26 @@ class ExposureRatioEstimator(metrics.ExposureRatio, VerdictMeasure):
             f"{more_or_less(many)} is theirs."
         )
 
+    def _annotate_everyone(self, rows: GroupRows) -> None:
+        """The nodes without a value are then no group, but are counted among the others."""
+        try:
+            found = [self.evidence.everyone.exposures(regressed) for regressed in (True, False)]
+        except Unknowable:
+            return
+        values, _, sizes = found[0]
+        reaches = [z_score() * np.sqrt(each.covariance.diagonal().clip(0)) for each in found]
+        lows = np.min([each.values for each in found] - np.array(reaches), axis=0)
+        highs = np.max([each.values for each in found] + np.array(reaches), axis=0)
+        best = values[sizes >= metrics.LARGE_GROUP].max(initial=0)
+        for group, row in rows.listed.items():
+            if (
+                row.label is not None
+                and self.evidence.listable_counts[group] >= metrics.LEAST_SHOWN
+            ):
+                row.small &= bool(sizes[group] < metrics.LARGE_GROUP)
+                row.exposure = Measure.of(values[group], lows[group], highs[group], np.inf)
+                row.exposure_to_best = values[group] / best if best else None
+
     @cached_property
     def _exposures(self) -> Rates:
         """Each listed group's weighted places, over those that it is due."""
@@ -76,12 +111,4 @@ class ExposureRatioEstimator(metrics.ExposureRatio, VerdictMeasure):
             count=1,
             unjudged=1 - evidence.judged_shares[evidence.owner_groups],
         )
-        if evidence.listed_are_a_sample:
-            groups = evidence.grouping.listed.group_of
-            everyone = sparse.csr_array(evidence.weights[None])
-            received = everyone @ evidence.places.by_node(len(groups), by_rank=True)
-            by_members = evidence.criteria.shares == "members"
-            spread += node_dispersions(
-                received, groups, evidence.listable_counts, centred=by_members
-            )
         return Rates(evidence.given, evidence.due, spread[0])

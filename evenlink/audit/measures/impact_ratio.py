@@ -6,24 +6,35 @@ import numpy as np
 
 from evenlink import metrics
 from evenlink.audit.lists.groups import Grouping, shown_groups
+from evenlink.audit.measures.among_everyone import AmongEveryone
 from evenlink.audit.measures.base import VerdictMeasure
 from evenlink.audit.measures.rows import GroupRows
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import Fairness, Measure
 from evenlink.audit.statistics.intervals import Rates
-from evenlink.audit.statistics.place_counts import node_dispersions, owner_dispersions
+from evenlink.audit.statistics.place_counts import owner_dispersions
 from evenlink.audit.wording import members, more_or_less, quoted
+from evenlink.labels.everyone import Everyone, Span
 from evenlink.metrics.sums import summing_matrix
 
 
-class ImpactRatioEstimator(metrics.ImpactRatio, VerdictMeasure):
+class ImpactRatioEstimator(metrics.ImpactRatio, AmongEveryone, VerdictMeasure):
     order = 50
 
     @classmethod
     def limit(cls, criteria: Criteria, grouping: Grouping) -> float | None:
         return criteria.min_impact_ratio
 
+    def everyone(self) -> Everyone:
+        return self.evidence.among_everyone(by_rank=False)
+
+    def span(self, everyone: Everyone, least: int) -> Span | None:
+        evidence = self.evidence.whole or self.evidence
+        return everyone.impact_ratio(least, evidence.weights * evidence.places.lists)
+
     def estimate(self, least: int) -> Measure | None:
+        if self.needs_everyone:
+            return self.among_everyone(least)
         evidence = self.evidence
         cells = self._cells
         wanted = np.outer(evidence.listing_groups(least), evidence.listed_groups(least))
@@ -91,9 +102,5 @@ class ImpactRatioEstimator(metrics.ImpactRatio, VerdictMeasure):
             count=count,
             unjudged=1 - evidence.group_judged_shares[evidence.owner_groups],
         )
-        if evidence.listed_are_a_sample:
-            groups = grouping.listed.group_of
-            received = gather @ places.by_node(len(groups), by_rank=False)
-            spread += node_dispersions(received, groups, evidence.listable_counts)
         counted = (gather @ evidence.shown.counted).toarray()
         return Rates(counted, pairs * evidence.availability, spread)

@@ -1,24 +1,28 @@
 """Whether lists keep groups to themselves."""
 
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 from scipy.special import stdtrit
 
 from evenlink import metrics
 from evenlink.arrays import Floats, sums_by
 from evenlink.audit.lists.groups import Grouping
+from evenlink.audit.measures.among_everyone import AmongEveryone
 from evenlink.audit.measures.base import VerdictMeasure
 from evenlink.audit.measures.rows import GroupRows
 from evenlink.audit.options import Criteria
 from evenlink.audit.results import Fairness, Measure
 from evenlink.audit.statistics.place_counts import leverage_factors
 from evenlink.audit.wording import members
+from evenlink.labels.everyone import Everyone, Span
+from evenlink.labels.known import Unknowable
+from evenlink.metrics.segregation import segregation_slopes
 from evenlink.metrics.sums import summing_matrix
 
 
-class SegregationEstimator(metrics.Segregation, VerdictMeasure):
+class SegregationEstimator(metrics.Segregation, AmongEveryone, VerdictMeasure):
     order = 20
 
     @classmethod
@@ -27,7 +31,15 @@ class SegregationEstimator(metrics.Segregation, VerdictMeasure):
             return criteria.max_segregation
         return max(cls.usual_limit, (grouping.graph_segregation or 0) / 2)
 
+    def span(self, everyone: Everyone, least: int) -> Span | None:
+        has_two_groups = all(
+            (each.sizes >= least).sum() > 1 for each in (everyone.listing, everyone.listed)
+        )
+        return everyone.segregation() if has_two_groups else None
+
     def estimate(self, least: int) -> Measure | None:
+        if self.needs_everyone:
+            return self.among_everyone(least)
         evidence = self.evidence
         # With the lists of one group alone, the value is 0 whatever they show.
         judged = evidence.listing_groups(least) & (evidence.judged_counts >= least)
@@ -40,6 +52,9 @@ class SegregationEstimator(metrics.Segregation, VerdictMeasure):
     def annotate(self, fairness: Fairness, rows: GroupRows) -> None:
         fairness.graph_segregation = self.evidence.grouping.graph_segregation
         known = self._table[:-1, :-1]
+        if self.covers_everyone:
+            with suppress(Unknowable):
+                known = self.evidence.everyone.table().clip(0)
         for group, row in rows.listing.items():
             enough = (
                 row.label is not None and self.evidence.judged_counts[group] >= metrics.LEAST_SHOWN
@@ -76,9 +91,10 @@ class SegregationEstimator(metrics.Segregation, VerdictMeasure):
         """By the delta method: from how far each sampled node's places move the value."""
         evidence = self.evidence
         unjudged = 1 - evidence.group_judged_shares[evidence.owner_groups]
-        if not unjudged.any() and not evidence.listed_are_a_sample:
+        if not unjudged.any():
             return 0.0
-        slopes, room = self._slopes(value)
+        known, room = segregation_slopes(self._table[:-1, :-1], value)
+        slopes = np.pad(known, (0, 1))
         shown = evidence.shown.by_rank.tocoo()
         owners = len(evidence.weights)
         cells = evidence.owner_groups[shown.row], shown.col
@@ -88,38 +104,8 @@ class SegregationEstimator(metrics.Segregation, VerdictMeasure):
         variance = (unjudged * leverage_factors(sizes, sizes.sum())) @ moves**2
         concentration = unjudged @ sizes**2 / sizes.sum() ** 2
 
-        if evidence.listed_are_a_sample:
-            received = self._by_listed_node(labelled)
-            factors = leverage_factors(received, received.sum())
-            listed_variance = factors @ self._by_listed_node(slopes) ** 2
-            # A person is sampled for both roles at once, so the two errors may add up.
-            variance += listed_variance
-            if evidence.grouping.one_sided:
-                variance += 2 * np.sqrt((variance - listed_variance) * listed_variance)
-            concentration += received @ received / received.sum() ** 2
-
         if not concentration:
             return 0.0
         deviations = -stdtrit(max(1 / concentration - 1, 1), evidence.tail)
         # A few nodes that agree prove little, so allow for some that go the other way.
         return float(deviations * np.sqrt(variance + (deviations * concentration / room) ** 2))
-
-    def _slopes(self, value: float) -> tuple[Floats, float]:
-        """How far one more place in each cell of the table moves the value, and 1 - chance."""
-        known = self._table[:-1, :-1]
-        shares = known / known.sum()
-        listing = shares.sum(axis=1)
-        listed = shares.sum(axis=0)
-        room = 1 - listing @ listed
-        slopes = (np.eye(len(known)) - (1 - value) * np.add.outer(listed, listing)) / room
-        slopes -= (slopes * shares).sum()
-        return np.pad(slopes / known.sum(), (0, 1)), float(room)
-
-    def _by_listed_node(self, per_place: Floats) -> Floats:
-        """For each listed node, the sum over its places of a table by listing and listed group."""
-        evidence = self.evidence
-        groups = evidence.grouping.listed.group_of
-        gather = summing_matrix(evidence.owner_groups, len(per_place), evidence.weights)
-        received = sparse.coo_array(gather @ evidence.places.by_node(len(groups), by_rank=True))
-        entries = received.data * per_place[received.row, groups[received.col]]
-        return sums_by(received.col, entries, len(groups))

@@ -1,6 +1,5 @@
 """Which setting or training cures a disparity, at what cost to whom, and which to try first."""
 
-from evenlink.audit.lists.groups import LEAST_KNOWN
 from evenlink.audit.measures import measure_named
 from evenlink.audit.remedies.failures import Failure, failures, with_targets
 from evenlink.audit.remedies.trainings import Retraining, TrainOptions
@@ -111,7 +110,7 @@ def _is_fair_hybrid(audit: AuditData) -> bool:
 
 def _has_few_labels(audit: AuditData, failure: Failure) -> bool:
     """A trial says nothing of the many nodes without a value."""
-    return (audit.judged.attributes[failure.attribute].known_share or 0) < LEAST_KNOWN
+    return audit.judged.attributes[failure.attribute].has_few_labels
 
 
 def _reads_groups(trial: Trial) -> bool:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from evenlink.audit.lists.groups import LEAST_KNOWN
 from evenlink.audit.measures import measure_named
 from evenlink.audit.remedies.advice import what_would_help
 from evenlink.audit.remedies.cures import LEGAL_CAVEAT
 from evenlink.audit.report.decided import against_popularity, decided_first, what_is_decided
+from evenlink.audit.report.few_labels import about_labels
 from evenlink.audit.report.group_sizes import about_merging, about_small_groups
 from evenlink.audit.results import AuditData, Fairness
 from evenlink.audit.wording import how_listed, interval, percent, window_in_words
@@ -117,8 +117,10 @@ def _about_measure(
         source = withheld
         found = among_withheld
         where = " among those whose labels the system did not have"
-    elif (fairness.known_share or 0) < LEAST_KNOWN:
+    elif fairness.has_few_labels:
         where = " among those with a value"
+    if name in source.of_everyone or fairness.chance_share:
+        where = ", as estimated for everyone,"
     figure = (
         f"The {kind.title}{where} is {interval(found, confidence=audit.options.confidence)}, and "
         f"should be {kind.better.asks(limit)}."
@@ -154,22 +156,7 @@ def _gaps_in_the_data(audit: AuditData, fairness: Fairness) -> Iterator[str]:
     elif untaken := [name for name in fairness.verdicts if name not in fairness.rests_on]:
         titles = " or the ".join(measure_named(name).title for name in untaken)
         yield f"the large groups have too few lists, or too few hits, for the {titles}."
-    if (known := fairness.known_share) is not None and known < LEAST_KNOWN:
-        yield f"only {known:.0%} have a value. {_on_labels(audit, fairness)}"
-
-
-def _on_labels(audit: AuditData, fairness: Fairness) -> str:
-    if fairness.withheld:
-        return (
-            "So the verdict also rests on some whose labels the system did not have. "
-            "This assumes that they are a random sample of all."
-        )
-    if "model" in audit.systems:
-        return "Too few were left to train on once half were withheld, so there can be no pass."
-    return (
-        "The rest may be treated otherwise, so there can be no pass. If the recommender never had "
-        "these labels, and those with one are a random sample, set `labels_withheld`."
-    )
+    yield from about_labels(audit, fairness)
 
 
 def _overall(audit: AuditData) -> Iterator[str]:

@@ -53,21 +53,3 @@ def owner_dispersions(
     few = (gather @ shown.astype(bool).astype(float)).toarray() < LARGE_GROUP
     found = np.where(few, np.maximum(found, unseen[:, None]), found)
     return found * (sums_by(rows, unjudged, count) > 0)[:, None]
-
-
-def node_dispersions(
-    received: sparse.csr_array, groups: Ints, sizes: Floats, *, centred: bool = True
-) -> Floats:
-    """The dispersion of each listed group's places when the labelled nodes are a sample.
-
-    `received`, shape (sets of owners, listed nodes), holds each node's places. `groups` gives each
-    node's group and `sizes` each group's listable nodes. The unlabelled nodes enter too, as they
-    show how unequal places are. If a group's due does not grow with its nodes, `centred` is false.
-    Gives shape (sets of owners, listed groups).
-    """
-    gather = summing_matrix(groups, len(sizes)).T
-    totals = (received @ gather).toarray()
-    squares = (received.power(2) @ gather).toarray()
-    if centred:
-        squares = np.maximum(squares - quotient(totals**2, sizes), 0) * quotient(sizes, sizes - 1)
-    return dispersions(squares, totals, axis=1)

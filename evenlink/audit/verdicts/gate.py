@@ -32,7 +32,7 @@ from evenlink.targets.checks import check_shares
 from evenlink.training import starting_policy
 
 _SETTINGS = {"shares", "split"}
-_WITHHELD = " among the nodes whose labels were withheld, taken as a random sample,"
+_WITHHELD = " among the nodes whose labels were withheld, taken as a sample of all,"
 _Found = dict[str, Measure | None]
 """Measures, by the words that say what each is of."""
 

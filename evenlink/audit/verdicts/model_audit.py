@@ -169,7 +169,7 @@ class ModelAudit:
         `evidence` has the quality of the splits used so far, if there were any.
         """
         evidence = self._with_enough_splits(evidence, self.splits, progress)
-        scarce = self.scarce(evidence)
+        scarce = {name: each for name, each in self.scarce(evidence).items() if not each.known}
         if scarce:
             progress("judging on withheld labels", 0.5)
         withheld = self._withheld_evidence(scarce)
@@ -185,6 +185,8 @@ class ModelAudit:
         """The attributes of which few nodes have a value, and whose labels shape the lists."""
         known = self.graph.attribute_names
         used = used_attributes(self.model, self.options.scoring, known)
+        if self.surface:
+            used.update(name for _, name in self.scorer.values_used(self.sample.side))
         return {
             name: each
             for name, each in evidence.items()

@@ -1,0 +1,1 @@
+"""Which labels to get, where few are known."""
