@@ -309,6 +309,7 @@ class ConditionInput(TypedDict, total=False):
 class Cost(TypedDict):
     ndcg: float
     plain_ndcg: float
+    window: list[float] | None
 
 
 class Costs(TypedDict):
@@ -481,16 +482,20 @@ class ExportSummary(TypedDict):
 
 class Fairness(TypedDict):
     arp: Measure | None
+    chance_share: float | None
     dp: Measure | None
     eo: Measure | None
     exposure_ratio: Measure | None
     fullness_ratio: Measure | None
     graph_segregation: float | None
     groups: list[GroupRow]
+    had_labels: bool
     impact_ratio: Measure | None
     known_share: float | None
+    labels_wanted: int | None
     limits: dict[str, float]
     list_gap: Measure | None
+    of_everyone: list[str]
     pairs: list[PairRow]
     quality_ratio: Measure | None
     rb_linear: Measure | None
@@ -790,6 +795,7 @@ class ModelSummary(TypedDict):
     cost: Cost | None
     created_at: str
     edges: int
+    estimated: list[str]
     fair: bool
     gate: GateResult | None
     graph_revision: int
@@ -849,6 +855,7 @@ class NewKey(TypedDict):
 class NodeData(TypedDict):
     attributes: dict[str, str | None]
     blocked: list[str]
+    chances: dict[str, dict[str, float]]
     edges: list[PairEvents]
     experiments: list[NodeInExperiment]
     exports: list[NodeInExport]
@@ -894,6 +901,7 @@ class NodeInModel(TypedDict):
     attributes: dict[str, str | None]
     cluster: int | None
     edges: list[PairEvents]
+    estimated_groups: dict[str, dict[str, float]] | None
     followers: list[PairEvents] | None
     model: str
     neighbours: list[str]
@@ -1657,6 +1665,15 @@ class UploadSummary(TypedDict):
     self_loops: int
     side: Literal["user", "item"] | None
     unmatched: int
+
+
+class WantedLabel(TypedDict):
+    node: str
+    share: float
+
+
+class WantedLabels(TypedDict):
+    items: list[WantedLabel]
 
 
 class Window(TypedDict):

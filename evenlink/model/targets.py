@@ -153,6 +153,8 @@ class Cost(BaseModel):
 
     ndcg: float
     plain_ndcg: float
+    window: tuple[float, float] | None = None
+    """In a graph that was cut by time: the first and last moment held out, in Unix seconds."""
 
 
 class TradeOff(BaseModel):

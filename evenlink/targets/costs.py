@@ -64,7 +64,8 @@ class HeldOutLists:
                 for group, own in enumerate(members)
                 if own.sum() >= metrics.LEAST_SHOWN
             ]
-        return Cost(ndcg=priced.mean(), plain_ndcg=plain.mean()), groups
+        window = self._validation.holdout.window
+        return Cost(ndcg=priced.mean(), plain_ndcg=plain.mean(), window=window), groups
 
     @cached_property
     def _floor(self) -> Floats | None:

@@ -5,7 +5,17 @@ from functools import cache
 import numpy as np
 import pytest
 
-from evenlink import Embedding, Graph, Recommender, Scoring, Spectral, Surface, SurfaceOptions, fit
+from evenlink import (
+    Embedding,
+    Graph,
+    Hybrid,
+    Recommender,
+    Scoring,
+    Spectral,
+    Surface,
+    SurfaceOptions,
+    fit,
+)
 from evenlink.audit import AuditOptions, audit
 from evenlink.audit.verdicts.gate import Gate, judge
 from evenlink.graph.edges import EdgeRules
@@ -132,10 +142,13 @@ def test_a_second_group_that_only_comes_after_the_cut_is_split_at_random():
     assert (found.options.split, found.scope.window) == ("random", None)
 
 
-@pytest.mark.parametrize("method", [Embedding, Spectral])
-def test_a_models_summary_and_its_audit_give_one_figure(method):
+@pytest.mark.parametrize("method", [Embedding, Spectral, Hybrid])
+def test_a_models_summary_and_its_audit_give_one_figure(method, monkeypatch):
+    monkeypatch.setattr("evenlink.graph.window._ENOUGH_LISTS", 250)
+    monkeypatch.setattr("evenlink.graph.window._USUAL_SECONDS", 3600)
     trained = fit(timed_network(), method(targets={"exposure_ratio": 0.9}))
     found = audit(trained, options=AuditOptions(systems=["model"], split="time", splits=1))
+    assert found.scope.window == trained.report.cost.window is not None
     assert found.judged.ndcg.value == pytest.approx(trained.report.cost.ndcg, rel=0.15)
 
 
