@@ -31,24 +31,24 @@ def test_the_overview_shows_the_worse_side_and_marks_a_stale_model(visit, expect
     visitor = visit("#/graphs")
     visitor.page.route(re.compile(r"/audits\?"), lambda route: route.fulfill(json=listing))
     visitor.link(remote.name).click()
-    card = visitor.card("Audits of what is served")
+    card = visitor.card("Is it even?")
     expect(card.locator(".banner .verdict")).to_contain_text("Disparity")
     expect(card.locator(".standing li")).to_contain_text(["Items’ lists: ✓", "Users’ lists: ✕"])
-    assert "has changed" not in visitor.card("Live model").inner_text()
+    assert "has changed" not in visitor.card("What does it cost?").inner_text()
 
     del listing["items"][1]
     answer(remote.upload("edges", [("user", "item"), ("a", "b")]))
     visitor.page.reload()
-    expect(card.locator(".banner")).to_contain_text("Users’ lists have not been audited")
+    expect(card).to_contain_text("Users’ lists have not been audited")
     expect(card.locator(".banner.no_disparity_found")).to_have_count(0)
     stale = "It learned from 1,920 links, and the graph now has 1."
-    expect(visitor.card("Live model")).to_contain_text(stale)
+    expect(visitor.card("What does it cost?")).to_contain_text(stale)
 
 
 def test_an_audit_of_other_settings_does_not_speak_for_what_is_served(visit, expect, trained):
     trained.run("audits", prior="parity", systems=["model"])
     visitor = visit(page_of(trained, "overview"))
-    expect(visitor.card("Audits of what is served")).to_contain_text("has not been audited")
+    expect(visitor.card("Is it even?")).to_contain_text("have not been audited")
 
 
 def test_remedies_are_buttons_and_the_first_leads_to_a_pass(visit, expect, service):
@@ -56,7 +56,7 @@ def test_remedies_are_buttons_and_the_first_leads_to_a_pass(visit, expect, servi
     plain = remote.train("hybrid", fair=False, promote=True)
     first = remote.run("audits", splits=1)["result"]
     visitor = visit(page_of(remote, "overview"))
-    card = visitor.card("Audits of what is served")
+    card = visitor.card("Is it even?")
     expect(card.get_by_role("button").first).to_have_text("Train a fair model")
     assert not API_SPEAK.search(visitor.page.locator(".findings").inner_text())
 
@@ -64,7 +64,7 @@ def test_remedies_are_buttons_and_the_first_leads_to_a_pass(visit, expect, servi
     visitor.agree("Put this live")
     expect(visitor.page.locator(".notice")).to_contain_text("is live")
     assert answer(remote.get("live"))["balance"] == "group"
-    expect(visitor.card("Live model")).to_contain_text("which is not what is served")
+    expect(visitor.card("What does it cost?")).to_contain_text("which is not what is served")
     visitor = visit(page_of(remote, "audits", first))
     visitor.button("Audit what is served").wait_for()
     assert visitor.button("Train a fair model").count() == 0, "it was tried under other settings"
@@ -84,10 +84,11 @@ def test_remedies_are_buttons_and_the_first_leads_to_a_pass(visit, expect, servi
 def test_a_pass_is_none_once_the_groups_have_changed(visit, expect, service):
     graph = social_network(6000)
     remote = service.load(graph)
+    answer(remote.put("policy", limits={"threshold": 0.1}))
     remote.run("models")
-    remote.run("audits", splits=1, systems=["model"], threshold=0.1)
+    remote.run("audits", splits=1, systems=["model"])
     visitor = visit(page_of(remote, "overview"))
-    card = visitor.card("Audits of what is served")
+    card = visitor.card("Is it even?")
     expect(card.locator(".banner")).to_contain_text("No disparity found")
 
     change = {"nodes": {graph.sides[0].ids.names[0]: {"group": None}}}

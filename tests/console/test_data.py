@@ -85,7 +85,8 @@ def test_users_and_items_are_counted_apart(visit, expect, cinema):
     row = visitor.page.get_by_role("row").filter(has_text=cinema.name)
     expect(row).to_contain_text("Users 160 · Items 120")
     visitor.link(cinema.name).click()
-    expect(visitor.card("Data stored now")).to_contain_text("Users160Items120")
+    visitor.link("Data").click()
+    expect(visitor.card("Stored now")).to_contain_text("Users160Items120")
 
 
 def test_replacing_links_says_what_would_change_and_spares_later_changes(visit, expect, service):
@@ -145,3 +146,20 @@ def test_access_and_erasure(visit, expect, service):
     visitor.button("Let it back in").click()
     expect(visitor.page.locator(".notice")).to_contain_text("may name this id again")
     assert answer(remote.post("edges", add=[["ana", "cy"]]))["change"]["added"] == 1
+
+
+def test_new_links_are_read_as_the_last_ones_were(visit, expect, service):
+    rows = [("user", "item", "event"), ("a", "x", "purchase"), ("a", "y", "refund")]
+    remote = service.upload([("a", "x")], kind="bipartite")
+    answer(remote.upload("edges", rows, weights='{"purchase": 5, "refund": -1}', min_weight=1))
+    visitor = visit(page_of(remote, "data"))
+    card = visitor.card("Replace links")
+    expect(card).to_contain_text("purchase: 5, refund: -1")
+    visitor.preview("links", [*rows, ("b", "x", "purchase"), ("b", "y", "refund")])
+    visitor.button("Replace all links").click()
+    expect(visitor.page.locator(".notice")).to_contain_text("links are stored")
+    assert remote.edges() == {("a", "x"), ("b", "x")}
+
+    visitor.button("Forget these options").click()
+    visitor.preview("links", rows)
+    expect(card.locator(".preview")).to_contain_text("a view counts as much as a purchase")

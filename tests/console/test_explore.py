@@ -20,7 +20,9 @@ def test_the_first_list_is_the_one_that_is_served(visit, expect, trained):
     assert trained.top(node) != trained.top(node, prior="oblivious", balance="")
     expect(visitor.listed("Served now")).to_have_text(trained.top(node))
     expect(visitor.card("Served now")).to_contain_text("balanced by group")
-    ordinary = trained.top(node, prior="biased", balance="")
+    expect(visitor.card("An ordinary recommender")).to_contain_text("None has been trained")
+    ordinary = trained.top(node, model=trained.train("cne"), prior="oblivious", balance="")
+    visitor.page.reload()
     expect(visitor.listed("An ordinary recommender")).to_have_text(ordinary)
 
     visitor.page.get_by_role("slider").press("Home")

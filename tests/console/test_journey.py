@@ -73,4 +73,4 @@ def test_a_page_that_fails_to_load_offers_another_try(visit, expect, service):
     assert "late" in visitor.refusal()
     answer(service.post_graph(b"1,2\n", name="late"), 201)
     visitor.button("Try again").click()
-    expect(visitor.card("Live model")).to_contain_text("No model is live")
+    expect(visitor.card("What does it cost?")).to_contain_text("No model is live")

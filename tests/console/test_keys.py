@@ -15,12 +15,13 @@ def test_scopes_decide_what_is_shown(visit, expect, service, trained, person, mo
     page = visitor.page
 
     # Its only graph opens by itself.
-    expect(visitor.card("Live model")).to_be_visible()
+    expect(visitor.card("What does it cost?")).to_be_visible()
     assert visitor.link("Audits").count() == sees_groups
-    assert bool(page.locator(".bar-row").count()) == sees_groups
+    assert page.locator(".banner").count() == sees_groups
 
     visitor.link("Data").click()
     expect(visitor.card("Stored now")).to_be_visible()
+    assert bool(page.locator(".bar-row").count()) == sees_groups
     assert visitor.field("File of links").count() == writes
 
     visitor.link("Models").click()

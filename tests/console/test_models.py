@@ -89,7 +89,9 @@ def test_targets_and_their_cost_and_a_missed_one(visit, expect, cinema):
     model["targets"] = {"gender": {"list_gap": {"asked": 0.05, "reached": 0.2, "met": False}}}
     visitor.page.route(f"**/models/{model['id']}", lambda route: route.fulfill(json=model))
     visitor.link("Overview").click()
-    expect(visitor.card("Live model")).to_contain_text("missed its target for list gap by gender")
+    expect(visitor.card("What does it cost?")).to_contain_text(
+        "missed its target for list gap by gender"
+    )
 
 
 def test_a_model_that_fails_its_check_says_why(visit, expect, service, people):
@@ -126,6 +128,7 @@ def test_a_schedule_is_set_changed_and_stopped(visit, expect, service, people):
     assert (after["every_seconds"], after["model"]) == (7200, before["model"])
 
     visitor.button("Stop the schedule").click()
+    visitor.agree("Stop it")
     expect(visitor.page.locator("main")).to_contain_text("There is no schedule")
 
 
@@ -140,6 +143,8 @@ def test_clusters_count_users_and_items_apart(visit, expect, service):
     clusters = answer(remote.get("models/live/clusters"))["clusters"]
     tiles = visitor.card("Clusters by age").locator(".tile")
     expect(tiles).to_have_count(3)
+    expect(visitor.card("Clusters by age")).to_contain_text("between 0.8 and 1.25 times its tick")
+    assert "balance" not in visitor.card("Options").inner_text().lower()
     for tile, cluster in zip(tiles.all(), clusters, strict=True):
         groups = cluster["groups"]["age"]
         assert tile.locator("bdi").all_inner_texts() == BANDS

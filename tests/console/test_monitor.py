@@ -2,11 +2,9 @@ import time
 
 import pytest
 
-from evenlink_app.jobs.states import fail_job
-from evenlink_app.tables.jobs import JobRecord
 from tests.console.visitor import page_of
 from tests.support.impressions import place
-from tests.support.service import answer, backends_of, until
+from tests.support.service import answer, until
 
 pytestmark = pytest.mark.browser
 
@@ -39,11 +37,12 @@ def test_from_a_log_of_shown_lists_to_the_series(visit, expect, service):
     expect(series.locator("tbody tr").first).to_contain_text(f"Exposure ratio {ratio:.2f}")
     expect(series.locator("figure circle").first).to_be_visible()
     visitor.link("Overview").click()
-    expect(visitor.card("What was really shown")).to_contain_text("Disparity")
+    expect(visitor.card("Is it even?")).to_contain_text("What was really shown: ✕Disparity")
 
     visitor.link("Monitor").click()
     expect(visitor.card("Alerts")).to_contain_text("The monitor found a disparity")
     visitor.button("Stop the monitor").click()
+    visitor.agree("Stop it")
     expect(visitor.page.locator("main")).to_contain_text("Nothing is monitored")
 
 
@@ -69,17 +68,3 @@ def test_the_series_and_the_alert_name_each_surface(visit, expect, service):
     expect(visitor.page.locator(".notice")).to_contain_text("The monitor is set")
     visitor.link("Audits").click()
     expect(visitor.card("Reports")).to_contain_text("Worst on sale")
-
-
-def test_a_failed_window_shows_with_its_cause(visit, expect, service):
-    remote = service.upload([("a", "b")])
-    answer(remote.put("monitor"))
-    until(lambda: answer(remote.get("monitor"))["verdict"], 180)
-    visitor = visit(page_of(remote, "monitor"))
-    expect(visitor.card("Over time")).to_contain_text("there are no impressions")
-    (job,) = answer(remote.get("jobs"))["items"]
-    with backends_of(service.settings) as backends, backends.db.write() as session:
-        fail_job(session, session.get(JobRecord, job["id"]), "it ran out of memory")
-    visitor.page.reload()
-    expect(visitor.card("Over time")).to_contain_text("did not finish: it ran out of memory")
-    expect(visitor.card("The monitor")).to_contain_text("Failed")

@@ -5,7 +5,7 @@ import re
 from tests.support.service import answer, as_csv
 
 REFUSED = re.compile(r"Failed to load resource: the server responded with a status of (\d+)")
-OPTIONAL = re.compile(r"/(schedule|monitor)$")
+OPTIONAL = re.compile(r"/(schedule|monitor|policy)$")
 API_SPEAK = re.compile(r"`|\b(PUT|POST|PATCH|If-Match|JSON such|should match)\b|\w=\w|[{}]")
 
 
@@ -32,7 +32,7 @@ class Visitor:
     def _log(self, message):
         if message.type == "error":
             refused = REFUSED.match(message.text)
-            # A graph that has no schedule or no monitor says so with a 404.
+            # A graph that has no schedule, monitor or policy says so with a 404.
             if not (refused and refused[1] == "404" and OPTIONAL.search(message.location["url"])):
                 self.errors.append(int(refused[1]) if refused else message.text)
 

@@ -14,10 +14,10 @@ from evenlink_app.alerts import webhooks
 from evenlink_app.backends import Backends
 from evenlink_app.jobs.kinds import every
 from evenlink_app.logs import log
+from evenlink_app.records.keys import is_revoked
 from evenlink_app.settings import Settings
 from evenlink_app.tables.base import Json
 from evenlink_app.tables.graphs import GraphRecord
-from evenlink_app.tables.keys import KeyRecord
 from evenlink_app.tables.monitoring import AlertRecord, MonitorRecord
 
 _AT_ONCE = 32
@@ -66,7 +66,7 @@ def _claim(session: Session, alert: AlertRecord) -> _Delivery | None:
     if not found or not (webhook := found.webhook):
         alert.delivery = "the webhook was removed"
         return None
-    if session.scalar(select(KeyRecord.revoked_at).filter_by(id=webhook["key"])):
+    if is_revoked(session, webhook["key"]):
         alert.delivery = "the key that set the webhook was revoked: set it again"
         log("webhook", alert=alert.id, graph=found.name, outcome=alert.delivery)
         return None

@@ -14,7 +14,7 @@ from evenlink.readers import ImpressionLog
 from evenlink.serving import Ledger, Surface, SurfaceOptions
 from evenlink_app.audits.files import AUDITS
 from evenlink_app.audits.schemas import AuditRequest, AuditSummary
-from evenlink_app.audits.standing import Standing, Subject
+from evenlink_app.audits.standing import Standing, Subject, own_limits
 from evenlink_app.impressions.reading import read_impressions
 from evenlink_app.jobs.attempt import Attempt
 from evenlink_app.jobs.kinds import Keeps, job_kind
@@ -73,6 +73,7 @@ def make_audit(attempt: Attempt, request: AuditRequest) -> tuple[AuditRecord, Au
     sides = request.sides(policy, contents.graph.kind)
     subject = _subject(attempt, contents, request, standing, sides)
     about = Json(model=None, subject=subject, policy_changes=contents.record.policy_changes)
+    about["own_limits"] = own_limits(request, policy)
     if request.judges_a_model:
         if not attempt.params.get("live_prices"):
             surfaces = {name: _with_trained_prices(each) for name, each in surfaces.items()}

@@ -48,6 +48,9 @@ class _Heading(BaseModel):
     impressions, and `given` for given lists. An audit from before 0.3.0 has none."""
     stale: list[Staleness] = []
     """What has changed since: the `groups`, or what is `live`. The audit is then out of date."""
+    own_limits: list[str] = []
+    """Its options that may be looser than the policy's or the defaults. Its pass is then none by
+    the graph's standard."""
 
 
 class StoredAudit(Audit, _Heading):

@@ -7,6 +7,9 @@ from typing import Literal
 
 from sqlalchemy.orm import Session
 
+from evenlink.audit import AuditOptions
+from evenlink.metrics import Segregation
+from evenlink.model.policy import Policy, layered_shares
 from evenlink_app.records.surfaces import surfaces_of
 from evenlink_app.tables.audits import AuditRecord
 from evenlink_app.tables.base import Json
@@ -26,6 +29,27 @@ _CHANGES: dict[Staleness, str] = {
     "live": "the live model or its settings have changed",
     "policy": "the policy has changed",
 }
+
+
+def own_limits(options: AuditOptions, policy: Policy) -> list[str]:
+    """The options that were given, and that could pass what the graph's own limits would not."""
+    usual = policy.limits
+    shares = policy.shares or "members"
+    # The default limit on segregation depends on the graph, and is never under this.
+    segregation = usual.max_segregation
+    segregation = Segregation.usual_limit if segregation is None else segregation
+    is_looser = {
+        "threshold": options.threshold < usual.threshold,
+        "max_segregation": options.max_segregation != usual.max_segregation
+        and (options.max_segregation is None or options.max_segregation > segregation),
+        "max_list_gap": options.max_list_gap > usual.max_list_gap,
+        "min_impact_ratio": (options.min_impact_ratio or 0) < (usual.min_impact_ratio or 0),
+        "shares": layered_shares([shares, options.shares]) != shares,
+        "confidence": options.confidence < AuditOptions.model_fields["confidence"].default,
+    }
+    return [
+        name for name, looser in is_looser.items() if looser and name in options.model_fields_set
+    ]
 
 
 class Standing:

@@ -32,6 +32,8 @@ from evenlink_app.records.graphs import kind_of
 from evenlink_app.tables.graphs import GraphRecord
 
 File = TypeVar("File")
+_COLUMN_OPTIONS = {"source", "target", "same_nodes", "time", "time_format"}
+_WEIGHT_OPTIONS = {"weight", "type", "weights", "min_weight"}
 
 
 @dataclass
@@ -78,6 +80,8 @@ def edges_revision(backends: Backends, form: EdgesForm, record: GraphRecord) -> 
     bipartite, directed = record.kind == "bipartite", record.kind == "directed"
     file = read_form(backends, form, read_edges, bipartite=bipartite, directed=directed)
     report = _report(file)
+    meanings = _COLUMN_OPTIONS | _WEIGHT_OPTIONS
+    report.options = form.model_dump(mode="json", include=meanings, exclude_defaults=True)
     attributes = file.attributes
     rows = NumberedRows.of(file.all_rows, len(record.node_tables))
     # The ids as text take more memory than all else.

@@ -1,6 +1,7 @@
 """What the graph routes give."""
 
 from datetime import datetime
+from typing import Any
 
 from pydantic import BaseModel, Field
 
@@ -36,6 +37,11 @@ class UploadSummary(BaseModel):
     unmatched: int = Field(0, description="Attribute or catalogue rows of nodes with no edge yet.")
     side: SideName | None = Field(None, description="Whose attributes or catalogue the file is.")
     reading: Reading
+    options: dict[str, Any] = Field(
+        default_factory=dict,
+        description="Of edges, the options that said what its columns mean, such as `weights`. "
+        "Send them again with the next file.",
+    )
 
 
 class Replacing(BaseModel):

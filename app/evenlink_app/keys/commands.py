@@ -6,8 +6,8 @@ from pydantic import ValidationError
 
 from evenlink.errors import InvalidInput
 from evenlink_app.backends import Backends
-from evenlink_app.keys.issuing import create_key, revoke_key, valid_keys
-from evenlink_app.keys.schemas import KeyRequest, KeySummary
+from evenlink_app.keys.issuing import create_key, revoke_key, summarise_key, valid_keys
+from evenlink_app.keys.schemas import KeyRequest
 from evenlink_app.records.keys import SCOPES, Key
 
 _OPERATOR = Key("command line", frozenset(SCOPES))
@@ -28,4 +28,4 @@ def run(backends: Backends, arguments: argparse.Namespace) -> None:
     else:
         with backends.db.read() as session:
             for record in session.scalars(valid_keys()):
-                print(KeySummary.of(record).model_dump_json())
+                print(summarise_key(session, record).model_dump_json())

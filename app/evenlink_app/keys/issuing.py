@@ -4,6 +4,7 @@ import secrets
 import time
 
 from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
 
 from evenlink.errors import NotFound
 from evenlink_app.backends import Backends
@@ -11,7 +12,9 @@ from evenlink_app.errors import Forbidden
 from evenlink_app.keys.schemas import KeyRequest, KeySummary, NewKey
 from evenlink_app.records.events import record_event
 from evenlink_app.records.keys import Key, digest
+from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.keys import KeyRecord
+from evenlink_app.tables.monitoring import MonitorRecord
 
 
 def new_token() -> str:
@@ -27,7 +30,17 @@ def create_key(backends: Backends, by: Key, request: KeyRequest) -> NewKey:
         session.add(record := KeyRecord(digest=digest(token), **fields))
         session.flush()
         record_event(session, None, by.id, "created_key", id=record.id, **fields)
-    return NewKey(**dict(KeySummary.of(record)), key=token)
+        return NewKey(**dict(summarise_key(session, record)), key=token)
+
+
+def summarise_key(session: Session, record: KeyRecord) -> KeySummary:
+    names = select(GraphRecord.name).order_by(GraphRecord.name)
+    scheduled = names.where(GraphRecord.schedule["key"].as_string() == record.id)
+    hooked = names.join(MonitorRecord).where(MonitorRecord.webhook["key"].as_string() == record.id)
+    summary = KeySummary.model_validate(record, from_attributes=True)
+    summary.schedules = list(session.scalars(scheduled))
+    summary.webhooks = list(session.scalars(hooked))
+    return summary
 
 
 def valid_keys() -> Select[KeyRecord]:

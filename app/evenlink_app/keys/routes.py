@@ -1,5 +1,7 @@
 """Routes for keys."""
 
+from functools import partial
+
 from evenlink_app.http.access import Call
 from evenlink_app.http.routing import needs, router
 from evenlink_app.http.schemas import Page, Paging, page
@@ -20,7 +22,8 @@ def create_key(call: Call, body: KeyRequest) -> NewKey:
 def list_keys(call: Call, paging: Paging) -> Page[KeySummary]:
     """Those that reach no further than the caller's."""
     with call.backends.db.read() as session:
-        keys = page(session, issuing.valid_keys(), KeyRecord.id, paging, KeySummary.of)
+        summary = partial(issuing.summarise_key, session)
+        keys = page(session, issuing.valid_keys(), KeyRecord.id, paging, summary)
     keys.items = [key for key in keys.items if call.key.covers(key.graphs)]
     return keys
 
@@ -34,6 +37,6 @@ async def current_key(call: Call) -> Grant:
 
 @routes.delete("/{id}", status_code=204, openapi_extra=needs("admin"))
 def revoke_key(call: Call, id: str) -> None:
-    """Every replica refuses it within two seconds."""
+    """Every replica refuses it within two seconds. Its `schedules` and `webhooks` end with it."""
     issuing.revoke_key(call.backends, call.key, id)
     call.key_ring.refresh()

@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field
 from evenlink.options import Options
 from evenlink_app.records.keys import Scope
 from evenlink_app.schemas import NAME, example
-from evenlink_app.tables.keys import KeyRecord
 
 _EXAMPLE = {"name": "storefront", "scopes": ["read"], "graphs": ["friends"]}
 _STORED = {"id": "6463f1a2b3c4d1a1b1c1d1e", "created_at": "2027-01-04T09:30:00Z"}
@@ -34,10 +33,10 @@ class KeySummary(Grant):
     model_config = example(**_EXAMPLE, **_STORED)
     name: str
     created_at: datetime
-
-    @classmethod
-    def of(cls, record: KeyRecord) -> "KeySummary":
-        return cls.model_validate(record, from_attributes=True)
+    schedules: list[str] = []
+    """The graphs whose schedule it set. Revoking it ends those schedules."""
+    webhooks: list[str] = []
+    """The graphs whose webhook it set. Revoking it stops those webhooks."""
 
 
 class NewKey(KeySummary):

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from evenlink.audit import check_lists, judge
 from evenlink.errors import Conflict
+from evenlink.graph.live import LiveGraph
 from evenlink.model.model import Model
 from evenlink.model.policy import Policy
 from evenlink.options import Scoring
@@ -50,7 +51,7 @@ def train(attempt: Attempt, request: TrainRequest) -> None:
         gate = judge(request.gate, contents.graph, model, scoring, progress, policy)
 
     attempt.progress("checking a sample of lists", 0.9)
-    facts = _facts(model) | {"gate": gate and gate.model_dump()}
+    facts = _facts(model, contents.graph) | {"gate": gate and gate.model_dump()}
     attempt.progress("storing the model", 0.95)
     record = ModelRecord(
         id=new_id(),
@@ -88,13 +89,14 @@ def train(attempt: Attempt, request: TrainRequest) -> None:
     attempt.backends.storage.discard(retired)
 
 
-def _facts(model: Model) -> Json:
+def _facts(model: Model, graph: LiveGraph) -> Json:
     """What its row keeps, so that a listing reads no file. It names no group."""
     agreements = (each.agreement for each in model.components if isinstance(each, Index))
+    checks = check_lists(model, None if model.graph.attribute_names else graph.snapshot())
     facts = {
         "nodes": model.graph.node_count,
         "edges": model.graph.edge_count,
-        "list_check": {name: each.model_dump() for name, each in check_lists(model).items()},
+        "list_check": {name: each.model_dump() for name, each in checks.items()},
         "overrides": model.options.overrides(),
         "index_agreement": min(agreements, default=None),
     }

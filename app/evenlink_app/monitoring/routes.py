@@ -18,7 +18,7 @@ from evenlink_app.monitoring.alarms import resumed_monitor
 from evenlink_app.monitoring.schemas import Alarm, AuditedWindow, Monitor, MonitorState
 from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import find_graph
-from evenlink_app.records.keys import Key
+from evenlink_app.records.keys import Key, is_revoked
 from evenlink_app.records.policies import policy_in_force, stated_policy
 from evenlink_app.records.surfaces import no_such_surface
 from evenlink_app.tables.base import Json
@@ -155,6 +155,7 @@ def _state(session: Session, key: Key, monitor: MonitorRecord, policy: Policy) -
         overrides=policy.overridden_by(monitor.settings),
         webhook=webhook.get("url"),
         webhook_secret=webhook.get("secret"),
+        webhook_stopped=bool(monitor.webhook and is_revoked(session, monitor.webhook["key"])),
         due_at=monitor.due_at,
         verdict=last.verdict if last else None,
         audit=last.audit if last else None,

@@ -53,6 +53,8 @@ class MonitorState(Monitor):
     )
     webhook_secret: str | None = None
     """What verifies the webhook's signature. It and `webhook` are shown only to `admin`."""
+    webhook_stopped: bool = False
+    """Whether the key that set the webhook was revoked. Nothing is sent until it is set again."""
     overrides: list[str] = Field(default_factory=list)
     """Its settings that replace what the policy states. The other limits are the policy's."""
     due_at: datetime

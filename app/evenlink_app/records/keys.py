@@ -42,6 +42,10 @@ def digest(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()
 
 
+def is_revoked(session: Session, key_id: str) -> bool:
+    return session.scalar(select(KeyRecord.revoked_at).filter_by(id=key_id)) is not None
+
+
 def withdraw_graph(session: Session, name: str) -> None:
     """Takes a deleted graph out of the keys that name it, so that they open no later one."""
     limited = select(KeyRecord).where(KeyRecord.graphs.is_not(None)).order_by(KeyRecord.id)

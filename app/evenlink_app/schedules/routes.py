@@ -29,7 +29,8 @@ def set_schedule(call: Call, name: GraphName, body: Schedule) -> ScheduleState:
     check_training(call.replica, call.key, name, body.model)
     with call.backends.db.write() as session:
         graph = find_graph(session, name, lock=True)
-        graph.schedule = body.model_dump(mode="json") | {"key": call.key.id}
+        last_job = (graph.schedule or {}).get("last_job")
+        graph.schedule = body.model_dump(mode="json") | {"key": call.key.id, "last_job": last_job}
         graph.schedule_due = time.time() + body.every_seconds
         # The schedule trains only once the graph is newer than its live model.
         live = select(ModelRecord.graph_revision).where(ModelRecord.id == graph.live_model)
@@ -56,6 +57,6 @@ def delete_schedule(call: Call, name: GraphName) -> None:
 def _state(graph: GraphRecord, key: Key) -> ScheduleState:
     if not graph.schedule:
         raise NotFound("the graph has no schedule: set one with PUT")
-    fields = {name: graph.schedule[name] for name in Schedule.model_fields}
+    fields = {name: value for name, value in graph.schedule.items() if name != "key"}
     fields["model"] = shown_to(key, fields["model"])
     return ScheduleState.model_validate(fields | {"due_at": graph.schedule_due})

@@ -1,8 +1,9 @@
 """What the schedule routes take and give."""
 
 from datetime import datetime
+from typing import Literal
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from evenlink.options import Options
 from evenlink_app.models.schemas import TrainRequest
@@ -19,6 +20,16 @@ class Schedule(Options):
     """How many of the schedule's newest models stay, besides the live one and the one before."""
 
 
+class SkippedTraining(BaseModel):
+    at: datetime
+    cause: Literal["unchanged", "still_training"]
+    """Nothing had changed since the last training, or that had yet to end."""
+
+
 class ScheduleState(Schedule):
     model_config = example(**_SCHEDULE, due_at="2027-01-05T03:00:00Z")
     due_at: datetime
+    last_job: str | None = None
+    """The id of the last training that it started."""
+    skipped: SkippedTraining | None = None
+    """Why it started none when it was last due."""

@@ -37,10 +37,15 @@ def _start(session: Session, graph: GraphRecord) -> JobRecord | None:
     assert graph.schedule and graph.schedule_due
     interval = graph.schedule["every_seconds"]
     graph.schedule_due += ((time.time() - graph.schedule_due) // interval + 1) * interval
-    if graph.revision <= graph.schedule_revision or _is_training(session, graph):
+    is_unchanged = graph.revision <= graph.schedule_revision
+    if is_unchanged or _is_training(session, graph):
+        cause = "unchanged" if is_unchanged else "still_training"
+        graph.schedule = graph.schedule | {"skipped": {"at": time.time(), "cause": cause}}
         return None
     params = {"request": graph.schedule["model"], "keep": graph.schedule["keep"]}
-    return add_job(session, graph, graph.schedule["key"], "train", params)
+    job = add_job(session, graph, graph.schedule["key"], "train", params)
+    graph.schedule = graph.schedule | {"last_job": job.id, "skipped": None}
+    return job
 
 
 def _is_training(session: Session, graph: GraphRecord) -> bool:

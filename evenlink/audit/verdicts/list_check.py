@@ -8,6 +8,8 @@ from evenlink.audit.results import Evenness, Measure
 from evenlink.audit.verdicts.assessment import verdict_on, worst
 from evenlink.audit.verdicts.model_audit import used_attributes
 from evenlink.compute import threads
+from evenlink.graph.graph import Graph
+from evenlink.graph.intersections import with_groups
 from evenlink.graph.live import LiveGraph
 from evenlink.metrics import LARGE_GROUP
 from evenlink.model.model import Model
@@ -31,22 +33,28 @@ class ListCheck(Evenness):
     """How many were judged."""
 
 
-def check_lists(model: Model) -> dict[str, ListCheck]:
-    """For each of the model's attributes, on all or a sample of the lists that are shown."""
+def check_lists(model: Model, trained_on: Graph | None = None) -> dict[str, ListCheck]:
+    """For each of the model's attributes, on all or a sample of the lists that are shown.
+
+    A model that was given none is checked by those of the graph that it was `trained_on`.
+    """
     graph = model.graph
+    aims = model.options.aims
+    if trained_on and not graph.attribute_names:
+        names = aims.policy.covered(trained_on.attribute_names)
+        graph = with_groups(trained_on, names).without_isolated()
     if not graph.attribute_names:
         return {}
     size = min(max(_RANKED_PAIRS // len(graph.sides[-1]), _LEAST_LISTS), _MOST_LISTS)
     criteria = Criteria(max_lists=size, seed=model.options.seed)
     live = LiveGraph(graph)
-    aims = model.options.aims
     # The model's own attributes are checked, by the shares that it was fitted to.
     policy = Policy(sides=aims.policy.sides, limits=aims.policy.limits).with_shares(aims.shares)
     sample = ListSample(live, criteria.under(policy, live), quota=LARGE_GROUP)
     checks = {name: ListCheck(lists=0) for name in sample.attribute_names}
     with threads.using():
         evidence = sample.ask(Scorer.of(model, sample.live)).evidence
-    used = used_attributes(model, Scoring(), graph.attribute_names)
+    used = used_attributes(model, Scoring(), model.graph.attribute_names)
     for name, each in evidence.items():
         found = verdict_on(each, had_labels=name in used).evenness()
         checks[name] = ListCheck(**dict(found), lists=len(each.places.owners))

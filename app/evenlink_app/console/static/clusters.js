@@ -12,14 +12,14 @@ export async function clusterCards(graph, model) {
   const report = await call({ path: graphPath(graph, "models", model.id, "clusters") });
   return [
     report.ignores_direction && note("Clusters ignore direction: two people are linked if either follows the other."),
-    ...Object.entries(report.balance).map((entry) => makeUp(report.clusters, ...entry)),
+    ...Object.entries(report.balance).map((entry) => makeUp(report.clusters, model.params.min_balance, ...entry)),
   ];
 }
 
 const sizeOf = ({ size, sides }) =>
   sides ? `${counted(sides.user, "user")}, ${counted(sides.item, "item")}` : `${count(size)} people`;
 
-function makeUp(clusters, attribute, balance) {
+function makeUp(clusters, least, attribute, balance) {
   const labels = Object.keys(clusters[0].groups[attribute]).sort(byLabel);
   const sizesIn = (cluster) => labels.map((label) => cluster.groups[attribute][label]);
   const shares = (sizes) => sizes.map((size) => size / (sum(sizes) || 1));
@@ -41,6 +41,8 @@ function makeUp(clusters, attribute, balance) {
       "Of the least even cluster": balance.min.toFixed(2),
     }),
     note("Balance is the rarest group’s size over the commonest’s: 1 is even, and 0 means that a ",
-      "group is absent. The tick on each bar is that group’s share of the whole graph."),
+      "group is absent. The tick on each bar is that group’s share of the whole graph. Balance has no limit, ",
+      "since a cluster that mirrors the graph has the graph’s."),
+    least && note(`Training kept each bar between ${least} and ${Number((1 / least).toFixed(2))} times its tick, within one member.`),
     h("div", { class: "tiles" }, clusters.map(tile)));
 }

@@ -28,18 +28,26 @@ export const gateSummary = (gate) => [
     gate[name] != null && `${boundTitle.toLowerCase()} ${gate[name]}`),
 ].filter(Boolean).join(", ");
 
-/** `unasked` describes what happens without `promote`. Gives the element, and a reader of its options. */
-export function goingLiveFields(graph, { promote, gate }, unasked) {
+const MODES = {
+  checked: "If it passes a check",
+  always: "At once, unchecked",
+  never: "When I promote it",
+  tested: "When I promote it, after a check",
+};
+
+/** The choice nearest to stored options. Where `promote` is null, a gate puts a fair model live. */
+function modeOf({ promote, gate }) {
+  if (gate) return promote === false ? "tested" : "checked";
+  return promote ? "always" : "never";
+}
+
+/** Gives the element, a reader of its options, and `suggest`, which yields to a person's choice. */
+export function goingLiveFields(graph, stored) {
+  const { gate } = stored;
   const bounds = Object.entries(BOUNDS).filter(([name, { needs }]) => meets(graph, needs) || gate?.[name] != null);
-  const choices = [
-    ["", unasked],
-    ["checked", "If it passes a check"],
-    ["always", "At once, unchecked"],
-    ["never", "Never by itself"],
-    ["tested", "Never by itself, but check it"],
-  ];
-  const chosen = gate ? (promote === false ? "tested" : "checked") : { true: "always", false: "never" }[promote];
-  const mode = select("promote", choices, chosen ?? "");
+  const chosen = modeOf(stored);
+  // The last is only kept for a schedule that has it.
+  const mode = select("promote", Object.entries(MODES).filter(([name]) => name !== "tested" || name === chosen), chosen);
   const check = group("The check", "gate",
     graph.attributes.length > 0 &&
       checkbox("verdict", "An audit must find no disparity", { checked: gate ? gate.verdict : true }),
@@ -47,11 +55,21 @@ export function goingLiveFields(graph, { promote, gate }, unasked) {
     fields(bounds.map(([name, { boundTitle, usualLimit }]) =>
       field(boundTitle, numberInput(name, { min: 0, placeholder: usualLimit && `Such as ${usualLimit}`, value: gate?.[name] })))));
   const isChecked = () => ["checked", "tested"].includes(mode.value);
-  mode.addEventListener("change", () => offer(check, isChecked()));
+  let isChosen = false;
+  mode.addEventListener("change", () => {
+    isChosen = true;
+    offer(check, isChecked());
+  });
   offer(check, isChecked());
 
+  function suggest(isFair) {
+    if (isChosen) return;
+    mode.value = isFair ? chosen : "never";
+    offer(check, isChecked());
+  }
+
   function read(data) {
-    const options = { promote: mode.value ? ["checked", "always"].includes(mode.value) : null, gate: null };
+    const options = { promote: ["checked", "always"].includes(mode.value), gate: null };
     if (!isChecked()) return options;
     const asked = { ...numbersIn(data, Object.keys(BOUNDS)), ...(data.has("verdict") && { verdict: true }) };
     if (!Object.keys(asked).length) throw new Problem({ detail: "give the check something to test", field: "gate" });
@@ -60,5 +78,6 @@ export function goingLiveFields(graph, { promote, gate }, unasked) {
     return options;
   }
 
-  return { element: h("div", fields(field("Put it live", mode)), check), read };
+  const hint = "A model that misses a target which you or the policy set always waits for you.";
+  return { element: h("div", fields(field("Put it live", mode, hint)), check), read, suggest };
 }

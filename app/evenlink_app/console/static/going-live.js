@@ -3,7 +3,7 @@
 import { call, graphPath, liveSettings } from "./api.js";
 import { agrees } from "./dialog.js";
 import { h } from "./dom.js";
-import { missedTargets } from "./model-facts.js";
+import { missedTargets, staleness, unevenLists } from "./model-facts.js";
 import { facts, warning } from "./parts.js";
 import { modelName, scoringName, when } from "./words.js";
 
@@ -25,8 +25,9 @@ export async function rollBack(view) {
 
 async function ask(view, settings, yes, request) {
   const model = await call({ path: graphPath(view.graph, "models", settings.model) });
+  const graph = await call({ path: graphPath(view.graph) });
+  const hasFailed = model.gate && !model.gate.passed;
   const followsGroups = settings.prior === "biased" || settings.blend > 0;
-  const isUneven = Object.values(model.list_check).some(({ verdict }) => verdict === "disparity");
   const content = [
     facts({ Model: modelName(model), Trained: when(model.created_at), Scoring: scoringName(settings) }),
     !model.fair && warning("This model is a baseline that ignores fairness."),
@@ -35,10 +36,12 @@ async function ask(view, settings, yes, request) {
     (settings.balance || settings.prior === "parity" || model.params.groups_at_serving) &&
       warning("This looks up groups at every request, which some laws forbid."),
     !settings.live_prices && warning("The built-in surfaces will not adjust to traffic, so their lists may be uneven."),
-    isUneven && warning("A quick check of its lists found a disparity."),
+    hasFailed && warning("This model failed its check before going live."),
+    staleness(graph, model),
+    unevenLists(model),
     missedTargets(model),
   ];
-  const danger = !model.fair || followsGroups;
+  const danger = !model.fair || followsGroups || hasFailed;
   if (!(await agrees({ title: "Serve everyone’s lists from this?", content, yes, danger }))) return;
   const live = await call(request);
   view.refresh([h("b", modelName(live.model === model.id ? model : { id: live.model })),

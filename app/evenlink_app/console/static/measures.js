@@ -6,9 +6,10 @@ import { MEASURES, byLabel, count, share } from "./words.js";
 
 const VERDICTS = {
   disparity: ["✕", "Disparity"],
+  missed: ["!", "Target missed"],
+  failed: ["!", "Failed"],
   insufficient_data: ["?", "Insufficient data"],
   no_disparity_found: ["✓", "No disparity found"],
-  failed: ["!", "Failed"],
 };
 const MOST_GROUPS_UNFOLDED = 8;
 
@@ -23,10 +24,22 @@ export const worst = (verdicts) => Object.keys(VERDICTS).find((name) => verdicts
 /** A measure's title, which tells its meaning on hover. */
 export const titleOf = (key) => h("abbr", { title: MEASURES[key].meaning }, MEASURES[key].title);
 
+/** For wherever measures are shown, since a phone cannot hover. */
+export const meanings = () => h("details", { class: "curl" },
+  h("summary", "What the measures mean"),
+  Object.values(MEASURES).map(({ title, meaning }) => note(h("b", title), ": ", meaning)));
+
 export function measure(found, digits = 2) {
   if (!found) return "–";
   const [value, low, high] = [found.value, found.low, found.high].map((x) => x.toFixed(digits));
   return h("span", { class: "measure" }, h("b", value), low !== high && h("small", ` (${low} to ${high})`));
+}
+
+function limitOf(key, { limits, verdicts }) {
+  if (limits?.[key] == null) return h("small", "no limit");
+  const limit = `limit: ${MEASURES[key].asks.replace("{}", Number(limits[key].toFixed(2)))}`;
+  const outcome = { disparity: "✕ past its ", insufficient_data: "? undecided, " }[verdicts[key]] ?? "";
+  return h("small", { class: outcome && verdicts[key] }, outcome, limit);
 }
 
 /** For each attribute of a model's list check or an audit: its verdict, and what that rests on. */
@@ -35,9 +48,8 @@ export function evenness(attributes) {
     h("div", { class: "evenness" },
       h("div", given(name), ": ", verdict(found.verdict)),
       Object.keys(MEASURES).map((key) =>
-        found[key] && h("div", h("small", titleOf(key)), " ", measure(found[key]), " ",
-          found.verdicts[key] === "disparity" && h("small", { class: "disparity" }, "✕ past its limit")))));
-  return lines.length ? lines : note("Not checked: there were no groups to compare.");
+        found[key] && h("div", h("small", titleOf(key)), " ", measure(found[key]), " ", limitOf(key, found)))));
+  return lines.length ? lines : note("Not checked by group. An audit does that.");
 }
 
 /** A bar from `start` to `end` on a track from 0 to 1, with a tick at `mark`. */

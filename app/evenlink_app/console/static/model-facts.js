@@ -10,7 +10,7 @@ const OPTIONS = {
   groups_at_serving: "Looks up groups at a request",
   dimensions: "Dimensions",
   clusters: "Clusters",
-  min_balance: "Least balance of a cluster",
+  min_balance: "Least part of a group’s share in a cluster",
 };
 // The method and `fair` are in the model's name, and targets have a table.
 const SHOWN_ELSEWHERE = ["method", "fair", "targets"];
@@ -54,6 +54,10 @@ export function missedTargets(model) {
   return missed.length > 0 && warning(`It missed its target for ${listed(missed.map(name))}.`);
 }
 
+export const unevenLists = ({ list_check }) =>
+  Object.values(list_check).some(({ verdict }) => verdict === "disparity") &&
+  warning("A quick check of its lists found a disparity.");
+
 export function costOf({ cost, fair }, { brief = false } = {}) {
   if (!fair || !cost?.plain_ndcg) return null;
   const lost = 1 - cost.ndcg / cost.plain_ndcg;
@@ -90,8 +94,13 @@ export const staleness = (graph, model) => isStale(graph, model) &&
   warning("The data has changed since this model was trained.", model.edges !== graph.edges &&
     ` It learned from ${count(model.edges)} links, and the graph now has ${count(graph.edges)}.`);
 
+function gateOutcome({ gate, live }) {
+  if (gate.passed) return "It passed its check.";
+  return live ? "It failed its check, and was promoted all the same." : "It failed its check, so it waits to be promoted.";
+}
+
 /** The findings of the check before going live, if there was one. */
-export const gateFindings = (gate) => gate && [
-  h("p", h("b", gate.passed ? "It passed its check." : "It failed its check, so it did not go live.")),
-  Object.values(gate.bounds).map(({ finding }) => note(finding)),
+export const gateFindings = (model) => model.gate && [
+  h("p", h("b", gateOutcome(model))),
+  Object.values(model.gate.bounds).map(({ finding }) => note(finding)),
 ];

@@ -33,6 +33,11 @@ export function pairsField({ title, name, titles, examples, hint, parse = (text)
   const element = group(title, name, rows, encoded,
     h("small", hint, " "), button("Add a row", () => addRow().firstChild.focus(), "small"));
   element.classList.add("wide");
+  element.clear = () => {
+    rows.replaceChildren();
+    addRow();
+    encode();
+  };
   element.put = (key, text) => {
     const isFree = ({ firstChild }) => [key, ""].includes(firstChild.value);
     const { children: [first, second] } = [...rows.children].find(isFree) ?? addRow();

@@ -46,7 +46,7 @@ const choiceOf = ({ method, fair }) => (method === "hybrid" && fair === false ? 
  * `stored` are options to start from. Those that have no field here are kept while the method is.
  * Gives the element, and `read`, which turns the form's data into the API's options.
  */
-export function trainFields({ graph, can }, stored, unasked) {
+export function trainFields({ graph, can }, stored) {
   const names = attributeNames(graph);
   const onOffer = Object.entries(METHODS).filter(([, { fair }]) => names.length || !fair);
   const method = select("method", onOffer.map(([name, { title }]) => [name, title]), choiceOf(stored));
@@ -62,7 +62,7 @@ export function trainFields({ graph, can }, stored, unasked) {
   const attributes = group("Be fair about", "attributes", names.map((name) =>
     checkbox("attributes", given(name), { value: name, checked: stored.attributes?.includes(name) ?? true })));
   const targets = targetFields(stored, can("sensitive"));
-  const goingLive = goingLiveFields(graph, stored, unasked);
+  const goingLive = goingLiveFields(graph, stored);
 
   function showMethod() {
     fill(about, METHODS[method.value].about);
@@ -88,8 +88,12 @@ export function trainFields({ graph, can }, stored, unasked) {
     };
   }
 
+  const suggest = () => goingLive.suggest(METHODS[method.value].fair);
   method.addEventListener("change", showMethod);
+  method.addEventListener("change", suggest);
   showMethod();
+  // A stored schedule of a baseline is shown as it is.
+  if (!stored.method) suggest();
   const element = h("div",
     fields(field("Method", method, about), clusters),
     !names.length && note("A fair model needs groups: ", link(pageOf(graph, "data"), "add them"), " first."),
@@ -103,7 +107,7 @@ export function trainFields({ graph, can }, stored, unasked) {
 
 function targetFields(stored, seesGroups) {
   const element = group("Targets", "targets",
-    note("Leave them empty for the policy’s, or the defaults. A model that misses a target which you type does not go live by itself."),
+    note("Leave them empty for the policy’s, or the defaults."),
     fields(TARGETS.map((name) => targetField(name, stored.targets, MEASURES[name].defaultTarget))),
     seesGroups && checkbox("groups_at_serving",
       "Look up groups at every request. It meets hard targets at less cost, but some laws forbid it.",

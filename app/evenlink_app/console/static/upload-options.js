@@ -1,7 +1,9 @@
 // A field for each option of an upload, since a refusal may name any of them.
 
+import { h } from "./dom.js";
 import { checkbox, field, group, input, numberInput, select } from "./forms.js";
 import { pairsField } from "./pairs-field.js";
+import { button, facts, given } from "./parts.js";
 
 const COLUMN = "Its name, or its number from 1.";
 const text = (name, title, hint) => field(title, input(name), hint);
@@ -103,6 +105,46 @@ const OWN_FIELDS = {
     eventFields(),
   ],
 };
+
+/** Fills the form's fields with an earlier upload's options. Gives a note that says so, and can undo it. */
+export function keptOptions(form, options) {
+  const entries = Object.entries(options);
+  const controlOf = (name) => [...form.elements].find((each) => each.name === name);
+
+  function set(name, value) {
+    const control = controlOf(name);
+    if (control.put) {
+      control.clear();
+      for (const pair of Object.entries(value ?? {})) control.put(...pair);
+    } else if (control.tagName === "FIELDSET") {
+      control.querySelector("input").checked = Boolean(value);
+    } else {
+      // A pattern of times is none of the choices.
+      if (value && control.options && ![...control.options].some((each) => each.value === value)) {
+        control.append(h("option", { value }, value));
+      }
+      control.value = value ?? "";
+    }
+  }
+
+  function forget() {
+    for (const [name] of entries) set(name, null);
+    shown.remove();
+    form.dispatchEvent(new Event("input"));
+  }
+
+  const titleOf = (name) => controlOf(name).closest(".field").firstChild.textContent;
+  const inWords = (value) => {
+    if (value === true) return "Yes";
+    return given(typeof value === "object" ? Object.entries(value).map((pair) => pair.join(": ")).join(", ") : String(value));
+  };
+  const shown = h("div", { class: "field" },
+    h("p", "It is read with the options of the last upload. Change them under “How to read the file”."),
+    facts(Object.fromEntries(entries.map(([name, value]) => [titleOf(name), inWords(value)]))),
+    button("Forget these options", forget, "small"));
+  for (const entry of entries) set(...entry);
+  return entries.length > 0 && shown;
+}
 
 export const optionFields = (holding) => [
   choice("header", "First row", [["true", "It names the columns"], ["false", "It is data"]]),

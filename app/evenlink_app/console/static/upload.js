@@ -4,7 +4,7 @@ import { call } from "./api.js";
 import { fill, focusOn, h } from "./dom.js";
 import { field, fields, form, input, submit } from "./forms.js";
 import { loading, note, row } from "./parts.js";
-import { optionFields } from "./upload-options.js";
+import { keptOptions, optionFields } from "./upload-options.js";
 import { uploadPreview } from "./upload-preview.js";
 import { advise, keepDirection } from "./upload-remedies.js";
 
@@ -18,9 +18,9 @@ const FILES = {
 
 /**
  * `holding` is a key of `FILES`, and `leading` are fields that come before the file. `check` may
- * throw a problem with the form's data before anything is sent.
+ * throw a problem with the form's data before anything is sent. `kept` are options to start from.
  */
-export function uploadForm({ holding, request, leading, confirmation, check, onDone, previews = true }) {
+export function uploadForm({ holding, request, leading, confirmation, check, onDone, kept = {}, previews = true }) {
   const preview = h("div");
   const firstButton = submit(previews ? "Preview" : confirmation);
   let previewed = null;
@@ -61,14 +61,17 @@ export function uploadForm({ holding, request, leading, confirmation, check, onD
   }
 
   const [title, hint] = FILES[holding];
+  const keptPlace = h("div");
   const element = form(send,
     leading && fields(leading),
     field(title, input("file", { type: "file", required: true }), hint),
+    keptPlace,
     h("details", h("summary", "How to read the file"),
       note("Leave these empty unless the file is misread, or you are asked for one."),
       fields(optionFields(holding))),
     row(firstButton),
     preview);
+  fill(keptPlace, keptOptions(element, kept));
   element.addEventListener("input", () => {
     edits += 1;
     forgetPreview();

@@ -3,7 +3,7 @@ import { curl } from "../curl.js";
 import { field, fields, form, modelField, offer, select, setChoices, sideField, submit } from "../forms.js";
 import { attributeNames, listedAttributes } from "../graph-facts.js";
 import { jobPanel } from "../jobs.js";
-import { evenness, measure, verdict } from "../measures.js";
+import { evenness, meanings, measure, verdict } from "../measures.js";
 import { card, empty, heading, link, note, pageOf, table, tag } from "../parts.js";
 import { outOfDate } from "../remedies.js";
 import { balanceChoices } from "../scoring-form.js";
@@ -30,6 +30,7 @@ export async function auditsPage(view) {
     [
       audit.model ? nameOf(audit.model) : "Lists that were shown",
       audit.subject === "trial" && [" ", tag("Trial")],
+      audit.own_limits.length > 0 && [" ", tag("Own limits")],
       graph.kind === "bipartite" && note(whoseLists(graph, audit.side)),
       audit.model && note(scoringName(audit.setting)),
       audit.surface && note(`${Object.keys(audit.surfaces).length > 1 ? "Worst on" : "On"} ${audit.surface}`),
@@ -41,7 +42,8 @@ export async function auditsPage(view) {
   // The monitor's audits would bury the rest, and have a page of their own.
   const buried = new Set(audits.filter(({ mode }) => mode === "impressions").slice(MOST_OF_SHOWN_LISTS));
   const overTime = (side) => {
-    const ofSide = audits.filter((audit) => audit.model && audit.subject !== "trial" && !audit.surface && (audit.side ?? "user") === side);
+    const ofSide = audits.filter((audit) => audit.model && audit.subject !== "trial" && !audit.own_limits.length &&
+      !audit.surface && (audit.side ?? "user") === side);
     const charted = ofSide.slice(0, MOST_CHARTED).reverse();
     return charted.length > 1 && card(`${whoseLists(graph, side)} over time`,
       trends(charted, charted.map(numberOf)),
@@ -57,7 +59,9 @@ export async function auditsPage(view) {
       buried.size > 0 &&
         note("Earlier reports on what was really shown are under ", link(pageOf(graph, "monitor"), "Monitor"), "."),
       note("Brackets hold the 95% interval. “Insufficient data” is not a pass, ",
-        "and no verdict establishes legal compliance."),
+        "and no verdict establishes legal compliance. A trial is of other settings than the live ones. ",
+        "Neither a trial nor a pass by own limits counts for what is served."),
+      meanings(),
       curl({ path })),
     ["user", "item"].map(overTime),
   ];

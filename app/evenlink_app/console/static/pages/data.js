@@ -28,6 +28,9 @@ export function dataPage(view) {
   ];
 }
 
+/** An upload by an earlier version recorded its least weight alone. */
+const lastOptions = ({ min_weight, upload }) => ({ ...(min_weight != null && { min_weight }), ...upload.options });
+
 function uploads(view) {
   const { graph } = view;
   const isBipartite = graph.kind === "bipartite";
@@ -35,6 +38,7 @@ function uploads(view) {
     holding,
     confirmation,
     leading,
+    kept: holding === "edges" ? lastOptions(graph) : {},
     request: { method: "PUT", path: graphPath(graph, holding) },
     onDone: () =>
       view.refresh([`The ${what} are stored. `, link(pageOf(graph, "models"), "Train a model"), " to learn from them."]),

@@ -6,9 +6,11 @@ import { cataloguedSides, listedAttributes } from "../graph-facts.js";
 import { listRequest, listView, nameOf } from "../list-view.js";
 import { button, card, columns, empty, given, heading, link, loaderFor, note, pageOf } from "../parts.js";
 import { balanceChoices } from "../scoring-form.js";
-import { BUILT_IN_SURFACES, counted, day, noun, otherSide, scoringName } from "../words.js";
+import { BUILT_IN_SURFACES, counted, day, modelName, noun, otherSide, scoringName } from "../words.js";
 
 const HISTORY_SHOWN = 12;
+
+const intro = (...content) => h("div", { class: "intro" }, note(content));
 
 export async function explorePage(view) {
   const { graph, can } = view;
@@ -29,6 +31,7 @@ export async function explorePage(view) {
   const { items: surfaces } = await call({ path: graphPath(graph, "surfaces") });
   const named = surfaces.filter(({ name }) => !Object.hasOwn(BUILT_IN_SURFACES, name));
   const surfaceChoices = [["", "default"], ...named.map(({ name }) => [name, name])];
+  const plain = models.find(({ fair, method }) => !fair && method !== "fair_sc");
   const node = input("node", { required: true, value: edge?.source });
   const results = h("div", empty("Give an id, as it is in the links, to see its list."));
   const filters = h("div");
@@ -41,7 +44,7 @@ export async function explorePage(view) {
   async function lookUp(data) {
     const editsAtStart = edits;
     const asker = { node: data.get("node"), side: side(), model: data.get("model") };
-    const options = { title: titleProperty(listedCatalog()), filter: filter.read(), surface: data.get("surface") || null };
+    const options = { title: titleProperty(listedCatalog()), filter: filter.read(), surface: data.get("surface") || null, plain };
     fill(results);
     const shown = await lists(view, asker, options).catch((problem) => {
       throw problem.field === "node" && problem.status === 404 ? unknown(problem) : problem;
@@ -92,31 +95,41 @@ export async function explorePage(view) {
   return [title, card(null, search), results];
 }
 
-async function lists({ graph, can }, asker, { title, filter, surface }) {
+async function lists({ graph, can }, asker, { title, filter, surface, plain }) {
   const isLive = !asker.model || asker.model === graph.live_model;
   const query = { ...asker, model: isLive ? undefined : asker.model, because: true, fields: title, filter, surface };
   const served = await call(listRequest(graph, query));
   const options = { explains: can("sensitive"), title, against: served };
-  const intro = (...content) => h("div", { class: "intro" }, note(content));
   const servedCard = card(isLive ? "Served now" : "If this model were live",
     intro(`Scoring: ${scoringName(served)}.`, served.arm && [" They are in the arm ", given(served.arm), " of an experiment."]),
     listView(graph, query, served, options));
   const history = can("write") && (await historyCard(graph, asker, title));
   if (!can("sensitive")) return [history, servedCard];
 
-  // An empty `balance` switches a live one off.
-  const ordinary = { ...query, prior: "biased", balance: "" };
   return [
     history,
     h("div", { class: "lists" }, columns(
       servedCard,
-      card("An ordinary recommender",
-        intro("Follows group patterns, and has no targets for even lists."),
-        listView(graph, ordinary, await call(listRequest(graph, ordinary)), options)),
+      await plainCard({ graph, can }, plain, query, options),
       mixCard(graph, query, options))),
     note("A percentage is the model’s chance that the two are linked. “Differs” marks an entry that the ",
       "first list lacks. Nothing on this page changes what is served."),
   ];
+}
+
+/** The biased prior is no stand-in: it can be several times as segregated as a plain model. */
+async function plainCard({ graph, can }, plain, asked, options) {
+  const title = "An ordinary recommender";
+  if (!plain) {
+    return card(title, intro("None has been trained."), h("div",
+      empty("Train a “Plain hybrid” to see its list here. It need not go live.",
+        can("write") && link(pageOf(graph, "models"), "Go to models", "button"))));
+  }
+  // An empty `balance` switches a live one off.
+  const query = { ...asked, model: plain.id, prior: "oblivious", balance: "" };
+  return card(title,
+    intro(`${modelName(plain)}, trained with no regard for fairness.`),
+    listView(graph, query, await call(listRequest(graph, query)), options));
 }
 
 async function historyCard(graph, { node, side }, title) {

@@ -4,7 +4,7 @@ import { agrees } from "../dialog.js";
 import { h } from "../dom.js";
 import { checkbox, field, fields, form, group, input, select, submit } from "../forms.js";
 import { action, card, empty, given, heading, note, table, warning } from "../parts.js";
-import { SCOPES, when } from "../words.js";
+import { SCOPES, listed, when } from "../words.js";
 
 const path = "v1/keys";
 
@@ -50,6 +50,10 @@ function keyForm(view, graphs) {
 async function revoke(view, key) {
   const content = [
     h("p", "Whatever uses ", h("b", given(key.name || "it")), " is refused within two seconds. This cannot be undone."),
+    key.schedules.length > 0 && warning(`It ends the schedule of ${listed(key.schedules)}, whose settings are not kept. `,
+      "To keep a schedule, first save it with another key."),
+    key.webhooks.length > 0 && warning(`It stops the alerts of ${listed(key.webhooks)}, `,
+      "until an admin sends them again from the Monitor page."),
     key.id === view.grant.id && warning("You are signed in with this key, and will be signed out."),
   ];
   if (!(await agrees({ title: "Revoke this key?", content, yes: "Revoke it", danger: true }))) return;

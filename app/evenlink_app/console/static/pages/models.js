@@ -4,8 +4,8 @@ import { h } from "../dom.js";
 import { form, submit } from "../forms.js";
 import { goLive, rollBack } from "../going-live.js";
 import { jobPanel } from "../jobs.js";
-import { evenness } from "../measures.js";
-import { costOf, gateFindings, isStale, missedTargets, optionsOf, unmeasured } from "../model-facts.js";
+import { evenness, meanings } from "../measures.js";
+import { costOf, gateFindings, isStale, missedTargets, optionsOf, unevenLists, unmeasured } from "../model-facts.js";
 import { action, card, empty, heading, link, note, pageOf, table, tag } from "../parts.js";
 import { scoringForm } from "../scoring-form.js";
 import { trainFields } from "../train-fields.js";
@@ -20,7 +20,7 @@ export async function modelsPage(view) {
     call({ path: graphPath(graph, "rollback") }),
     jobPanel(view, "train", async (job) => view.refresh(await outcome(graph, job))),
   ]);
-  const training = trainFields(view, {}, live ? "When I promote it" : "If it is fair");
+  const training = trainFields(view, { promote: !live });
   const remedy = can("write") ? "Train one below." : "Ask someone with a write key to train one.";
   return [
     heading("Models", "A model makes the lists. The live one is what people see.",
@@ -31,6 +31,7 @@ export async function modelsPage(view) {
         table(["Model", "Status", "Trained", "Its lists"], models.map((model) => cells(view, model, live))),
         note("Each model checks a sample of its own top tens, with standard scoring. Brackets hold the ",
           "95% interval. An audit says more."),
+        meanings(),
         curl({ path }))
       : empty(`There is no model yet. ${remedy}`),
     can("write") && card("Train a model",
@@ -39,12 +40,16 @@ export async function modelsPage(view) {
   ];
 }
 
-const outcome = async (graph, job) => [
-  job.promoted ? "The model is trained, and is live. " : "The model is trained, and is not live. ",
-  link(pageOf(graph, "models", job.result), "See what it reached"),
-  missedTargets(await call({ path: graphPath(graph, "models", job.result) })),
-  gateFindings(job.gate),
-];
+async function outcome(graph, job) {
+  const model = await call({ path: graphPath(graph, "models", job.result) });
+  return [
+    job.promoted ? "The model is trained, and is live. " : "The model is trained, and is not live. ",
+    link(pageOf(graph, "models", model.id), "See what it reached"),
+    unevenLists(model),
+    missedTargets(model),
+    gateFindings(model),
+  ];
+}
 
 export const mayPromote = ({ can }, model) => !model.live && can("write") && (model.fair || can("sensitive"));
 

@@ -1,10 +1,13 @@
 import { call, graphPath, optional, without } from "../api.js";
 import { curl } from "../curl.js";
+import { agrees } from "../dialog.js";
 import { h } from "../dom.js";
 import { field, fields, form, input, numberInput, periodField, submit } from "../forms.js";
+import { keptFresh } from "../fresh.js";
 import { jobPanel } from "../jobs.js";
-import { evenness, verdict } from "../measures.js";
-import { action, card, empty, facts, given, heading, link, note, pageOf, row, table } from "../parts.js";
+import { evenness, meanings, verdict } from "../measures.js";
+import { action, card, empty, facts, given, heading, link, note, pageOf, row, table, warning } from "../parts.js";
+import { doubts } from "../standing.js";
 import { trends } from "../trends.js";
 import { uploadForm } from "../upload.js";
 import { MEASURES, capitalised, count, counted, day, period, share, when } from "../words.js";
@@ -20,47 +23,76 @@ const named = (surfaces) => surfaces.filter((name) => name !== UNNAMED);
 const where = (surfaces) => (named(surfaces).length > 0 ? ` on ${[...new Set(surfaces)].join(", ")}` : "");
 const alarm = ({ surface, attribute, measure }) =>
   [`${capitalised(MEASURES[measure].words)} by `, given(attribute), where([surface])];
+const settingsOf = (monitor) => without(monitor,
+  "verdict", "audit", "due_at", "disparity", "alarms", "overrides", "webhook", "webhook_secret", "webhook_stopped");
 
 export async function monitorPage(view) {
   const { graph, can } = view;
   const path = graphPath(graph, "monitor");
-  const request = { path: `${path}/windows`, query: { limit: WINDOWS_SHOWN } };
-  const [monitor, { items: windows }, { items: alerts }, jobs] = await Promise.all([
+  const [monitor, state, jobs] = await Promise.all([
     optional(path),
-    call(request),
-    call({ path: graphPath(graph, "alerts"), query: { limit: ALERTS_SHOWN } }),
+    keptFresh(view, () => stateOf(view, path)),
     jobPanel(view, "audit", ({ result }) => view.go(pageOf(graph, "audits", result))),
   ]);
-
-  async function stop() {
-    await call({ method: "DELETE", path });
-    view.refresh("The monitor is stopped.");
-  }
-
-  const remedy = can("write") ? "Start the monitor below." : "Ask someone with a write key to start the monitor.";
   return [
     heading("Monitor", "Audit the lists that people were really shown, by any recommender, again and again."),
     jobs.element,
-    monitor
-      ? card("The monitor",
-        facts({
-          "Last verdict": monitor.verdict ? verdict(monitor.verdict) : "None yet",
-          ...(monitor.alarms.length > 0 && { "Open alarms": monitor.alarms.map((each) => h("p", alarm(each))) }),
-          ...(monitor.surface && { "Judges only": monitor.surface }),
-          Audits: `The last ${period(monitor.window_seconds)}, every ${period(monitor.every_seconds)}`,
-          "Next due": when(monitor.due_at),
-          Records: `${share(monitor.record)} of evenlink’s own lists`,
-        }),
-        monitor.webhook_secret && h("details",
-          h("summary", "The secret that signs the alerts"), h("pre", monitor.webhook_secret)),
-        can("write") && row(action("Stop the monitor", stop)))
-      : empty(`Nothing is monitored. ${remedy}`),
-    alerts.length > 0 && alertsCard(graph, alerts),
-    windows.length > 0 && seriesCard(graph, windows, request),
+    state,
     can("write") && card(monitor ? "Change the monitor" : "Start the monitor",
       monitorForm(view, path, monitor ?? FIRST)),
     can("write") && (await impressionsCard(view, jobs)),
   ];
+}
+
+async function stateOf(view, path) {
+  const { graph, can } = view;
+  const request = { path: `${path}/windows`, query: { limit: WINDOWS_SHOWN } };
+  const [monitor, { items: windows }, { items: alerts }] = await Promise.all([
+    optional(path),
+    call(request),
+    call({ path: graphPath(graph, "alerts"), query: { limit: ALERTS_SHOWN } }),
+  ]);
+  const remedy = can("write") ? "Start the monitor below." : "Ask someone with a write key to start the monitor.";
+  return [
+    monitor ? await monitorCard(view, path, monitor) : empty(`Nothing is monitored. ${remedy}`),
+    alerts.length > 0 && alertsCard(graph, alerts),
+    windows.length > 0 && seriesCard(graph, windows, request),
+  ];
+}
+
+async function monitorCard(view, path, monitor) {
+  const { graph, can } = view;
+  const audit = monitor.audit && (await optional(graphPath(graph, "audits", monitor.audit)));
+
+  async function stop() {
+    const content = h("p", "Nothing more is recorded or audited, and its settings",
+      monitor.webhook && ", its webhook and the secret", " are not kept. Its reports stay.");
+    if (!(await agrees({ title: "Stop the monitor?", content, yes: "Stop it", danger: true }))) return;
+    await call({ method: "DELETE", path });
+    view.refresh("The monitor is stopped.");
+  }
+
+  async function resume() {
+    await call({ method: "PUT", path, json: { ...settingsOf(monitor), webhook: monitor.webhook } });
+    view.refresh("Alerts are sent again, for as long as your key is valid.");
+  }
+
+  return card("The monitor",
+    facts({
+      "Last verdict": monitor.verdict ? verdict(monitor.verdict) : "None yet",
+      ...(monitor.alarms.length > 0 && { "Open alarms": monitor.alarms.map((each) => h("p", alarm(each))) }),
+      ...(monitor.surface && { "Judges only": monitor.surface }),
+      Audits: `The last ${period(monitor.window_seconds)}, every ${period(monitor.every_seconds)}`,
+      "Next due": when(monitor.due_at),
+      Records: `${share(monitor.record)} of evenlink’s own lists`,
+    }),
+    audit && doubts(audit).map((doubt) => warning(doubt)),
+    monitor.webhook_stopped && warning("No alert is sent, since the key that set the webhook was revoked."),
+    monitor.webhook_secret && h("details",
+      h("summary", "The secret that signs the alerts"), h("pre", monitor.webhook_secret)),
+    can("write") && row(
+      monitor.webhook_stopped && can("admin") && action("Send them with my key", resume, "primary"),
+      action("Stop the monitor", stop)));
 }
 
 function alertsCard(graph, alerts) {
@@ -119,15 +151,17 @@ function seriesCard(graph, windows, request) {
     surfaces.map(charts),
     note("Each dot is one period, with its interval. The dashed line is the latest limit."),
     table(["Period until", "Verdict", "Lists", "By attribute", ""], windows.map(cells)),
+    meanings(),
     curl(request));
 }
 
 function monitorForm(view, path, monitor) {
   // Limits that have no field here are sent back as they are.
-  const kept = without(monitor, "verdict", "audit", "due_at", "disparity", "alarms", "overrides", "webhook_secret", "webhook");
+  const kept = settingsOf(monitor);
 
   async function save(data) {
     const window_seconds = Number(data.get("window_seconds"));
+    const webhook = data.get("webhook") || null;
     const json = {
       ...kept,
       every_seconds: Number(data.get("every_seconds")),
@@ -135,7 +169,8 @@ function monitorForm(view, path, monitor) {
       // The form has no field for it, and the service refuses less than a window needs.
       keep_seconds: kept.keep_seconds && Math.max(kept.keep_seconds, window_seconds + kept.delay_seconds),
       record: data.get("record") / 100,
-      ...(view.can("admin") && { webhook: data.get("webhook") || null }),
+      // Whoever sends it becomes its owner.
+      ...(view.can("admin") && webhook !== (monitor.webhook ?? null) && { webhook }),
     };
     await call({ method: "PUT", path, json }).catch((problem) => {
       throw problem.field === "webhook" ? Object.assign(problem, { message: WEBHOOK_REFUSED }) : problem;

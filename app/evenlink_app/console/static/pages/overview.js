@@ -2,119 +2,86 @@ import { call, graphPath, listAll, liveSettings, optional } from "../api.js";
 import { curl } from "../curl.js";
 import { h } from "../dom.js";
 import { findingList } from "../findings.js";
-import { sizeOf } from "../graph-facts.js";
-import { evenness, groupSizes, verdict, worst } from "../measures.js";
+import { keptFresh } from "../fresh.js";
+import { evenness, meanings, verdict } from "../measures.js";
 import { costOf, isStale, missedTargets, staleness, targetsTable, unmeasured } from "../model-facts.js";
-import { card, columns, empty, facts, heading, link, note, pageOf, row } from "../parts.js";
-import { nextSteps, outOfDate, speaksForLive } from "../remedies.js";
-import { KINDS, modelName, scoringName, when, whoseLists } from "../words.js";
+import { card, empty, facts, heading, link, note, pageOf, row } from "../parts.js";
+import { nextSteps } from "../remedies.js";
+import { standing } from "../standing.js";
+import { modelName, scoringName, when } from "../words.js";
+
+const EVEN = "Is it even?";
 
 export async function overviewPage(view) {
-  const { graph, can } = view;
-  const live = await liveSettings(graph);
   return [
-    heading(graph.name, "What is served today, and how even its lists are."),
-    can("sensitive") && (await monitorCard(graph)),
-    live && can("sensitive") && (await auditCard(view)),
-    columns(await modelCard(view, live), dataCard(view)),
+    heading(view.graph.name, "Is what is served now even, and what does that cost?"),
+    await keptFresh(view, () => answer(view)),
   ];
 }
 
-async function monitorCard(graph) {
-  const monitor = await optional(graphPath(graph, "monitor"));
-  if (!monitor?.verdict) return null;
-  // A quiet period does not end an alarm.
-  const shown = monitor.disparity ? "disparity" : monitor.verdict;
-  return card("What was really shown",
-    h("div", { class: `banner ${shown}` },
-      verdict(shown),
-      note(shown === monitor.verdict ? "In the monitor’s latest period." : "In the last period with enough data.")),
-    row(link(pageOf(graph, "monitor"), "See it over time", "button")));
+async function answer(opened) {
+  const graph = await call({ path: graphPath(opened.graph) });
+  const view = { ...opened, graph };
+  const live = await liveSettings(graph);
+  const model = live && (await call({ path: graphPath(graph, "models", live.model) }));
+  return [await evenCard(view, model), costCard(view, live, model)];
 }
 
-/**
- * The audits that still speak for what is served, each with its verdict: the latest word on every
- * attribute of each side's lists. So a pass for items, for one attribute or on one surface hides no
- * failure. A pass is none once the groups have changed.
- */
-function standing(audits) {
-  const covered = new Set();
-  return audits.filter((audit) => audit.model && speaksForLive(audit)).flatMap((audit) => {
-    const side = audit.side ?? "user";
-    const key = (name) => JSON.stringify([audit.surface, side, name]);
-    const names = Object.keys(audit.attributes);
-    const fresh = (names.length ? names : [""]).filter((name) => !covered.has(key(name)));
-    for (const name of fresh) covered.add(key(name));
-    const verdicts = fresh.length < names.length
-      ? fresh.map((name) => audit.attributes[name].verdict)
-      : [audit.verdict];
-    const verdict = worst([...verdicts, outOfDate(audit) && "insufficient_data"]);
-    return fresh.length ? [{ ...audit, side, names: fresh, verdict }] : [];
-  });
-}
-
-async function auditCard(view) {
-  const { graph } = view;
-  const title = "Audits of what is served";
-  const toAudits = link(pageOf(graph, "audits"), "Run an audit", "button primary");
-  const audits = standing(await listAll(graphPath(graph, "audits")));
-  if (!audits.length) {
-    return card(title, empty("The live model has not been audited with its live settings.", toAudits));
+async function evenCard(view, model) {
+  const { graph, can } = view;
+  if (!graph.attributes.length) {
+    return card(EVEN, empty("No groups are known, and fair models and audits need them.",
+      can("write") && link(pageOf(graph, "data"), "Add groups", "button primary")));
   }
-
-  const ofUsers = audits.filter(({ side }) => side === "user").flatMap(({ names }) => names);
-  const unaudited = graph.attributes.map(({ name }) => name).filter((name) => !ofUsers.includes(name));
-  const overall = worst([...audits.map((audit) => audit.verdict), unaudited.length > 0 && "insufficient_data"]);
-  const telling = audits.find((audit) => audit.verdict === overall) ?? audits[0];
-  const request = { path: graphPath(graph, "audits", telling.id) };
-  const details = await call(request);
-  const line = (audit) => h("li", `${whoseLists(graph, audit.side)}${audit.surface ? ` on ${audit.surface}` : ""}: `, verdict(audit.verdict), " ",
-    h("small", when(audit.created_at),
-      outOfDate(audit) ? `. ${outOfDate(audit)}` : audit.graph_revision !== graph.revision && ", on data that has since changed"),
-    " ",
-    link(pageOf(graph, "audits", audit.id), "Read the report"));
-  return card(title,
+  if (!can("sensitive")) return card(EVEN, note("To see audits, ask an admin for a key with the “sensitive” permission."));
+  const [audits, monitor, policy, { items: surfaces }] = await Promise.all([
+    listAll(graphPath(graph, "audits")),
+    optional(graphPath(graph, "monitor")),
+    optional(graphPath(graph, "policy")),
+    call({ path: graphPath(graph, "surfaces") }),
+  ]);
+  const { evidence, verdict: overall } = standing({ graph, model, audits, monitor, policy, surfaces });
+  const audited = evidence.filter(({ audit }) => audit);
+  const telling = audited.find((each) => each.verdict === overall) ?? audited[0];
+  const request = telling && { path: graphPath(graph, "audits", telling.audit.id) };
+  const details = request && (await call(request));
+  const line = (each) => h("li", `${each.title}: `, verdict(each.verdict), " ", h("small", each.about), " ",
+    each.audit && link(pageOf(graph, "audits", each.audit.id), "Read the report"),
+    each.page && link(pageOf(graph, ...each.page), "See more"));
+  return card(EVEN,
     h("div", { class: `banner ${overall}` },
       verdict(overall),
-      note(overall === "insufficient_data" && "This is not a pass. ",
-        unaudited.length > 0 && `${whoseLists(graph)} have not been audited by ${[...new Set(unaudited)].join(", ")}. `,
+      note(!["disparity", "no_disparity_found"].includes(overall) && "This is not a pass. ",
         "An audit measures; it does not establish legal compliance.")),
-    h("ul", { class: "standing" }, audits.map(line)),
-    findingList(details),
-    nextSteps(view, details, audits.map(({ side }) => side)),
-    unaudited.length > 0 && row(toAudits),
-    curl(request));
+    h("ul", { class: "standing" }, evidence.map(line)),
+    // The findings of an audit that passed would speak against the answer.
+    telling?.verdict === overall && findingList(details),
+    details && nextSteps(view, details, audited.map(({ side }) => side)),
+    evidence.some(({ needsAudit }) => needsAudit) && row(link(pageOf(graph, "audits"), "Run an audit", "button primary")),
+    request && curl(request));
 }
 
-async function modelCard({ graph, can }, live) {
+function costCard({ graph, can }, live, model) {
+  const title = "What does it cost?";
   const toModels = (text) => can("write") && link(pageOf(graph, "models"), text, "button");
   if (!live) {
-    return card("Live model", empty("No model is live, so no lists are served.",
+    return card(title, empty("No model is live, so evenlink serves no lists.",
       toModels("Train or promote one") || "Ask someone with a write key to train one."));
   }
-  const request = { path: graphPath(graph, "models", live.model) };
-  const model = await call(request);
-  return card("Live model",
+  const unknown = model.fair
+    ? "Its method does not measure that. An audit’s report sets it beside a plain model."
+    : "Nothing, since its method makes no attempt at fairness.";
+  return card(title,
+    unmeasured(model) || costOf(model) || h("p", unknown),
     facts({
-      Model: link(pageOf(graph, "models", model.id), modelName(model)),
+      "Live model": link(pageOf(graph, "models", model.id), modelName(model)),
       Trained: when(model.created_at),
       Scoring: scoringName(live),
     }),
     staleness(graph, model),
     missedTargets(model),
-    unmeasured(model) || targetsTable(model) || [h("h3", "A quick check of its lists"), evenness(model.list_check)],
-    costOf(model),
-    !model.fair && note("Its method makes no attempt at fairness."),
+    model.as_trained && [targetsTable(model) || [h("h3", "A quick check of its lists"), evenness(model.list_check)], meanings()],
     row(link(pageOf(graph, "explore"), "Explore its lists", "button"),
       isStale(graph, model) && toModels("Train again")),
-    curl(request));
+    curl({ path: graphPath(graph, "models", model.id) }));
 }
-
-const dataCard = ({ graph, can }) =>
-  card("Data stored now",
-    facts({ Kind: KINDS[graph.kind], ...sizeOf(graph) }),
-    graph.attributes.length
-      ? graph.attributes.map(groupSizes)
-      : empty("No groups are known, and fair models and audits need them.",
-        can("write") && link(pageOf(graph, "data"), "Add groups", "button primary")),
-    curl({ path: graphPath(graph) }));
