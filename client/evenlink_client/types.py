@@ -132,6 +132,7 @@ class AuditSummary(TypedDict):
     mode: Literal["splits", "test_edges", "lists", "impressions"]
     model: str | None
     ndcg: Measure | None
+    own_limits: list[str]
     setting: dict[str, str | float]
     side: Literal["user", "item"] | None
     stale: list[Literal["groups", "live", "policy"]]
@@ -710,7 +711,9 @@ class KeySummary(TypedDict):
     graphs: list[str] | None
     id: str
     name: str
+    schedules: list[str]
     scopes: list[Literal["read", "write", "sensitive", "admin"]]
+    webhooks: list[str]
 
 
 class KnownIds(TypedDict):
@@ -835,6 +838,7 @@ class MonitorState(TypedDict):
     verdict: Literal["disparity", "insufficient_data", "no_disparity_found", "failed"] | None
     webhook: str | None
     webhook_secret: str | None
+    webhook_stopped: bool
     window_seconds: float | None
 
 
@@ -849,7 +853,9 @@ class NewKey(TypedDict):
     id: str
     key: str
     name: str
+    schedules: list[str]
     scopes: list[Literal["read", "write", "sensitive", "admin"]]
+    webhooks: list[str]
 
 
 class NodeData(TypedDict):
@@ -1281,7 +1287,9 @@ class ScheduleState(TypedDict):
     due_at: str
     every_seconds: float
     keep: int
+    last_job: str | None
     model: EmbeddingRequest | HybridRequest | SpectralRequest
+    skipped: SkippedTraining | None
 
 
 class Scope(TypedDict):
@@ -1417,6 +1425,11 @@ class SimilarNodesAmongOptions(TypedDict, total=False):
     surface: str | None
 
 
+class SkippedTraining(TypedDict):
+    at: str
+    cause: Literal["unchanged", "still_training"]
+
+
 class SpectralRequest(TypedDict):
     attributes: list[str] | None
     clusters: int
@@ -1517,6 +1530,7 @@ class StoredAudit(TypedDict):
     options: Resolved
     other_side: SideVerdict | None
     overrides: list[str]
+    own_limits: list[str]
     remedies: list[Remedy]
     rules: int
     scope: Scope
@@ -1659,6 +1673,7 @@ class UploadSummary(TypedDict):
     duplicates: int
     erased: int
     incomplete: int
+    options: dict[str, Any]
     reading: Reading
     repeats: int
     rows: int
