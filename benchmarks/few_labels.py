@@ -169,7 +169,7 @@ def true_figures(graph: Graph, name: str, measure: str, seed: int) -> Iterator[f
         )
         if measure == "segregation":
             return metrics.segregation(table) or 0
-        large = truth.sizes >= metrics.LARGE_GROUP
+        large = truth.named(truth.sizes >= metrics.LARGE_GROUP)
         return metrics.exposure_ratio(table.sum(axis=0), truth.sizes * 1.0, large) or 0
 
     known = np.random.default_rng([seed, 1]).random(len(nodes)) < LABELLED

@@ -58,6 +58,18 @@ def test_from_logs_to_a_report(service, tmp_path):
 
 
 @pytest.mark.servers
+def test_from_few_labels_to_a_verdict(service, tmp_path):
+    follow("labels.md", service, tmp_path)
+    first, last = (
+        json.loads((tmp_path / f"{name}.json").read_text()) for name in ("first", "last")
+    )
+    assert (first["verdict"], last["verdict"]) == ("insufficient_data", "no_disparity_found")
+    answer(service.http.delete("/v1/graphs/shelf"), 204)
+    for example in blocks(ROOT / "docs/labels.md", "python"):
+        exec(example, {})
+
+
+@pytest.mark.servers
 def test_the_surfaces(service, tmp_path):
     follow("surfaces.md", service, tmp_path)
     answer(service.http.delete("/v1/graphs/books"), 204)

@@ -117,6 +117,7 @@ class AttributeHeadline(TypedDict):
 
 
 class AttributeSummary(TypedDict):
+    chances: bool
     groups: dict[str, int] | None
     missing: int | None
     name: str

@@ -19,6 +19,9 @@ from evenlink.model.estimated_groups import classes_in
 from evenlink.serving.live_model import LiveModel
 
 _TAIL = 0.025
+_UNKNOWN_WEIGHT = 0.01
+"""A node of which nothing is known would only water every gap down. It still counts for this
+much, so that a list of such nodes is not taken for an empty one."""
 
 
 class PricedGroups:
@@ -44,6 +47,9 @@ class PricedGroups:
         rows = np.vstack([rows, rows[estimates.unknown[number] if estimates else end - 1]])
         self.mixtures = rows @ np.eye(len(labels) + 1)[translation(trained[name].labels, labels)]
         """Shape (classes + 1, labels + 1). The last row is for a node that the graph lacks."""
+        self._counted_mixtures = self.mixtures.copy()
+        if estimates and self.is_withheld:
+            self._counted_mixtures[[estimates.unknown[number], -1]] *= _UNKNOWN_WEIGHT
         self._classes = np.empty(0, np.int32)
         self._present: tuple[object, Attribute | None] = None, None
 
@@ -59,13 +65,11 @@ class PricedGroups:
 
     def priced(self, nodes: Ints) -> Floats:
         """The weights that these nodes are priced by. Shape (*nodes.shape, labels + 1)."""
-        classes = self.classes
-        is_known = (nodes >= 0) & (nodes < len(classes))
-        return self.mixtures[np.where(is_known, classes[nodes * is_known], -1)]
+        return self.mixtures[self._class_of(nodes)]
 
     def counted(self, nodes: Ints) -> Floats:
         """The weights that they are counted by. Chances count as in a regression on them."""
-        weights = self.priced(nodes)
+        weights = self._counted_mixtures[self._class_of(nodes)]
         if attribute := self._attribute():
             is_known = (nodes >= 0) & (nodes < len(attribute.codes))
             is_known[is_known] = attribute.codes[nodes[is_known]] != MISSING
@@ -114,6 +118,11 @@ class PricedGroups:
             return None
         span = Span(*np.clip(found, 0, 1).tolist())
         return unrounded(span, attribute, metrics.ListGap.better)
+
+    def _class_of(self, nodes: Ints) -> Ints:
+        classes = self.classes
+        is_known = (nodes >= 0) & (nodes < len(classes))
+        return np.where(is_known, classes[nodes * is_known], -1)
 
     @cached_property
     def _sharpening(self) -> Floats:

@@ -16,6 +16,9 @@ class AttributeSummary(BaseModel):
     side: SideName | None
     groups: dict[str, int] | None = Field(description="Null without the `sensitive` scope.")
     missing: int | None
+    chances: bool = Field(
+        False, description="Whether it has chances. `groups` then counts each node's likeliest."
+    )
 
 
 class PropertySummary(BaseModel):
@@ -67,7 +70,9 @@ GRAPH_EXAMPLE = {
     "has_weights": False,
     "min_weight": None,
     "live_model": None,
-    "attributes": [{"name": "gender", "side": None, "groups": {"f": 3, "m": 2}, "missing": 0}],
+    "attributes": [
+        {"name": "gender", "side": None, "groups": {"f": 3, "m": 2}, "missing": 0, "chances": False}
+    ],
     "properties": [{"name": "town", "side": None, "type": "text"}],
     "upload": {"rows": 7, "duplicates": 1, "reading": {"format": "csv", "header": True}},
     "created_at": "2027-01-04T09:30:00Z",

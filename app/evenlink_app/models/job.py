@@ -100,7 +100,9 @@ def _facts(model: Model, graph: LiveGraph) -> Json:
         "overrides": model.options.overrides(),
         "index_agreement": min(agreements, default=None),
     }
-    return facts | (model.report.model_dump(include={"targets", "cost"}) if model.report else {})
+    return facts | (
+        model.report.model_dump(include={"targets", "cost", "estimated"}) if model.report else {}
+    )
 
 
 def _is_wanted(

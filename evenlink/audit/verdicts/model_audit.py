@@ -199,7 +199,12 @@ class ModelAudit:
         targets = self.model.options.targets
         if targets and isinstance(targets.shares, dict):
             targets = targets.with_only_groups(labels_by_attribute(train.without_isolated(), names))
-        return self.model.options.model_copy(update={"attributes": names, "targets": targets})
+        changed: dict[str, object] = {"attributes": names, "targets": targets}
+        if self.policy and not self.policy.estimate_groups:
+            # Today's policy forbids estimates to a refit too, whatever the model was trained under.
+            trained = self.model.options.policy or Policy()
+            changed["policy"] = trained.model_copy(update={"estimate_groups": False})
+        return self.model.options.model_copy(update=changed)
 
     def _scorer_of(self, model: Model, graph: LiveGraph) -> Scorer:
         shares = self.policy.shares if self.policy else None

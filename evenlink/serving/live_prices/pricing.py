@@ -179,20 +179,18 @@ class Pricing:
         """What may be said of that. Prices that had all of a few labels vouch for no other node."""
         outcomes = self.reached(account)
         for name, outcome in outcomes.items():
-            sides = {
-                self.goal.listed,
-                self.goal.side if name == "segregation" else self.goal.listed,
-            }
-            if outcome.met and any(is_uncertain(self._linked(side)) for side in sides):
+            sides = {self.goal.listed, *[self.goal.side] * (name == "segregation")}
+            if outcome.met and any(map(self._has_few_labels, sides)):
                 outcome.met = None
         return outcomes
 
-    def _linked(self, side: int) -> Attribute:
-        """Among the nodes that have an edge."""
+    def _has_few_labels(self, side: int) -> bool:
+        """Among the nodes that have an edge, which takes a pass over the side to tell."""
         attribute = self._attribute(side)
-        return attribute.among(
-            np.flatnonzero(self.graph.sides[side].degrees[: len(attribute.codes)])
-        )
+        if not is_uncertain(attribute):
+            return False
+        degrees = self.graph.sides[side].degrees[: len(attribute.codes)]
+        return is_uncertain(attribute.among(np.flatnonzero(degrees)))
 
     def _exposure_step(
         self, before: Floats, new: Sums, usual: Sums, large: Mask, trust: float

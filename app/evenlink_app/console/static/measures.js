@@ -64,8 +64,9 @@ export function bar(end, { start = 0, mark } = {}) {
 export const barRow = (label, drawn, value) =>
   h("div", { class: "bar-row" }, h("span", label), drawn, h("span", value));
 
-export function groupSizes({ name, side, groups, missing }) {
-  const title = h("h3", given(name), side && h("small", ` of ${side}s`));
+export function groupSizes({ name, side, groups, missing, chances }) {
+  const title = h("h3", given(name), side && h("small", ` of ${side}s`),
+    chances && h("small", ", each in the likeliest group"));
   if (!groups) return [title, note("To see group sizes, ask an admin for a key with the “sensitive” permission.")];
   const sizes = Object.keys(groups).sort(byLabel).map((label) => [given(label), groups[label]]);
   if (missing) sizes.push([h("i", "no value"), missing]);

@@ -36,11 +36,17 @@ export const unmeasured = ({ as_trained }) => !as_trained &&
 const targetsOf = ({ targets, as_trained }) => Object.entries(as_trained ? targets : {}).flatMap(([attribute, measures]) =>
   Object.entries(measures).map(([measure, target]) => ({ attribute, measure, ...target })));
 
+/** A target that few labels can show to be neither met nor missed. */
+export const byWithheld = ({ reached, low, high }) => [
+  reached != null && `${reached.toFixed(2)} (${low.toFixed(2)} to ${high.toFixed(2)}) `,
+  h("span", { class: "verdict insufficient_data" }, "? Too few labels to tell"),
+];
+
 export function targetsTable(model) {
-  const cells = ({ attribute, measure, asked, reached, met, side }) => [
+  const cells = ({ attribute, measure, asked, reached, low, high, met, side }) => [
     [titleOf(measure), note("by ", given(attribute), side && `, in ${side}s’ lists`)],
     capitalised(MEASURES[measure].asks.replace("{}", asked)),
-    [reached?.toFixed(2) ?? "Groups too small", " ",
+    met === null ? byWithheld({ reached, low, high }) : [reached?.toFixed(2) ?? "Groups too small", " ",
       h("span", { class: `verdict ${met ? "no_disparity_found" : "disparity"}` }, met ? "✓ Met" : "✕ Missed")],
   ];
   const targets = targetsOf(model);
@@ -48,7 +54,7 @@ export function targetsTable(model) {
 }
 
 export function missedTargets(model) {
-  const missed = targetsOf(model).filter(({ met }) => !met);
+  const missed = targetsOf(model).filter(({ met }) => met === false);
   const name = ({ measure, attribute, side }) =>
     `${MEASURES[measure].words} by ${attribute}${side === "item" ? " in items’ lists" : ""}`;
   return missed.length > 0 && warning(`It missed its target for ${listed(missed.map(name))}.`);

@@ -4,6 +4,7 @@ import { agrees } from "../dialog.js";
 import { fill, focusOn, h } from "../dom.js";
 import { cataloguedSides } from "../graph-facts.js";
 import { titleOf } from "../measures.js";
+import { byWithheld } from "../model-facts.js";
 import { action, button, card, given, heading, link, note, pageOf, row, table } from "../parts.js";
 import { surfaceForm } from "../surface-form.js";
 import { BUILT_IN_SURFACES, count, counted, period } from "../words.js";
@@ -68,8 +69,9 @@ function reached(targets) {
 
 const LEAST_JUDGED = 500;
 
-function standing({ asked, eased_to, reached, met, lists }) {
+function standing({ asked, eased_to, reached, low, high, met, lists }) {
   const eased = eased_to == null ? "" : `, eased to ${eased_to} in training`;
+  if (met == null && low != null) return [byWithheld({ reached, low, high }), h("small", ` (target ${asked})`)];
   if (met == null && reached != null && lists >= LEAST_JUDGED) {
     return [h("b", reached.toFixed(2)), h("small", ` (target ${asked}): may be chance`)];
   }
