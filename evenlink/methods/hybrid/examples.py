@@ -34,10 +34,7 @@ _BIASED = Scoring(prior="biased")
 
 
 class Examples(NamedTuple):
-    """Pairs of a case and a candidate. Every field has a row for each pair.
-
-    Those that are new to their case come case by case.
-    """
+    """Pairs of a case and a candidate, case by case. Every field has a row for each pair."""
 
     case: Ints
     role: Ints
@@ -108,20 +105,18 @@ class _Maker:
                 self._trending.append((best, draws))
 
     def block(self, start: int, stop: int) -> Examples:
-        """The examples of these cases: the new candidates, and then the known ones."""
+        """The examples of these cases. Each has its new candidates, and then its known ones."""
         query = _query(self._model, self._side, self._cases, start, stop, _OBLIVIOUS)
         signals = [each.signals(query) for each in self._paths]
         rules = rules_for(self._listable, _barred(query), self._tie_order, _CANDIDATES_PER_SIGNAL)
         new = self._new_candidates(query, signals, rules)
         if self._cases.past is None:
-            return self._rows(query, start, signals, new, np.empty((len(new.listed), 0)))
+            return self._rows(query, start, signals, new, np.empty((len(new.listed), 0), "f4"))
         known = self._known_candidates(start, stop)
-        blank = np.zeros((len(new.listed), known.features.shape[1]))
-        both = [
-            self._rows(query, start, signals, new, blank),
-            self._rows(query, start, signals, Candidates(*known[:2]), known.features),
-        ]
-        return Examples(*map(np.concatenate, zip(*both, strict=True)))
+        both = joined([new, Candidates(known.starts, known.nodes)])
+        repeats = np.zeros((len(both.listed), len(USUAL_WEIGHTS)), np.float32)
+        repeats[np.arange(len(known.nodes)) + new.starts[known.owners + 1]] = known.features
+        return self._rows(query, start, signals, both, repeats)
 
     def _new_candidates(self, query: Query, signals: list[Signals], rules: Rules) -> Candidates:
         everyone = self._everyone
@@ -133,8 +128,9 @@ class _Maker:
         for starts, reached, values in signals:
             # `best_among` also keeps near ties, by a margin meant for log-odds. Signals are far
             # smaller, so they are scaled up.
-            scaled = values.T * (1e4 / np.abs(values).max(axis=0, initial=1e-20)[:, None])
-            sources += [best_among(Candidates(starts, reached), s, everyone, rules) for s in scaled]
+            for column in np.ascontiguousarray(values.T):
+                scaled = column * (1e4 / np.abs(column).max(initial=1e-20))
+                sources.append(best_among(Candidates(starts, reached), scaled, everyone, rules))
         return distinct(joined(sources), len(everyone))
 
     def _known_candidates(self, start: int, stop: int) -> KnownPairs:
@@ -170,7 +166,7 @@ class _Maker:
             degree_features(oblivious, self._degrees[:, pairs.listed]),
             self._trend[pairs.listed],
             np.hstack([signals_at(each, query, pairs) for each in signals]),
-            repeats.astype(np.float32),
+            repeats,
         )
 
 

@@ -36,7 +36,8 @@ _MOST_VISITS = 5
 _CASES = 2000, 500
 """How many histories the weights are fitted on, for each listing side."""
 _VISIT_CASES = 5000
-"""How many single visits they are fitted on. After a cut, half are from the window."""
+"""How many single visits they are fitted on. After a cut, the window gives half as many, and
+so would the absent if everyone were."""
 _MOST_IN_WINDOW = 0.1
 """Of a small graph's events. With an audit's fifth, the parts were too stale to weigh the trend:
 MovieLens-100k's next 30 days fell from .21 to .19."""
@@ -116,7 +117,8 @@ class CutTrial(Trial):
             assert side.times is not None
             present.append(np.unique(side.owners()[side.times >= holdout.window[0]]))
         absent = np.setdiff1d(np.flatnonzero(graph.sides[0].degrees), present[0])
-        visits = _last_visits(graph, rng.permutation(absent)[:_VISIT_CASES], _VISIT_CASES // 2)
+        most = _VISIT_CASES // 2 * len(absent) // len(graph.sides[0])
+        visits = _last_visits(graph, rng.permutation(absent)[:_VISIT_CASES], most)
         is_held = among(edge_keys(holdout.train), _pairs_begun(graph, visits))
         train = holdout.train.with_edges(~is_held)
         return cls(graph, holdout, train, scale, tuple(present), visits)
