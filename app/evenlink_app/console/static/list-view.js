@@ -10,10 +10,11 @@ import { chance } from "./words.js";
 const SOURCES = {
   history: "They came after the model was trained, so this list rests on their links since.",
   popularity: "Too little is known about them, so they get the most popular entries.",
+  trending: "Too little is known about them, so they get what is trending.",
 };
 const PARTS = {
   affinity: ["Fit", "How well it suits their history"],
-  prior: ["Popularity", "How many links it has"],
+  prior: ["Popularity", "How many links it has, and how new they are"],
 };
 const CANDIDATES = 200;
 

@@ -11,6 +11,7 @@ import { BUILT_IN_SURFACES, listed } from "./words.js";
 const BLANK = { k: 10, pins: [], live_prices: true };
 const TARGETS = ["exposure_ratio", "segregation", "list_gap"];
 const FALLBACKS = [["", "No list"], ["popularity", "The most popular"], ["trending", "What is trending"]];
+const REPEATS = [["exclude", "Is left out"], ["include", "May come again"], ["only", "Is all that is listed"]];
 const WHOLE = { min: 1, step: 1 };
 
 /** `surface` is null for a new one. */
@@ -34,6 +35,7 @@ export function surfaceForm(view, surface, { surfaces, live, catalog }) {
       model: data.has("keeps_model") ? stored.model : null,
       k: Number(data.get("k")),
       fallback: data.get("fallback") || null,
+      repeats: data.get("repeats"),
       cap: data.get("times") ? { times: Number(data.get("times")), seconds: Number(data.get("seconds")) } : null,
       pins: pins.read(data),
       filter: Object.keys(conditions).length ? conditions : null,
@@ -50,7 +52,8 @@ export function surfaceForm(view, surface, { surfaces, live, catalog }) {
       !surface && field("Name", input("surface", { required: true, pattern: "\\w[\\w.\\-]*", maxlength: 64 }),
         "Requests name it. Use letters, digits and dashes."),
       field("Entries in a list", numberInput("k", { ...WHOLE, max: 1000, required: true, value: stored.k })),
-      field("Someone unknown gets", select("fallback", FALLBACKS, stored.fallback ?? ""))),
+      field("Someone unknown gets", select("fallback", FALLBACKS, stored.fallback ?? "")),
+      field("What someone has had before", select("repeats", REPEATS, stored.repeats ?? "exclude"))),
     group("Rest what is ignored", "cap", fields(
       field("After this many showings", numberInput("times", { ...WHOLE, max: 100, value: stored.cap?.times }),
         "To one person. Leave it empty for no limit."),
