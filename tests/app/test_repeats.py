@@ -19,7 +19,7 @@ def grocer(service):
     made = answer(service.post_graph(as_csv([("user", "item", "time"), *ROWS]), "bipartite"), 201)
     remote = Remote(service, made["name"])
     answer(remote.upload("attributes", [("item", "maker"), *MAKERS.items()]))
-    remote.run("models", fair=False)
+    remote.run("models", targets={})
     return remote
 
 
