@@ -33,8 +33,6 @@ GRAPHS: dict[str, Callable[[Path], Graph | Holdout]] = {
     "Gowalla": datasets.gowalla,
     "DBLP": datasets.dblp,
     "Blogs": datasets.blogs,
-    "MovieLens-100k, next film": datasets.movielens_100k_with_times,
-    "Amazon Beauty, next item": datasets.beauty,
 }
 _MOST_EASE_ITEMS = 13_000
 _TUNING_LISTS = 3000

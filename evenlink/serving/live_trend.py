@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenlink.arrays import Floats, Ints
+from evenlink.arrays import Floats, Ints, with_room
 from evenlink.graph.live_activity import LiveActivity
 from evenlink.model.components.trend import Trend, paces_of
 from evenlink.model.model import Model
@@ -13,6 +13,9 @@ _LEAST_RISE = 0.25
 """In log-odds. An index scores four nodes exactly for each place, which covers a smaller rise."""
 _MOST_RISERS = 1000
 """Scoring so many exactly takes less time than an index's search."""
+_AGE_IN_FALLBACKS = 0.5
+"""A count of recent edges already holds some of a node's youth. Half of its weight did better than
+none on MovieLens-100k and on generated news, and the whole of it was erratic."""
 
 
 class Drift(NamedTuple):
@@ -40,6 +43,8 @@ class LiveTrend:
         self._paces: Floats | None = None
         trained = trend.rows[side]["trend"]
         self.drift = Drift(trained, trained, np.empty(0, np.int32))
+        self.age_odds: Floats = np.empty(0, np.float32)
+        """For each node of the live graph, what its age multiplies its trending count by."""
 
     def follow(self, changed: Ints | None, row_of: Ints, terms: Floats) -> None:
         """Write to `terms` those of the `changed` nodes, or of all. `row_of` has their rows."""
@@ -48,6 +53,7 @@ class LiveTrend:
         if changed is None or self._paces is None or (paces != self._paces).any():
             changed = np.arange(len(row_of))
         self._paces = paces
+        age_odds = with_room(self.age_odds, len(row_of))
         rows = row_of[changed]
         if len(rows):
             own = activity.of_side(self._side).at(changed)
@@ -55,8 +61,11 @@ class LiveTrend:
             is_trained = rows < len(self._degrees)
             degrees = np.where(is_trained, self._degrees.take(rows, mode="clip"), own.pairs)
             terms[rows] = self._trend.terms(self._side, own, degrees, paces, activity.clock)
+            ages = self._trend.age_terms(self._side, own, activity.clock)
+            age_odds[changed] = np.exp(_AGE_IN_FALLBACKS * ages)
             drift = self.drift._replace(present=terms)
             self.drift = drift._replace(risers=self._risers(drift, rows[is_trained]))
+        self.age_odds = age_odds
 
     def _risers(self, drift: Drift, changed: Ints) -> Ints:
         risen = changed[drift.of(changed) > _LEAST_RISE]

@@ -174,7 +174,7 @@ def _fallback_scores(
     """Each node's share, ordered with the model's prices on its groups."""
     listed = live.graph.other_side(owners.side)
     if name == "trending" and live.activity:
-        shares = trending_shares(live.activity, listed, count)
+        shares = trending_shares(live.activity, listed, count, live.trends.get(listed))
     else:
         shares = popular_shares(live.graph, listed, count)
     log_odds = logit(shares.clip(1e-30, 1 - 1e-9))

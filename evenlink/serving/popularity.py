@@ -7,6 +7,7 @@ import numpy as np
 from evenlink.arrays import Floats
 from evenlink.graph.live import LiveGraph
 from evenlink.graph.live_activity import LiveActivity
+from evenlink.serving.live_trend import LiveTrend
 
 Fallback = Literal["popularity", "trending"]
 
@@ -22,8 +23,14 @@ def popular_shares(graph: LiveGraph, side: int, count: int) -> Floats:
     return degrees / max(graph.sides[graph.other_side(side)].with_edges, 1)
 
 
-def trending_shares(activity: LiveActivity, side: int, count: int) -> Floats:
-    """For each of them, its share of all new edges, which fade by the graph's clock."""
+def trending_shares(
+    activity: LiveActivity, side: int, count: int, trend: LiveTrend | None = None
+) -> Floats:
+    """For each of them, its share of all new edges, which fade by the graph's clock.
+
+    A model's `trend` also says how much a node's age counts.
+    """
     own = activity.of_side(side).at(slice(count))
-    weights = own.faded[:, _ONE_SCALE] + _OLD_EDGE * own.pairs
+    odds = trend.age_odds[:count] if trend else 1
+    weights = own.faded[:, _ONE_SCALE] * odds + _OLD_EDGE * own.pairs
     return np.asarray(weights / max(weights.sum(), _OLD_EDGE))

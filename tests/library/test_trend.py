@@ -71,6 +71,14 @@ def test_one_persons_repeats_and_stray_dates_make_no_hit(model):
     assert np.mean([len({*before[user]} & {*after[user]}) for user in before]) > 9.8
 
 
+def test_a_visitor_gets_the_younger_of_two_equal_hits_first(model):
+    served = Recommender(model)
+    takers = [f"new{number}" for number in range(200)]
+    send(served, [*hit("i20", takers), *hit("young", takers[:190])])
+    (answer,) = answer_nodes(served, 0, ["nobody"], ListRequest(2, fallback="trending"))
+    assert answer.names == ["young", "i20"]
+
+
 def test_replicas_agree_however_the_events_reached_them(model):
     later = [row for row in ROWS if row[2] >= START + DAY * CUT][:300]
     one_by_one, at_once = Recommender(model), Recommender(model)

@@ -15,7 +15,6 @@ from evenlink.model.query import Rows
 _YOUTHS = np.array([2.0, 8.0])
 """The half-lives of a node's youth, in time scales. One or three did as well on MovieLens-100k."""
 LIFTS = len(HALF_LIVES)
-TREND_FEATURES = LIFTS + len(_YOUTHS) + 1
 _PACES_PER_DOUBLING = 8
 """The graph's pace is rounded so, and most events then leave the other nodes' terms alone."""
 
@@ -61,6 +60,10 @@ class Trend(NodeTerms, kind="trend"):
         surges = np.log(np.maximum(activity.faded[:, 0] / record, 1))
         return np.asarray(_weighed(features, self.weights[side]) + surges, np.float32)
 
+    def age_terms(self, side: int, activity: Activity, clock: float) -> Floats:
+        """The part of those terms that the nodes' ages give."""
+        return _weighed(_youths(activity, clock, self.scale), self.weights[side][LIFTS:-1])
+
     def placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> Placer:
         # A newcomer's term comes from the live graph, as every other node's does.
         return lambda newcomers: {}
@@ -80,13 +83,16 @@ def paces_of(totals: Floats, edges: int) -> Floats:
 def trend_features(
     activity: Activity, degrees: Ints, paces: Floats, clock: float, scale: float
 ) -> Floats:
-    """Each node's lifts, its youths and its rate of repeats. Shape (nodes, `TREND_FEATURES`).
+    """Each node's lifts, its youths and its rate of repeats. Shape (nodes, features).
 
     A lift is the log of a faded count over what is usual for the degree that the model knows the
     node by. Lifts and youths go to 0 when nothing happens for long, so the rest of the score is
     then left to order the lists.
     """
     lifts = np.log((activity.faded + 1) / (degrees[:, None] * paces + 1))
+    return np.column_stack([lifts, _youths(activity, clock, scale), activity.repeat_rates])
+
+
+def _youths(activity: Activity, clock: float, scale: float) -> Floats:
     ages = np.where(activity.pairs > 0, np.maximum(clock - activity.births, 0), np.inf)
-    youths = np.exp2(-ages[:, None] / (_YOUTHS * scale))
-    return np.column_stack([lifts, youths, activity.repeat_rates])
+    return np.asarray(np.exp2(-ages[:, None] / (_YOUTHS * scale)))
