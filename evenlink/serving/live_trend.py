@@ -16,6 +16,8 @@ _MOST_RISERS = 1000
 _AGE_IN_FALLBACKS = 0.5
 """A count of recent edges already holds some of a node's youth. Half of its weight did better than
 none on MovieLens-100k and on generated news, and the whole of it was erratic."""
+_AGE_LIMITS = -1.0, 1.0
+"""In log-odds, so that a node with many times the count always comes first."""
 
 
 class Drift(NamedTuple):
@@ -62,7 +64,7 @@ class LiveTrend:
             degrees = np.where(is_trained, self._degrees.take(rows, mode="clip"), own.pairs)
             terms[rows] = self._trend.terms(self._side, own, degrees, paces, activity.clock)
             ages = self._trend.age_terms(self._side, own, activity.clock)
-            age_odds[changed] = np.exp(_AGE_IN_FALLBACKS * ages)
+            age_odds[changed] = np.exp(np.clip(_AGE_IN_FALLBACKS * ages, *_AGE_LIMITS))
             drift = self.drift._replace(present=terms)
             self.drift = drift._replace(risers=self._risers(drift, rows[is_trained]))
         self.age_odds = age_odds
