@@ -68,6 +68,24 @@ def test_a_new_follower_is_listed_at_once_until_it_is_followed_back_or_leaves(in
         assert top(served, owner) == before
 
 
+def test_a_log_of_messages_has_repeats_and_replies():
+    rng = np.random.default_rng(0)
+    counts = rng.geometric(0.4, GRAPH.edge_count)
+    sources, targets = (end.repeat(counts) for end in GRAPH.edges())
+    # A pair's messages come within days of each other, whoever sends them.
+    starts = rng.random(FOLLOWS.shape)
+    days = 100 * np.maximum(starts, starts.T)[sources, targets] + rng.exponential(3, len(sources))
+    times = 1.7e9 + 86_400 * days
+    log = Graph.from_indices(GRAPH.sides, sources, targets, {"time": times}, directed=True)
+    served = Recommender(fit(log, Hybrid(fair=False)))
+
+    for node, answer in enumerate(answer_nodes(served, 0, NAMES, ListRequest(999, repeats="only"))):
+        assert sorted(answer.nodes) == np.flatnonzero(FOLLOWS[node]).tolist()
+    for u, v in rng.choice(np.argwhere(~FOLLOWS & ~FOLLOWS.T & possible(GRAPH)), 10):
+        served.change(served.graph.added([(NAMES[v], NAMES[u], {"time": times.max()})]))
+        assert NAMES[v] in top(served, NAMES[u])
+
+
 def test_two_newcomers_are_enough_for_a_follow_back():
     served = Recommender(hybrid())
     follow(served, "new", "newer")
@@ -101,12 +119,21 @@ def test_streamed_lists_know_new_followers_too():
     assert (expected[::20] == len(NAMES)).any(axis=1).all()
 
 
-def test_lists_and_reasons_go_by_whom_one_follows():
+def test_lists_leave_out_the_followed_and_mark_followers():
     served = Recommender(hybrid())
     for node, answer in enumerate(answer_nodes(served, 0, NAMES, ListRequest())):
         assert node not in answer.nodes and not FOLLOWS[node, answer.nodes].any()
         assert answer.are_followers() == FOLLOWS[answer.nodes, node].tolist()
-        assert all(FOLLOWS[node, reasons].all() for reasons in answer.because())
+
+
+def test_reasons_are_those_whom_one_follows():
+    steps = np.random.default_rng(0).integers(1, 20, (200, 8))
+    graph = Graph.from_edges([(u, (u + s) % 200) for u in range(200) for s in steps[u]], "directed")
+    people = graph.sides[0]
+    served = Recommender(fit(graph, Hybrid(fair=False)))
+    for node, answer in enumerate(answer_nodes(served, 0, people.ids.names, ListRequest())):
+        reasons = set().union(*answer.because())
+        assert reasons and reasons <= set(people.neighbours(node))
 
 
 def test_a_block_holds_both_ways_among_similar_nodes():
