@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import linalg, optimize, sparse
 
 from evenlink.arrays import Floats, Ints, Mask
+from evenlink.compute.threads import spans
 
 PULL_TO_USUAL = 1.5
 """The ridge penalty, in cases. With few of them, the weights stay near the usual ones. It was set
@@ -13,6 +14,8 @@ during development: see docs/accuracy.md."""
 MOST_STEPS = 12
 _CONVERGED_GAIN = 0.0003
 """In nats for each case. It is too little to change which components are kept."""
+_ROWS_AT_ONCE = 4096
+"""So many rows of features stay in the cache."""
 
 
 class Bounds(NamedTuple):
@@ -50,17 +53,14 @@ class Softmax:
         if not len(self.cases):
             return weights, 0.0
         free = np.ones(len(weights), bool) if free is None else free
-        features = np.ascontiguousarray(self._features[:, free])
+        features = self._features if free.all() else self._features.compress(free, axis=1)
         by_case = self.importance.astype(np.float32)
         by_row = by_case[self._case]
         loss, chances = self._loss(weights)
         for _ in range(MOST_STEPS):
             gradient = features.T @ (by_row * (chances - self._truth))
             gradient = gradient + PULL_TO_USUAL * (weights - self._usual)[free]
-            weighted = features * (by_row * chances)[:, None]
-            sums = np.add.reduceat(weighted, self._starts)
-            means = sums / np.maximum(by_case, 1e-20)[:, None]
-            curvature = (weighted.T @ features - sums.T @ means).astype(np.float64)
+            curvature = self._curvature(features, by_case, chances)
             # The bounded Newton step is written as a least-squares problem, for SciPy to solve.
             root = _root(curvature + PULL_TO_USUAL * np.eye(len(curvature)))
             wanted = root.T @ weights[free] - linalg.solve(root, gradient)
@@ -84,6 +84,18 @@ class Softmax:
         totals = np.add.reduceat(odds, self._starts)
         losses = np.log(totals) - np.add.reduceat(self._truth * logits, self._starts)
         return losses.astype(np.float64), odds / totals[self._case]
+
+    def _curvature(self, features: Floats, by_case: Floats, chances: Floats) -> Floats:
+        """The weighted sum of each case's covariance of the features."""
+        count = len(chances)
+        rows = chances, np.arange(count), np.append(self._starts, count)
+        means = sparse.csr_array(rows) @ features
+        curvature = -(means.T * by_case) @ means.astype(np.float64)
+        roots = np.sqrt(by_case[self._case] * chances)
+        for start, stop in spans(count, _ROWS_AT_ONCE):
+            scaled = features[start:stop] * roots[start:stop, None]
+            curvature += scaled.T @ scaled
+        return np.asarray(curvature)
 
     def _loss(self, weights: Floats) -> tuple[float, Floats]:
         losses, chances = self.losses(weights)
