@@ -102,6 +102,21 @@ def test_a_person_has_one_arm_in_every_process_and_way_of_asking(shop, replica, 
     assert analysis["guests"] == 1
 
 
+def test_lists_and_events_of_several_processes_add_up(shop, replica, surface):
+    path = start(shop, surface)
+    other = Remote(replica, shop.name)
+    answer(other.get(f"surfaces/{surface}"))
+    visit(shop, surface, USERS[:40])
+    visit(other, surface, USERS[20:60])
+    events = [{"source": n, "target": ITEMS[0], "time": time.time()} for n in USERS[:70]]
+    answer(shop.post("edges", add=events[:50]))
+    answer(other.post("edges", add=events[10:]))
+    other.run(f"{path}/analyses")
+    analysis = analysed(shop, path)
+    assert total(analysis) == total(analysis, "events") == 60
+    assert sum(arm["lists"] for arm in analysis["arms"].values()) == 80
+
+
 def test_those_who_get_no_list_count_in_every_arm_alike(shop, surface):
     path = start(shop, surface, [{"name": "own", "outside": True}, {"name": "new"}])
     visit(shop, surface, [f"stranger-{number}" for number in range(100)])

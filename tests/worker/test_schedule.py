@@ -36,6 +36,18 @@ def test_it_fires_once_only_after_a_change_and_keeps_a_few(service, trained, per
     refusal(trained.get("schedule"), 404)
 
 
+@pytest.mark.slow
+def test_it_spares_a_model_that_is_in_an_experiment(service, trained, person):
+    answer(trained.put("schedule", every_seconds=10**7, model={"method": "cne"}, keep=1))
+    answer(trained.post("edges", add=[["first", person]]))
+    (tested,) = make_due(service, trained)
+    answer(trained.post("experiments", arms=[{"name": "a"}, {"name": "b", "model": tested}]), 201)
+    answer(trained.post("edges", add=[["second", person]]))
+    assert make_due(service, trained)
+    answer(trained.get(f"models/{tested}"))
+    answer(trained.delete("schedule"), 204)
+
+
 def test_the_worker_fires_it_unaided(trained, person):
     answer(trained.put("schedule", every_seconds=1, model={"method": "cne"}))
     answer(trained.post("edges", add=[["new", person]]))
