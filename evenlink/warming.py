@@ -33,10 +33,10 @@ def warm_up() -> None:
         ((i, i * step % 7) for i in range(64) for step in (1, 2, 3)), "bipartite"
     )
     # Every pair comes twice. Users come one after another in `ordered`, so it cannot be cut.
-    ends = [each.repeat(2) for each in shop.edges()]
+    users, items = (each.repeat(2) for each in shop.edges())
     times = np.arange(2.0 * shop.edge_count)
-    timed = Graph.from_indices(shop.sides, *ends, {"time": times * 37 % len(times)})
-    ordered = Graph.from_indices(shop.sides, *ends, {"time": times})
+    timed = Graph.from_indices(shop.sides, users, items, {"time": times * 37 % len(times)})
+    ordered = Graph.from_indices(shop.sides, users, items, {"time": times})
     fit(ordered, Hybrid(fair=False))
     shop = timed.with_attributes({"group": {str(i): "ab"[i % 2] for i in range(64)}})
 

@@ -169,7 +169,7 @@ class _Tally:
     def _make_room(self) -> None:
         self._newest = self._with_room(self._newest, -np.inf)
         if len(self.activity.pairs) < self._side.count:
-            grown = Activity(*(with_room(array, self._side.count) for array in self.activity))
+            grown = Activity._make(with_room(array, self._side.count) for array in self.activity)
             grown.births[len(self.activity.births) :] = np.inf
             self.activity = grown
 

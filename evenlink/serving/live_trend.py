@@ -61,7 +61,8 @@ class LiveTrend:
             own = activity.of_side(self._side).at(changed)
             # A newcomer's prior follows its present degree, and a trained node's does not.
             is_trained = rows < len(self._degrees)
-            degrees = np.where(is_trained, self._degrees.take(rows, mode="clip"), own.pairs)
+            degrees = own.pairs.copy()
+            degrees[is_trained] = self._degrees[rows[is_trained]]
             terms[rows] = self._trend.terms(self._side, own, degrees, paces, activity.clock)
             ages = self._trend.age_terms(self._side, own, activity.clock)
             age_odds[changed] = np.exp(np.clip(_AGE_IN_FALLBACKS * ages, *_AGE_LIMITS))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 from itertools import count
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -15,7 +16,8 @@ from evenlink.serving import ListRequest
 from evenlink.serving.answers import answer_nodes
 from evenlink.serving.bulk import lists_of
 from evenlink.serving.indexing import clustered
-from tests.support.graphs import all_scores
+from evenlink.serving.request import Repeating
+from tests.support.graphs import all_scores, from_events
 from tests.support.logs import DAY, START, fashions, graph_of, ndcg
 
 ROWS = fashions()
@@ -141,3 +143,29 @@ def test_times_that_only_order_each_history_give_no_trend():
     counters = defaultdict(count)
     rows = [(user, item, next(counters[user])) for user, item, _ in ROWS[:3000]]
     assert fit(graph_of(rows), Hybrid(fair=False)).find(Trend) is None
+
+
+@pytest.mark.parametrize("kind", ["bipartite", "unipartite", "directed"])
+@pytest.mark.parametrize("seed", range(12))
+def test_any_small_log_trains_and_lists(kind, seed):
+    rng = np.random.default_rng(seed)
+    nodes, events, moments = (
+        rng.choice([2, 5, 20]),
+        rng.choice([3, 12, 150]),
+        rng.choice([1, 3, 99]),
+    )
+    times = START + DAY * rng.integers(moments, size=events) + 0.0
+    times[rng.random(events) < seed % 3 / 10] = np.nan
+    ends = rng.integers(nodes, size=(2, events)).astype(str).tolist()
+    rows = [("0", "1", START, 1), *zip(*ends, times, rng.integers(1, 6, events), strict=True)]
+    graph = from_events(rows, kind)
+    graph = graph.with_attributes({"g": {str(node): "ab"[node % 2] for node in range(nodes)}})
+    has_groups = graph.sides[0].attributes["g"].divides
+    served = Recommender(fit(graph, Hybrid(fair=has_groups, dimensions=2)))
+    send(served, [("0", "new", START + DAY * 100)])
+    for side in range(len(graph.sides)):
+        owners = np.arange(len(graph.sides[side]))
+        found = {way: served.lists(side, owners, 30, repeats=way) for way in get_args(Repeating)}
+        assert all(np.isfinite(each.scores).all() for each in found.values())
+        new, both, known = ((each.nodes >= 0).sum(axis=1) for each in found.values())
+        np.testing.assert_array_equal(new + known, both)

@@ -115,7 +115,7 @@ class Visits(NamedTuple):
 
     def where(self, kept: Mask | Ints | slice) -> "Visits":
         """Some of them."""
-        return Visits(*(array[kept] for array in self))
+        return Visits._make(array[kept] for array in self)
 
 
 def owners_of(events: EventTimes) -> Ints:
@@ -125,4 +125,4 @@ def owners_of(events: EventTimes) -> Ints:
 
 def _where(events: EventTimes, kept: Mask) -> EventTimes:
     indptr = np.append(0, kept.cumsum())[events.indptr]
-    return EventTimes(indptr, *(array[kept] for array in events[1:]))
+    return EventTimes(indptr, events.indices[kept], events.times[kept], events.is_repeat[kept])

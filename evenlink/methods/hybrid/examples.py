@@ -91,7 +91,7 @@ class _Maker:
         self._priors = priors
         self._oblivious = listed_prior(priors.rows[other])
         self._degrees = degrees_of(model.graph, other)
-        self._listable = self._degrees.any(axis=0)
+        self._listable = np.asarray(self._degrees.any(axis=0))
         self._everyone = np.arange(len(self._listable), dtype=np.int32)
         self._tie_order = np.arange(len(self._listable))
         self._trend = np.empty((len(self._listable), 0), np.float32)

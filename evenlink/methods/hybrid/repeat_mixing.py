@@ -26,7 +26,7 @@ def fit_repeats(examples: Examples, logits: Floats) -> tuple[float, list[float]]
     order = np.argsort(case, kind="stable")
     features = np.pad(known, ((count, 0), (0, 0))).astype(np.float32)[order]
     base = np.pad(np.log(new_odds + 1e-30), (0, len(known))).astype(np.float32)[order]
-    hits = np.append(new_hits, examples.is_held_out[is_known])[order]
+    hits = np.append(new_hits, examples.is_held_out[is_known].astype(np.float64))[order]
     usual = np.array([_USUAL_TASTE, *USUAL_WEIGHTS.values()])
     least = np.append(0, np.full(len(USUAL_WEIGHTS), -np.inf))
     problem = Softmax(features, base, case[order], hits, Bounds(usual, least))

@@ -19,6 +19,7 @@ from evenlink.graph.holdout import (
     pair_keys,
     split,
 )
+from evenlink.graph.window import MOST_SHARE
 from evenlink.methods.hybrid.cases import (
     Cases,
     Role,
@@ -80,19 +81,22 @@ class HistoryTrial(Trial):
     """Each history's last events are held out, since times that only order them allow no cut."""
 
     def batches(self, side: int, rng: np.random.Generator) -> Iterator[Batch]:
-        if side:
+        if side or not len((visits := self._held_visits(rng)).nodes):
             yield from super().batches(side, rng)
             return
+        cases = cases_at(Role.NEXT, self.whole, 0, visits.nodes, visits.times)
+        rates = Activity.of_all(self.train.listed(0), 0, 1).repeat_rates if cases.past else None
+        yield Batch(cases._replace(clocks=np.full(len(cases.nodes), np.nan)), None, rates)
+
+    def _held_visits(self, rng: np.random.Generator) -> Visits:
+        """Some of the first side's visits that came after all of their node's remaining events."""
         graph = self.whole
         train = self.train.sides[0]
         assert train.times is not None
         nodes = rng.permutation(np.flatnonzero(train.degrees))[:_VISIT_CASES]
         visits = Visits.of(graph, 0, nodes)
         is_held = visits.times > newest_times(train.indptr, train.times)[visits.nodes]
-        visits = visits.where(np.flatnonzero(is_held)[:_VISIT_CASES])
-        cases = cases_at(Role.NEXT, graph, 0, visits.nodes, visits.times)
-        rates = Activity.of_all(self.train.listed(0), 0, 1).repeat_rates if cases.past else None
-        yield Batch(cases._replace(clocks=np.full(len(cases.nodes), np.nan)), None, rates)
+        return visits.where(np.flatnonzero(is_held)[:_VISIT_CASES])
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,9 +112,10 @@ class CutTrial(Trial):
     last_visits: Visits
 
     @classmethod
-    def of(cls, graph: Graph, scale: float, rng: np.random.Generator) -> "CutTrial":
-        """Raises `TooFewEdges` if the graph cannot be cut."""
-        holdout = last_window(graph, _MOST_IN_WINDOW)
+    def of(
+        cls, graph: Graph, holdout: Holdout, scale: float, rng: np.random.Generator
+    ) -> "CutTrial":
+        """For a `cut` of the graph."""
         assert holdout.window
         present = []
         for side in graph.sides:
@@ -134,7 +139,7 @@ class CutTrial(Trial):
             side, Activity.of_all(self.train.listed(side), clock, self.scale), clock
         )
         present = rng.permutation(self.present[side])
-        nodes = present[self.train.sides[side].degrees[present] > 0][: _CASES[side]]
+        nodes = present[self.holdout.train.sides[side].total_degrees[present] > 0][: _CASES[side]]
         cases = cases_at(Role.HELD_OUT, graph, side, nodes, np.full(len(nodes), moment))
         yield Batch(cases, *at_cut)
         if side == 0:
@@ -173,8 +178,9 @@ def trial_of(graph: Graph, rng: np.random.Generator) -> Trial:
     scale = None
     if graph.sides[0].times is not None:
         scale = time_scale(graph)
-        with suppress(TooFewEdges):
-            return CutTrial.of(graph, scale, rng)
+        for share in _MOST_IN_WINDOW, MOST_SHARE:
+            with suppress(TooFewEdges):
+                return CutTrial.of(graph, last_window(graph, share), scale, rng)
         with suppress(TooFewEdges):
             holdout = split(graph, rng, _HELD_SHARE, "history", _MOST_VISITS)
             return HistoryTrial(graph, holdout, holdout.train, scale)
