@@ -166,6 +166,10 @@ def test_a_model_is_trained_again_as_it_was_only_if_the_groups_have_changed():
     options = AuditOptions(splits=1, systems=["model"])
     regrouped = audit(model, graph.with_attributes({"maker": makers}, "item"), options)
     assert regrouped.remedies[0].train == {"method": "hybrid"}
+    assert model.report.targets["maker"]["exposure_ratio"].met
+    table = regrouped.report().split("<h2>The model's targets")[1].split("</table>")[0]
+    now = regrouped.judged.attributes["maker"].exposure_ratio.value
+    assert f"{now:.3f}" in table and ">No<" in table and ">Yes<" not in table
     shortened = audit(model, graph, AuditOptions(splits=1, systems=["model"], k=1, threshold=0.9))
     assert shortened.verdict == "disparity" and not shortened.remedies
     assert "live_prices" in " ".join(shortened.findings)

@@ -115,6 +115,7 @@ async def tour_lists(graph, nodes, folder):
     assert [item["node"] for item in (await graph.rerank(node, items))["items"]] == listed
 
     await graph.set_surface("row", k=2)
+    assert (await graph.change_surface("row", fallback="popularity"))["k"] == 2
     assert len((await graph.recommend(node, surface="row"))["items"]) == 2
     assert (await graph.surface("row"))["lists"] == 1
     await graph.delete_surface("row")
