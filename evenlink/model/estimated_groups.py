@@ -134,9 +134,17 @@ def with_values_withheld(
     return graph, found
 
 
-def classes_in(rows: Rows, otherwise: str = "trained_groups") -> Ints:
-    """What prices are looked up by, in the arrays of one side. Shape (nodes, attributes)."""
-    return rows["classes" if "classes" in rows else otherwise]
+def classes_in(rows: Rows, looks_up: bool = False, nodes: Ints | slice = slice(None)) -> Ints:
+    """What prices go by, in the arrays of one side. Shape (nodes, attributes).
+
+    If a model `looks_up` groups, a node whose label has changed goes by its present one.
+    """
+    if "classes" not in rows:
+        return rows["groups" if looks_up else "trained_groups"][nodes]
+    if not looks_up:
+        return rows["classes"][nodes]
+    present = rows["groups"][nodes]
+    return np.where(present == rows["trained_groups"][nodes], rows["classes"][nodes], present)
 
 
 def _clustered(chances: Floats, rng: np.random.Generator) -> tuple[Ints, Floats]:

@@ -91,7 +91,7 @@ class PairPrices(GroupTerms, kind="pair_prices"):
 
     If it `looks_up` groups, the price goes by the present groups of both nodes. Otherwise it goes
     by the mix of groups in the history, as stored at training, and the owner's group plays no part.
-    On a side with `EstimatedGroups`, each node's stored class stands for its groups.
+    On a side with `EstimatedGroups`, a node's class stands for its groups.
     """
 
     is_symmetric = False
@@ -109,7 +109,7 @@ class PairPrices(GroupTerms, kind="pair_prices"):
         return np.array([weight * own @ self.prices for own in shares])
 
     def listed_groups(self, query: Query) -> Ints:
-        return classes_in(query.theirs, _groups_name(self.looks_up))
+        return classes_in(query.theirs, self.looks_up)
 
     def restricted(self, kept: Restriction) -> Self:
         theirs = kept.classes(kept.after.other_side(self.side), self.prices.shape[1])
@@ -163,7 +163,7 @@ def group_shares(query: Query, looks_up: bool, groups: int) -> Floats:
     count = len(query.nodes)
     if looks_up:
         owners = np.arange(count)
-        members = classes_in(query.mine, "groups")[query.nodes]
+        members = classes_in(query.mine, looks_up, query.nodes)
         weights = np.ones(count)
     else:
         lengths = query.events.lengths

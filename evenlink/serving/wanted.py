@@ -52,7 +52,7 @@ def wanted_labels(
     parts_of(attribute, graph.attribute_names)
     numbers = range(len(graph.sides)) if side is None else [side_number(graph.kind, side)]
     having = {
-        s: own for s in numbers if (own := attribute_among(graph.sides[s].attributes, attribute))
+        s: each for s in numbers if (each := attribute_among(graph.sides[s].attributes, attribute))
     }
     if not having:
         raise InvalidInput(f"those nodes do not have {attribute!r}: check `side`", "side")

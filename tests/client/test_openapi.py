@@ -64,6 +64,9 @@ async def tour_data(graph, edges, nodes):
     teams = ["red", "blue"] * len(nodes)
     await graph.set_attributes(pd.DataFrame({"id": nodes, "team": teams[: len(nodes)]}))
     assert (await graph.change_attributes({"new": {"team": "red"}}))["change"]["added"] == 1
+    await graph.change_attributes({ana: {"team": None}})
+    assert [each["node"] for each in await graph.wanted_labels("team", 5)] == [ana]
+    await graph.change_attributes({ana: {"team": "red"}})
     await graph.set_catalog(pd.DataFrame({"id": nodes, "level": range(len(nodes))}))
     await graph.change_catalog({ana: {"level": -1}})
     assert (await graph.catalog())["properties"][0]["min"] == -1

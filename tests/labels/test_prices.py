@@ -89,6 +89,17 @@ def test_a_withheld_label_changes_no_list(model, scoring):
     np.testing.assert_array_equal(before.nodes, after.nodes)
 
 
+def test_a_model_that_looks_groups_up_prices_a_new_label_at_once():
+    recommender = Recommender(fit(FEW, Hybrid(groups_at_serving=True), report=False))
+    is_usable = ~withheld_nodes(TRUTH, NAMES.__getitem__)
+    node = np.flatnonzero((KNOWN.codes < 0) & is_usable)[:1]
+    scores = []
+    for label in TRUTH.labels:
+        recommender.change([Change("label", 0, NAMES[node[0]], "group", label)])
+        scores.append(recommender.score_table(0, node, EVERYONE))
+    assert not np.allclose(*scores)
+
+
 def test_an_estimate_is_no_label_is_stored_and_goes_with_its_node(model):
     node = int(np.flatnonzero(KNOWN.codes < 0)[-1])
     np.testing.assert_array_equal(model.graph.sides[0].attributes["group"].codes, KNOWN.codes)

@@ -91,7 +91,7 @@ def scores_follow_labels(model, name):
 
 
 def test_only_groups_at_serving_looks_groups_up(people, even):
-    priced = fit(people, Hybrid(groups_at_serving=True, targets={"impact_ratio": 0.85}))
+    priced = fit(people, Hybrid(groups_at_serving=True, targets={"impact_ratio": 0.96}))
     for name in "group", "rank":
         assert not scores_follow_labels(even, name)
         assert scores_follow_labels(priced, name)
