@@ -14,6 +14,7 @@ import { modelsPage } from "./pages/models.js";
 import { monitorPage } from "./pages/monitor.js";
 import { newGraphPage } from "./pages/new-graph.js";
 import { overviewPage } from "./pages/overview.js";
+import { policyPage } from "./pages/policy.js";
 import { privacyPage } from "./pages/privacy.js";
 import { reportPage } from "./pages/report.js";
 import { schedulePage } from "./pages/schedule.js";
@@ -26,6 +27,7 @@ import { failure } from "./problems.js";
 const TABS = [
   { name: "overview", title: "Overview", page: overviewPage },
   { name: "data", title: "Data", page: dataPage },
+  { name: "policy", title: "Policy", page: policyPage, scope: "sensitive" },
   { name: "models", title: "Models", page: modelsPage, inner: modelPage },
   { name: "schedule", title: "Schedule", page: schedulePage },
   { name: "surfaces", title: "Surfaces", page: surfacesPage },

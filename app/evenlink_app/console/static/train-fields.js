@@ -38,7 +38,7 @@ const METHODS = {
     options: { method: "cne" },
   },
 };
-const TARGETS = Object.keys(MEASURES).filter((name) => MEASURES[name].defaultTarget != null);
+export const TARGETS = Object.keys(MEASURES).filter((name) => MEASURES[name].defaultTarget != null);
 
 const choiceOf = ({ method, fair }) => (method === "hybrid" && fair === false ? "plain" : method);
 
