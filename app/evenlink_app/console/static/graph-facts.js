@@ -15,6 +15,9 @@ export const sizeOf = ({ nodes, sides, edges, seen }) => ({
 
 export const attributeNames = (graph) => [...new Set(graph.attributes.map(({ name }) => name))];
 
+/** The attributes that someone lacks, or has only a chance of. */
+export const incomplete = (graph) => graph.attributes.filter(({ missing, chances }) => missing > 0 || chances);
+
 /** The attributes of those who are listed to this side, which are the ones that can be balanced. */
 export const listedAttributes = (graph, side) => graph.attributes
   .filter((attribute) => graph.kind !== "bipartite" || attribute.side !== (side ?? "user"))

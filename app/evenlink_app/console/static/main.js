@@ -9,6 +9,7 @@ import { experimentsPage } from "./pages/experiments.js";
 import { explorePage } from "./pages/explore.js";
 import { graphsPage } from "./pages/graphs.js";
 import { keysPage } from "./pages/keys.js";
+import { labelsPage } from "./pages/labels.js";
 import { modelPage } from "./pages/model.js";
 import { modelsPage } from "./pages/models.js";
 import { monitorPage } from "./pages/monitor.js";
@@ -26,7 +27,7 @@ import { failure } from "./problems.js";
 // `inner` is the page of one item in the tab.
 const TABS = [
   { name: "overview", title: "Overview", page: overviewPage },
-  { name: "data", title: "Data", page: dataPage },
+  { name: "data", title: "Data", page: dataPage, inner: labelsPage },
   { name: "policy", title: "Policy", page: policyPage, scope: "sensitive" },
   { name: "models", title: "Models", page: modelsPage, inner: modelPage },
   { name: "schedule", title: "Schedule", page: schedulePage },

@@ -75,6 +75,8 @@ export function scoringName({ prior, blend, balance }) {
 const NATURAL = new Intl.Collator(LOCALE, { numeric: true });
 const BAND = /^(?:under (\S+)|(\S+) (?:to under \S+|and over)|(\S+))$/;
 
+export const areBands = (labels) => labels.every((label) => / (to under \S+|and over)$|^under /.test(label));
+
 /** Orders groups' labels: bands and numbers by their value, and then the rest by the alphabet. */
 export function byLabel(a, b) {
   const start = (label) => {

@@ -3,9 +3,9 @@ import { curl } from "../curl.js";
 import { agrees } from "../dialog.js";
 import { h } from "../dom.js";
 import { field, select } from "../forms.js";
-import { cataloguedSides, propertyList, sizeOf } from "../graph-facts.js";
+import { cataloguedSides, incomplete, propertyList, sizeOf } from "../graph-facts.js";
 import { groupSizes } from "../measures.js";
-import { action, card, empty, facts, heading, link, note, pageOf } from "../parts.js";
+import { action, card, empty, facts, heading, link, note, pageOf, row } from "../parts.js";
 import { uploadForm } from "../upload.js";
 import { KINDS } from "../words.js";
 
@@ -20,6 +20,8 @@ export function dataPage(view) {
       !graph.attributes.length && empty("No groups are known, and fair models and audits need them."),
       h("div", { class: "tiles" }, graph.attributes.map(groupSizes).map(tile),
         cataloguedSides(graph).map((side) => tile(propertyList(graph, side)))),
+      incomplete(graph).length > 0 && can("sensitive") &&
+        row(link(pageOf(graph, "data", "labels"), "See which labels are wanted", "button")),
       curl({ path: graphPath(graph) })),
     can("write") ? uploads(view) : note("To upload, ask an admin for a key with the “write” permission."),
     can("admin") && card("Delete this graph",
