@@ -12,7 +12,7 @@ import httpx
 from evenlink_client import types
 from evenlink_client.encoding import path_of
 from evenlink_client.flavours import AsyncWire, Awaiting, Blocking, BlockingWire, operation
-from evenlink_client.frames import FrameLibrary
+from evenlink_client.frames import FrameLibrary, Table
 from evenlink_client.graph import AsyncGraph, Graph
 from evenlink_client.session import Session
 
@@ -61,6 +61,13 @@ class _ClientOperations:
     async def graphs(self, limit: int | None = None) -> list[types.GraphSummary]:
         """The graphs that the key may see, newest first."""
         return await self._session.pages("v1/graphs", limit)
+
+    @operation
+    async def first_rows(
+        self, table: Table, **options: Unpack[types.FirstRowsOptions]
+    ) -> types.FileStart:
+        """A file's column names and first rows, as an upload would see them. Nothing is stored."""
+        return await self._session.upload("POST", "v1/first-rows", table, dict(options))
 
     @operation
     async def job(self, id: str) -> types.Job:

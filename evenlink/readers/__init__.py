@@ -7,6 +7,7 @@ and reads their cells. `docs/files.md` gives the rules.
 from evenlink.readers.attributes import AttributeFile, AttributeTable, read_attributes
 from evenlink.readers.catalog import CatalogFile, read_catalog
 from evenlink.readers.edges import EdgeFile, read_edges
+from evenlink.readers.first_rows import FirstRows, read_first_rows
 from evenlink.readers.impressions import ImpressionLog, read_impressions
 from evenlink.readers.labelling import Labelling
 from evenlink.readers.names import clean_name
@@ -27,6 +28,7 @@ __all__ = [
     "CatalogOptions",
     "EdgeFile",
     "EdgeOptions",
+    "FirstRows",
     "ImpressionLog",
     "ImpressionOptions",
     "Labelling",
@@ -36,5 +38,6 @@ __all__ = [
     "read_attributes",
     "read_catalog",
     "read_edges",
+    "read_first_rows",
     "read_impressions",
 ]

@@ -19,7 +19,18 @@ def test_from_a_log_of_shown_lists_to_the_series(visit, expect, service):
         for rank in range(1, 6)
     ]
     visitor = visit(page_of(remote, "monitor"))
-    visitor.choose_file("shown lists", [("request", "node", "target", "rank", "time"), *shown])
+    visitor.preview("shown lists", [("request", "target", "node", "rank", "time"), *shown])
+    expect(visitor.page.locator(".preview")).to_contain_text("knows under half of the ids")
+    visitor.button("Store the lists").click()
+    visitor.button("Take this file back").click()
+    expect(visitor.page.locator(".notice")).to_have_count(0)
+    assert answer(remote.get("impressions"))["rows"] == 0
+
+    visitor.preview("shown lists", [("request", "target", "node", "rank", "time"), *shown])
+    visitor.field("What target holds").select_option("Who saw it")
+    visitor.field("What node holds").select_option("What they saw")
+    visitor.button("Preview").click()
+    expect(visitor.page.locator(".preview")).to_contain_text("44 of 44")
     visitor.button("Store the lists").click()
     expect(visitor.page.locator(".notice")).to_contain_text("Stored 2,000 places")
 
@@ -44,6 +55,10 @@ def test_from_a_log_of_shown_lists_to_the_series(visit, expect, service):
     visitor.button("Stop the monitor").click()
     visitor.agree("Stop it")
     expect(visitor.page.locator("main")).to_contain_text("Nothing is monitored")
+    visitor.button("Delete them all").click()
+    visitor.agree("Delete them")
+    expect(visitor.page.locator(".notice")).to_contain_text("are deleted")
+    assert answer(remote.get("impressions"))["rows"] == 0
 
 
 def test_the_series_and_the_alert_name_each_surface(visit, expect, service):

@@ -17,8 +17,30 @@ const DROPPED = {
 const UPLOADS = { edges: "upload", attributes: "attribute_upload", catalog: "catalog_upload" };
 const entriesAs = (object, show) => Object.fromEntries(Object.entries(object).map(show));
 
+export const readingOf = (answer, holding) => (answer[UPLOADS[holding]] ?? answer).reading;
+
+const NOT_STORED = "Nothing is stored yet. If this is wrong, choose other columns or open “How to read the file”.";
+
+function shownListsPreview({ reading: how, stored, duplicates, erased, known }) {
+  return [
+    h("h3", "How the file was read"),
+    reading({ reading: how, rows: stored + duplicates + erased, erased }),
+    h("h3", "What it gives"),
+    facts({
+      "New places": count(stored),
+      "Stored before, or repeated": count(duplicates),
+      "Viewers that the graph knows": `${count(known.nodes)} of ${count(known.of_nodes)}`,
+      "Shown ids that it knows": `${count(known.targets)} of ${count(known.of_targets)}`,
+    }),
+    known.targets < known.of_targets / 2 &&
+      warning("The graph knows under half of the ids that were shown. Check that the columns are the right way round."),
+    note(NOT_STORED),
+  ];
+}
+
 /** `graph` is the summary that the graph would have. `keepDirection` is a button, if the kind is still open. */
 export function uploadPreview(graph, holding, keepDirection) {
+  if (holding === "impressions") return shownListsPreview(graph);
   const upload = graph[UPLOADS[holding]];
   const outcome = {
     edges: () => [h("h3", "What it gives"), facts(sizeOf(graph)), oneKindHint(graph), replacement(graph)],
@@ -34,7 +56,7 @@ export function uploadPreview(graph, holding, keepDirection) {
       " were not read, so a view counts as much as a purchase. Give each type a weight to change that."),
     directionNote(graph, upload.reading, keepDirection),
     outcome[holding](),
-    note("Nothing is stored yet. If this is wrong, open “How to read the file”."),
+    note(NOT_STORED),
   ];
 }
 

@@ -4,8 +4,9 @@ import { call } from "./api.js";
 import { fill, focusOn, h } from "./dom.js";
 import { field, fields, form, input, submit } from "./forms.js";
 import { loading, note, row } from "./parts.js";
+import { columnPicker, opens } from "./upload-columns.js";
 import { keptOptions, optionFields } from "./upload-options.js";
-import { uploadPreview } from "./upload-preview.js";
+import { readingOf, uploadPreview } from "./upload-preview.js";
 import { advise, keepDirection } from "./upload-remedies.js";
 
 const FILES = {
@@ -20,9 +21,10 @@ const FILES = {
  * `holding` is a key of `FILES`, and `leading` are fields that come before the file. `check` may
  * throw a problem with the form's data before anything is sent. `kept` are options to start from.
  */
-export function uploadForm({ holding, request, leading, confirmation, check, onDone, kept = {}, previews = true }) {
+export function uploadForm({ holding, request, leading, confirmation, check, onDone, kept = {} }) {
   const preview = h("div");
-  const firstButton = submit(previews ? "Preview" : confirmation);
+  const firstButton = submit("Preview");
+  const picker = columnPicker(holding);
   let previewed = null;
   let edits = 0;
 
@@ -30,8 +32,14 @@ export function uploadForm({ holding, request, leading, confirmation, check, onD
     const editsAtStart = edits;
     data.set("dry_run", "true");
     fill(preview, loading("Reading the file. Nothing is stored yet."));
-    previewed = await call({ ...request, form: data }).finally(() => fill(preview));
+    const found = await call({ ...request, form: data }).catch(async (problem) => {
+      if (problem.status === 422 && opens(problem.field) && edits === editsAtStart) await picker.show(data);
+      fill(preview);
+      throw problem;
+    });
+    if (edits === editsAtStart) await picker.show(data, readingOf(found, holding));
     if (edits !== editsAtStart) return forgetPreview();
+    previewed = found;
     const shown = h("div", { class: "preview" },
       uploadPreview(previewed, holding, keepDirection(element)), submit(confirmation));
     fill(preview, shown);
@@ -55,7 +63,7 @@ export function uploadForm({ holding, request, leading, confirmation, check, onD
   async function send(data) {
     check?.(data);
     for (const [name, value] of [...data]) if (value === "") data.delete(name);
-    await (previewed || !previews ? store : showPreview)(data).catch((problem) => {
+    await (previewed ? store : showPreview)(data).catch((problem) => {
       throw advise(problem, element);
     });
   }
@@ -66,13 +74,15 @@ export function uploadForm({ holding, request, leading, confirmation, check, onD
     leading && fields(leading),
     field(title, input("file", { type: "file", required: true }), hint),
     keptPlace,
+    picker.element,
     h("details", h("summary", "How to read the file"),
       note("Leave these empty unless the file is misread, or you are asked for one."),
       fields(optionFields(holding))),
     row(firstButton),
     preview);
   fill(keptPlace, keptOptions(element, kept));
-  element.addEventListener("input", () => {
+  element.addEventListener("input", (event) => {
+    picker.forget(event);
     edits += 1;
     forgetPreview();
   });

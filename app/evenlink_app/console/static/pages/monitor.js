@@ -194,6 +194,20 @@ function monitorForm(view, path, monitor) {
 async function impressionsCard(view, jobs) {
   const path = graphPath(view.graph, "impressions");
   const stored = await call({ path });
+
+  async function deleteAll() {
+    const content = h("p", `All ${counted(stored.rows, "place")} go for good. Reports and the monitor’s series stay.`);
+    if (!(await agrees({ title: "Delete the lists that were shown?", content, yes: "Delete them", danger: true }))) return;
+    await call({ method: "DELETE", path });
+    view.refresh("The lists are deleted.");
+  }
+
+  // The button is in the notice of the next view of this page, so this view is left by then.
+  const takeBack = (upload) => action("Take this file back", async () => {
+    await call({ method: "DELETE", path, query: { upload } });
+    dispatchEvent(new Event("hashchange"));
+  });
+
   return card("Lists that were shown",
     stored.rows > 0 && [
       facts({
@@ -202,16 +216,17 @@ async function impressionsCard(view, jobs) {
         To: when(stored.last),
         "Kept for": period(stored.keep_seconds),
       }),
-      row(action("Audit them all now", () => jobs.start("audits", { impressions: {} }))),
+      row(action("Audit them all now", () => jobs.start("audits", { impressions: {} })),
+        view.can("admin") && action("Delete them all", deleteAll)),
       h("h3", "Add more"),
     ],
     uploadForm({
       holding: "impressions",
       request: { method: "POST", path },
-      previews: false,
       confirmation: "Store the lists",
-      onDone: ({ stored, duplicates, known }) =>
-        view.refresh(`Stored ${counted(stored, "place")}, and skipped ${counted(duplicates, "repeat")}. ` +
-          `The graph knows ${count(known.targets)} of the ${counted(known.of_targets, "id")} shown.`),
+      onDone: ({ stored, duplicates, upload }) => view.refresh([
+        h("p", `Stored ${counted(stored, "place")}, and skipped ${counted(duplicates, "repeat")}.`),
+        upload && view.can("admin") && takeBack(upload),
+      ]),
     }));
 }
