@@ -121,6 +121,12 @@ def test_the_form_offers_only_what_can_be_audited(visit, expect, service, cinema
     visitor.field("Whose lists").select_option("item")
     choices = visitor.field("Balance").locator("option")
     expect(choices).to_have_text(["As served", "Off", "By age", "By gender"])
+    visitor.field("age").uncheck()
+    job = {"id": "j", "kind": "audit", "status": "cancelled"}
+    visitor.page.route("**/audits", lambda route: route.fulfill(json=job))
+    with visitor.page.expect_request(lambda sent: sent.method == "POST") as caught:
+        visitor.button("Run the audit").click()
+    assert caught.value.post_data_json["attributes"] == ["gender"]
 
     visitor = visit(page_of(service.upload([("1", "2")]), "audits"))
     expect(visitor.link("Add groups")).to_be_visible()

@@ -124,11 +124,16 @@ def test_a_graph_is_deleted_only_once_its_name_is_typed(visit, expect, service):
 def test_access_and_erasure(visit, expect, service):
     remote = service.upload([("ana", "bo"), ("bo", "cy")], {"ana": "red", "bo": "blue"})
     remote.run("erasures", node="di", reference="DSR-13")
+    answer(remote.upload("catalog", [("id", "town"), ("ana", "Ayr"), ("bo", "Rye")]))
+    shown = [{"request": "r", "node": "ana", "target": "cy", "rank": 1}]
+    answer(remote.post("impressions", rows=shown))
     visitor = visit(page_of(remote, "privacy"))
     visitor.refusals = [404]
     visitor.field("Id").fill("ana")
     visitor.button("Look up").click()
-    expect(visitor.card("Stored about ana")).to_contain_text("group: red")
+    for fact in "group: red", "town: Ayr", "Entries shown to them1":
+        expect(visitor.card("Stored about ana")).to_contain_text(fact)
+    assert visitor.card("Receipt of the last erasure").count() == 0
     with visitor.page.expect_download() as download:
         visitor.button("Save a full copy").click()
     assert '"bo"' in download.value.path().read_text()

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy.special import logit
 
 from tests.console.visitor import page_of
 from tests.support.service import answer
@@ -24,6 +25,21 @@ def test_the_first_list_is_the_one_that_is_served(visit, expect, trained):
     ordinary = trained.top(node, model=trained.train("cne"), prior="oblivious", balance="")
     visitor.page.reload()
     expect(visitor.listed("An ordinary recommender")).to_have_text(ordinary)
+
+    card = visitor.card("Served now")
+    card.locator("summary.entry").first.click()
+    pairs = [[node, other] for other in trained.top(node, k=200)]
+    odds = [
+        logit(answer(trained.post("scores", pairs=pairs, **scoring))["scores"])
+        for scoring in ({}, {"prior": "oblivious"})
+    ]
+    lead = (odds[0] - odds[1])[0] - np.mean(odds[0] - odds[1])
+    assert abs(lead) > 0.05
+    expect(card.locator(".why").first).to_contain_text(f"Groups{np.exp(abs(lead)):.1f}×")
+
+    links = answer(trained.get("neighbours", node=node))["count"]
+    visitor.button("Show more").click()
+    expect(visitor.card(f"History of {node}").locator("li")).to_have_count(links)
 
     visitor.page.get_by_role("slider").press("Home")
     visitor.field("Balance").select_option("group")

@@ -14,7 +14,8 @@ const SOURCES = {
 };
 const PARTS = {
   affinity: ["Fit", "How well it suits their history"],
-  prior: ["Popularity", "How many links it has, and how new they are"],
+  prior: ["Popularity", "How many links it has and how new they are, with any lift for even exposure"],
+  groups: ["Groups", "What this scoring takes from the two’s groups, beyond the standard one"],
 };
 const CANDIDATES = 200;
 
@@ -61,20 +62,26 @@ async function explanation(graph, { node, side, surface, model, prior, blend }, 
   const { items } = await call(listRequest(graph, { node, side, surface, model, prior, blend, k: CANDIDATES }));
   // The API takes a pair as a user and an item, whoever's list it is from.
   const pair = (other) => (side === "item" ? [other, node] : [node, other]);
-  const json = { pairs: [listed, ...items.map((item) => item.node)].map(pair), explain: true, model: answer.model, prior, blend };
-  const { explanations: [own, ...rest] } = await call({ method: "POST", path: graphPath(graph, "scores"), json });
+  const json = { pairs: [listed, ...items.map((item) => item.node)].map(pair), explain: true, model: answer.model };
+  const partsUnder = async (scoring) =>
+    (await call({ method: "POST", path: graphPath(graph, "scores"), json: { ...json, ...scoring } })).explanations;
+  const readsGroups = answer.prior !== "oblivious" && answer.blend !== 0;
+  const served = await partsUnder({ prior, blend });
+  const standard = readsGroups ? await partsUnder({ prior: "oblivious" }) : served;
+  // Whatever the scoring adds to the standard one comes from groups.
+  const [own, ...rest] = standard.map((parts, place) => parts && served[place] &&
+    { ...parts, groups: served[place].prior + served[place].affinity - parts.prior - parts.affinity });
+  const shown = Object.entries(PARTS).filter(([name]) => name !== "groups" || readsGroups);
   const others = rest.filter(Boolean);
   if (!own || !others.length) return note("One of the two is no longer in the graph. Look them up again.");
   const lead = (name) => own[name] - others.reduce((sum, parts) => sum + parts[name], 0) / others.length;
   const widest = Math.max(...Object.keys(PARTS).map((name) => Math.abs(lead(name)))) || 1;
   const factor = (logOdds) => `${Math.exp(Math.abs(logOdds)).toFixed(1)}× ${logOdds < 0 ? "lower" : "higher"}`;
-  const readsGroups = answer.prior === "biased" || answer.blend > 0;
-  const alsoInPrior = readsGroups ? ", and what their groups suggest" : ", with any lift for even exposure";
   return [
     h("p", `Its odds, against the average of their ${others.length} best candidates:`),
-    Object.entries(PARTS).map(([name, [title, meaning]]) => [
+    shown.map(([name, [title, meaning]]) => [
       barRow(h("b", title), bar(0.5 + lead(name) / widest / 2, { start: 0.5, mark: 0.5 }), factor(lead(name))),
-      note(meaning, name === "prior" && alsoInPrior, "."),
+      note(meaning, "."),
     ]),
     answer.balance && note("Balance changes who is listed, and no score."),
   ];

@@ -1,10 +1,10 @@
-import { graphPath, listAll } from "../api.js";
+import { Problem, graphPath, listAll } from "../api.js";
 import { curl } from "../curl.js";
-import { field, fields, form, modelField, offer, select, setChoices, sideField, submit } from "../forms.js";
+import { checkbox, field, fields, form, group, modelField, offer, select, setChoices, sideField, submit } from "../forms.js";
 import { attributeNames, listedAttributes } from "../graph-facts.js";
 import { jobPanel } from "../jobs.js";
 import { evenness, meanings, measure, verdict } from "../measures.js";
-import { card, empty, heading, link, note, pageOf, table, tag } from "../parts.js";
+import { card, empty, given, heading, link, note, pageOf, table, tag } from "../parts.js";
 import { outOfDate } from "../remedies.js";
 import { balanceChoices } from "../scoring-form.js";
 import { trends } from "../trends.js";
@@ -83,9 +83,12 @@ function auditForm(graph, allModels, start) {
 
   const balance = select("balance", []);
   const balanceField = field("Balance", balance);
-  const run = (data) => {
-    const chosen = [...data].filter(([, value]) => value !== AS_SERVED[0]);
-    return start(Object.fromEntries(chosen));
+  const run = async (data) => {
+    const chosen = [...data].filter(([name, value]) => name !== "attributes" && value !== AS_SERVED[0]);
+    const ticked = data.getAll("attributes");
+    const isNarrowed = names.length > 1 && ticked.length < names.length;
+    if (isNarrowed && !ticked.length) throw new Problem({ detail: "tick at least one", field: "attributes" });
+    return start({ ...Object.fromEntries(chosen), ...(isNarrowed && { attributes: ticked }) });
   };
   const element = form(run,
     fields(
@@ -93,6 +96,9 @@ function auditForm(graph, allModels, start) {
       graph.kind === "bipartite" && sideField("Whose lists"),
       field("Scoring", select("prior", [AS_SERVED, ...Object.entries(PRIORS)])),
       balanceField),
+    names.length > 1 && group("Compare groups by", "attributes",
+      names.map((name) => checkbox("attributes", given(name), { value: name, checked: true })),
+      note("With all ticked, it takes those that the policy covers.")),
     note("It trains again without some links, the latest if they have times, and tests on those. What is served does not change."),
     submit("Run the audit"));
 

@@ -4,11 +4,12 @@ import { filterFields, titleProperty } from "../filter-fields.js";
 import { field, fields, form, input, modelField, select, sideField, submit } from "../forms.js";
 import { cataloguedSides, listedAttributes } from "../graph-facts.js";
 import { listRequest, listView, nameOf } from "../list-view.js";
-import { button, card, columns, empty, given, heading, link, loaderFor, note, pageOf } from "../parts.js";
+import { action, button, card, columns, empty, given, heading, link, loaderFor, note, pageOf } from "../parts.js";
 import { balanceChoices } from "../scoring-form.js";
 import { BUILT_IN_SURFACES, counted, day, modelName, noun, otherSide, scoringName } from "../words.js";
 
 const HISTORY_SHOWN = 12;
+const LONGEST_HISTORY = 1000;
 
 const intro = (...content) => h("div", { class: "intro" }, note(content));
 
@@ -133,15 +134,24 @@ async function plainCard({ graph, can }, plain, asked, options) {
 }
 
 async function historyCard(graph, { node, side }, title) {
-  const query = { node, side, k: HISTORY_SHOWN, fields: title };
-  const { count, followers, items } = await call({ path: graphPath(graph, "neighbours"), query });
-  const isTimed = items.some(({ time }) => time != null);
-  return card(["History of ", given(node)],
-    note(counted(count, "link"),
-      count > items.length && `, of which these are ${isTimed ? "the latest " : ""}${items.length}`, ".",
-      followers != null && ` They have ${counted(followers, "follower")}.`),
-    h("ul", { class: "chips" }, items.map((item) =>
-      h("li", nameOf(item, title), item.time != null && h("small", ` ${day(1000 * item.time)}`)))));
+  const content = h("div");
+
+  async function show(k) {
+    const query = { node, side, k, fields: title };
+    const { count, followers, items } = await call({ path: graphPath(graph, "neighbours"), query });
+    const isTimed = items.some(({ time }) => time != null);
+    fill(content,
+      note(counted(count, "link"),
+        count > items.length && `, of which these are ${isTimed ? "the latest " : ""}${items.length}`, ".",
+        followers != null && ` They have ${counted(followers, "follower")}.`),
+      h("ul", { class: "chips" }, items.map((item) =>
+        h("li", nameOf(item, title), item.time != null && h("small", ` ${day(1000 * item.time)}`)))),
+      count > k && k < LONGEST_HISTORY &&
+        h("div", { class: "below" }, action("Show more", () => show(Math.min(10 * k, LONGEST_HISTORY)), "small")));
+  }
+
+  await show(HISTORY_SHOWN);
+  return card(["History of ", given(node)], content);
 }
 
 function mixCard(graph, asked, options) {

@@ -10,7 +10,9 @@ export async function privacyPage(view) {
   const { graph } = view;
   const erasures = await jobPanel(view, "erase", () => view.refresh("The erasure is done. Its receipt is below."));
   const [last, ...earlier] = (await call({ path: graphPath(graph, "erasures") })).items;
-  const found = h("div");
+  // A receipt under someone else's data would seem to be theirs.
+  const receipts = [last && receiptCard(graph, last), earlier.length > 0 && earlierCard(graph, earlier)];
+  const found = h("div", receipts);
 
   async function lookUp(data) {
     const who = { node: data.get("node").trim(), side: data.get("side") };
@@ -27,15 +29,13 @@ export async function privacyPage(view) {
       graph.kind === "bipartite" && sideField("Among"),
       h("div", { class: "beside" }, submit("Look up"))));
   // What is shown, and so what would be erased, is always what the form names.
-  search.addEventListener("input", () => fill(found));
+  search.addEventListener("input", () => fill(found, !search.elements.node.value && receipts));
   return [
     heading("Privacy",
       "See all that is stored about someone, give them a copy, or erase them. Each look-up is recorded."),
     erasures.element,
     card(null, search),
     found,
-    last && receiptCard(graph, last),
-    earlier.length > 0 && earlierCard(graph, earlier),
   ];
 }
 
@@ -58,11 +58,19 @@ function absent(view, who, problem, erasures) {
 function storedCard({ graph }, who, stored, erasures) {
   const copy = new Blob([JSON.stringify(stored, null, 2)], { type: "application/json" });
   const groups = Object.entries(stored.attributes).filter(([, label]) => label != null);
+  const details = Object.entries(stored.properties).filter(([, value]) => value != null);
+  const logs = [...stored.impressions, ...stored.experiments];
+  const total = (countOf) => logs.reduce((sum, log) => sum + countOf(log), 0);
   return card(["Stored about ", given(stored.node)],
     facts({
       Links: count(stored.neighbours.length),
       Followers: stored.followers && count(stored.followers.length),
       Groups: groups.length ? given(groups.map((entry) => entry.join(": ")).join(", ")) : "None",
+      Details: details.length ? given(details.map((entry) => entry.join(": ")).join(", ")) : "None",
+      "Seen, and not liked": stored.seen.length > 0 && count(stored.seen.length),
+      "Entries shown to them": count(total((log) => log.was_shown.length)),
+      "Times shown to others": count(total((log) => log.times_listed)),
+      Experiments: stored.experiments.length > 0 && count(new Set(stored.experiments.map((each) => each.experiment)).size),
       Hidden: stored.hidden ? "Yes" : "No",
       Blocked: count(stored.blocked.length),
       "On surfaces": stored.surfaces.length > 0 && given(stored.surfaces.map(({ surface }) => surface).join(", ")),
@@ -78,7 +86,7 @@ function storedCard({ graph }, who, stored, erasures) {
 async function erase(who, erasures) {
   const reference = input("reference", { maxlength: 200 });
   const content = [
-    h("p", "Their links and groups go from the graph and from every model and export, and later ",
+    h("p", "Their links, groups and details go from the graph and from every model, export and log, and later ",
       "uploads drop their rows. This cannot be undone."),
     field("Reference", reference, "Optional, such as a ticket’s number. The receipt keeps it, so name nobody."),
   ];
