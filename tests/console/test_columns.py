@@ -53,7 +53,7 @@ def test_columns_are_picked_and_named_over_the_first_rows(visit, expect, service
     store("Store the groups", "groups")
     assert [each["name"] for each in answer(remote.get())["attributes"]] == ["age", "gender"]
 
-    films = [(n, f"Café {n}, The (1995)", "01-Jan-1995", "", n % 2) for n in cinema.FILMS]
+    films = [(n, f"Café {n} (1995)", "01-Jan-1995", "", n % 2) for n in cinema.FILMS]
     choose(visitor, "details", "u.item", "|", films)
     preview("Add details")
     visitor.button("It was saved by Excel on Western Windows").click()

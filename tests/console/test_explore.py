@@ -27,15 +27,17 @@ def test_the_first_list_is_the_one_that_is_served(visit, expect, trained):
     expect(visitor.listed("An ordinary recommender")).to_have_text(ordinary)
 
     card = visitor.card("Served now")
-    card.locator("summary.entry").first.click()
-    pairs = [[node, other] for other in trained.top(node, k=200)]
+    candidates = trained.top(node, k=200)
+    pairs = [[node, other] for other in candidates]
     odds = [
         logit(answer(trained.post("scores", pairs=pairs, **scoring))["scores"])
         for scoring in ({}, {"prior": "oblivious"})
     ]
-    lead = (odds[0] - odds[1])[0] - np.mean(odds[0] - odds[1])
-    assert abs(lead) > 0.05
-    expect(card.locator(".why").first).to_contain_text(f"Groups{np.exp(abs(lead)):.1f}×")
+    leads = dict(zip(candidates, abs(odds[0] - odds[1] - np.mean(odds[0] - odds[1])), strict=True))
+    most = max(trained.top(node), key=leads.get)
+    assert leads[most] > 0.05
+    card.get_by_title(f"Id {most}", exact=True).click()
+    expect(card).to_contain_text(f"Groups{np.exp(leads[most]):.1f}×")
 
     links = answer(trained.get("neighbours", node=node))["count"]
     visitor.button("Show more").click()
@@ -76,7 +78,7 @@ def test_a_filter_needs_no_json(visit, expect, cinema):
 
 def test_changing_the_question_leaves_no_old_answer(visit, expect, cinema):
     visitor = visit(page_of(cinema, "explore"))
-    visitor.refusals = [404]
+    visitor.refusals = [404, 404]
     expect(visitor.listed("Served now")).to_have_count(10)
     visitor.field("Among").select_option("item")
     film = visitor.field("Id").input_value()
@@ -88,6 +90,11 @@ def test_changing_the_question_leaves_no_old_answer(visit, expect, cinema):
     assert "No item with a link has this id" in visitor.refusal()
     visitor.button("Look among users").click()
     expect(visitor.listed("Served now")).to_have_text(titles(cinema.top("160")))
+
+    visitor.field("Id").fill("ILM 117")
+    visitor.field("Id").press("Enter")
+    visitor.button("Film 117").click()
+    expect(visitor.listed("Served now")).to_have_text(cinema.top("117", side="item"))
 
 
 def test_an_entry_is_explained_against_other_candidates_by_keyboard(visit, expect, cinema):

@@ -17,8 +17,15 @@ from evenlink_app.graphs.arrivals import Arrival
 from evenlink_app.graphs.edge_rows import edge_batches, edge_schema
 from evenlink_app.graphs.forms import AttributesForm, CatalogForm, EdgesForm, GraphForm, IfMatch
 from evenlink_app.graphs.node_data import history
-from evenlink_app.graphs.schemas import CatalogSummary, GraphSummary, History, HistoryQuery
-from evenlink_app.graphs.summary import describe, describe_catalog
+from evenlink_app.graphs.schemas import (
+    CatalogSummary,
+    GraphSummary,
+    History,
+    HistoryQuery,
+    MatchQuery,
+    PropertyMatches,
+)
+from evenlink_app.graphs.summary import describe, describe_catalog, find_by_text
 from evenlink_app.http.access import Call, GraphName
 from evenlink_app.http.routing import GRAPH, GuardedRoute, needs, router
 from evenlink_app.http.schemas import Page, Paging, download, page, rows
@@ -154,6 +161,15 @@ def get_catalog(call: Call, name: GraphName, side: SideName | None = None) -> Ca
     with call.replica.current(name) as cached:
         graph = cached.contents.graph
         return describe_catalog(graph, catalog_side(graph.kind, side))
+
+
+@routes.get(f"{GRAPH}/catalog/matches", openapi_extra=needs("write"))
+def find_in_catalog(
+    call: Call, name: GraphName, query: Annotated[MatchQuery, Query()]
+) -> PropertyMatches:
+    """Nodes by a part of their title, or of another text. It finds hidden ones too."""
+    with call.replica.current(name) as cached:
+        return find_by_text(cached.contents.graph, query)
 
 
 @routes.get(f"{GRAPH}/neighbours", openapi_extra=needs("write"))

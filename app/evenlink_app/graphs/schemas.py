@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from evenlink.graph.graph import Kind, SideName
 from evenlink.graph.properties import PropertyType, Value
+from evenlink.options import Options
 from evenlink.readers import Reading
 from evenlink_app.schemas import OnSide, QueryId, example
 
@@ -131,6 +132,27 @@ class CatalogSummary(BaseModel):
     """Those that have a value for some property."""
     without_edges: int
     properties: list[PropertyValues]
+
+
+class MatchQuery(Options):
+    property: str = Field(max_length=1000, examples=["town"])
+    """One of text, such as a title."""
+    text: str = Field(min_length=1, max_length=200, examples=["ayr"])
+    """What its value must hold, in any letter case."""
+    side: SideName | None = None
+    """By default the items."""
+    limit: int = Field(20, ge=1, le=1000)
+
+
+class PropertyMatch(BaseModel):
+    node: str
+    value: str
+
+
+class PropertyMatches(BaseModel):
+    model_config = example(items=[{"node": "ana", "value": "Ayr"}])
+    items: list[PropertyMatch]
+    """Those with most edges first."""
 
 
 class HistoryQuery(OnSide):

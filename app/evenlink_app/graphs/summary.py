@@ -4,9 +4,18 @@ import numpy as np
 import pyarrow.compute as pc
 from sqlalchemy import update
 
-from evenlink.graph.graph import Graph
+from evenlink.errors import InvalidInput
+from evenlink.graph.graph import Graph, catalog_side
 from evenlink.graph.live import LiveGraph
-from evenlink_app.graphs.schemas import CatalogSummary, GraphSummary, PropertyValues, Replacing
+from evenlink_app.graphs.schemas import (
+    CatalogSummary,
+    GraphSummary,
+    MatchQuery,
+    PropertyMatch,
+    PropertyMatches,
+    PropertyValues,
+    Replacing,
+)
 from evenlink_app.records.keys import Key
 from evenlink_app.replica import Replica
 from evenlink_app.tables.base import Json
@@ -83,6 +92,20 @@ def compare(before: Graph, after: Graph) -> Replacing:
         edges_added=after.edge_count - edges,
         edges_lost=before.edge_count - edges,
     )
+
+
+def find_by_text(graph: LiveGraph, query: MatchQuery) -> PropertyMatches:
+    side = graph.sides[catalog_side(graph.kind, query.side)]
+    side.catalog.require([query.property], "property")
+    if side.catalog.types[query.property] != "text":
+        raise InvalidInput(f"{query.property!r} holds no text: name one that does", "property")
+    nodes = np.flatnonzero(side.catalog.catalogued())
+    values = side.catalog.table(nodes, [query.property])[query.property].cast("string")
+    holds = pc.match_substring(values, query.text, ignore_case=True).fill_null(False)
+    rows = np.flatnonzero(holds.to_numpy(zero_copy_only=False))
+    rows = rows[np.argsort(-side.degrees[nodes[rows]], kind="stable")[: query.limit]]
+    found = zip(side.ids().array.take(nodes[rows]).to_pylist(), values.take(rows), strict=True)
+    return PropertyMatches(items=[PropertyMatch(node=id, value=text.as_py()) for id, text in found])
 
 
 def describe_catalog(graph: LiveGraph, s: int) -> CatalogSummary:

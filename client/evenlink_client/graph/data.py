@@ -110,6 +110,14 @@ class DataOperations(Handle):
         return await self._session.get(self._path("catalog"), {"side": side})
 
     @operation
+    async def find(
+        self, property: str, text: str, *, side: Side = None, limit: int | None = None
+    ) -> types.PropertyMatches:
+        """The nodes whose `property` holds this text, those with most edges first."""
+        query = {"property": property, "text": text, "side": side, "limit": limit}
+        return await self._session.get(self._path("catalog", "matches"), query)
+
+    @operation
     async def set_catalog(
         self,
         catalog: Table,

@@ -9,6 +9,7 @@ import { balanceChoices } from "../scoring-form.js";
 import { BUILT_IN_SURFACES, counted, day, modelName, noun, otherSide, scoringName } from "../words.js";
 
 const HISTORY_SHOWN = 12;
+const MATCHES_SHOWN = 8;
 const LONGEST_HISTORY = 1000;
 
 const intro = (...content) => h("div", { class: "intro" }, note(content));
@@ -29,6 +30,7 @@ export async function explorePage(view) {
   const edge = can("write") && (await firstRow(graphPath(graph, "edges")).catch(() => null));
   const catalogs = await Promise.all(cataloguedSides(graph).map((side) =>
     call({ path: graphPath(graph, "catalog"), query: { side } })));
+  const searchable = can("write") ? catalogs.filter(titleProperty) : [];
   const { items: surfaces } = await call({ path: graphPath(graph, "surfaces") });
   const named = surfaces.filter(({ name }) => !Object.hasOwn(BUILT_IN_SURFACES, name));
   const surfaceChoices = [["", "default"], ...named.map(({ name }) => [name, name])];
@@ -47,22 +49,30 @@ export async function explorePage(view) {
     const asker = { node: data.get("node"), side: side(), model: data.get("model") };
     const options = { title: titleProperty(listedCatalog()), filter: filter.read(), surface: data.get("surface") || null, plain };
     fill(results);
-    const shown = await lists(view, asker, options).catch((problem) => {
-      throw problem.field === "node" && problem.status === 404 ? unknown(problem) : problem;
+    const shown = await lists(view, asker, options).catch(async (problem) => {
+      throw problem.field === "node" && problem.status === 404 ? await unknown(problem, asker.node) : problem;
     });
     if (edits === editsAtStart) fill(results, shown);
     else setTimeout(() => node.value && search.requestSubmit());
   }
 
-  function unknown(problem) {
+  const lookUpButton = (title, id, among) => button(title, () => {
+    node.value = id;
+    if (among) search.elements.side.value = among;
+    offerFilters();
+    search.requestSubmit();
+  });
+
+  async function unknown(problem, text) {
     const other = otherSide(side());
-    const remedies = side() && button(`Look among ${other}s`, () => {
-      search.elements.side.value = other;
-      offerFilters();
-      search.requestSubmit();
-    });
-    const message = `No ${noun(graph, side())} with a link has this id. Check it against the uploaded file.`;
-    return Object.assign(problem, { message, remedies });
+    const titled = await Promise.all(searchable.map(async (catalog) => {
+      const query = { side: catalog.side, property: titleProperty(catalog), text: text.slice(0, 200), limit: MATCHES_SHOWN };
+      const { items } = await call({ path: graphPath(graph, "catalog", "matches"), query });
+      return items.map((match) => lookUpButton(given(match.value), match.node, catalog.side));
+    }));
+    const advice = titled.flat().length ? "Pick one whose title holds it." : "Check it against the uploaded file.";
+    const remedies = [titled, side() && lookUpButton(`Look among ${other}s`, text, other)];
+    return Object.assign(problem, { message: `No ${noun(graph, side())} with a link has this id. ${advice}`, remedies });
   }
 
   function offerFilters() {
@@ -72,7 +82,7 @@ export async function explorePage(view) {
 
   const search = form(lookUp,
     fields(
-      field("Id", node),
+      field("Id", node, searchable.length > 0 && "Or a part of a title."),
       graph.kind === "bipartite" && sideField("Among"),
       named.length > 0 && field("Surface", select("surface", surfaceChoices)),
       compares && modelField(models),

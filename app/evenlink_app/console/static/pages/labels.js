@@ -53,7 +53,7 @@ async function wanted({ graph, can, refresh }, { name, side, groups }) {
     form(save,
       note(`These ${items.length} have ${chance(items.reduce((sum, { share }) => sum + share, 0))} of the ${whole}.`,
         writes && " Give only what you know, and never a guess."),
-      table(["Id", `Share of the ${whole}`, ...(writes ? [name] : [])],
+      table(["Id", "Share", ...(writes ? [name] : [])],
         rows.map(({ node, share, control }) => [given(node), chance(share), ...(writes ? [control] : [])])),
       writes && h("div", { class: "below" }, submit("Store the labels"))),
     curl(request),
