@@ -514,6 +514,25 @@ class Fairness(TypedDict):
     withheld: Fairness | None
 
 
+class FileStart(TypedDict):
+    names: list[str]
+    rows: list[list[str]]
+
+
+class FirstRowsOptions(TypedDict, total=False):
+    decimal: Literal[".", ","] | None
+    encoding: str | None
+    format: Literal["csv", "adjlist", "xlsx", "parquet", "jsonl", "json", "mtx", "gml", "graphml", "gexf"] | None
+    header: bool | None
+    holding: Literal["edges", "attributes", "catalog", "impressions"]
+    member: str | None
+    quotes: bool
+    separator: Literal[",", ";", "\t", "|", " ", "::"] | None
+    sheet: str | None
+    skip_incomplete: bool
+    skip_lines: int | None
+
+
 class Gate(TypedDict):
     max_list_gap: float | None
     max_relative_dp: float | None
@@ -1000,6 +1019,15 @@ class Problem(TypedDict):
     status: int
     title: str
     type: str
+
+
+class PropertyMatch(TypedDict):
+    node: str
+    value: str
+
+
+class PropertyMatches(TypedDict):
+    items: list[PropertyMatch]
 
 
 class PropertySummary(TypedDict):

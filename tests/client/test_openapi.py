@@ -36,6 +36,8 @@ def test_every_operation_has_a_method_that_works(service, document, people, tmp_
         ) as client:
             graph = client.graph("client-tour")
             nodes = people.sides[0].ids.names
+            start = await client.first_rows(pd.DataFrame({"user": ["ana"], "item": ["tea"]}))
+            assert start == {"names": ["user", "item"], "rows": [["ana", "tea"]]}
             await tour_data(graph, pd.DataFrame(named_edges(people)), nodes)
             await tour_models(client, graph)
             await tour_lists(graph, nodes, tmp_path)
@@ -68,7 +70,8 @@ async def tour_data(graph, edges, nodes):
     assert [each["node"] for each in await graph.wanted_labels("team", 5)] == [ana]
     await graph.change_attributes({ana: {"team": "red"}})
     await graph.set_catalog(pd.DataFrame({"id": nodes, "level": range(len(nodes))}))
-    await graph.change_catalog({ana: {"level": -1}})
+    await graph.change_catalog({ana: {"level": -1, "town": "Great Ayr"}, bo: {"town": "Rye"}})
+    assert (await graph.find("town", "AYR"))["items"] == [{"node": ana, "value": "Great Ayr"}]
     assert (await graph.catalog())["properties"][0]["min"] == -1
 
     await graph.change_hidden(add=["new"])
