@@ -103,3 +103,15 @@ def test_only_a_named_target_that_is_missed_stops_the_lists(run, model, named, s
 def test_a_mistake_is_named(run, ring, more, cause):
     Path("other.csv").write_text("id,price\nx,1\n")
     assert cause in run(f"recommend {ring} {more}")[0]
+
+
+def test_a_policy_file_holds_for_the_training_and_the_audit(run, ring):
+    shares = {"sex": {"f": 0.2, "m": 0.8}}
+    Path("p.json").write_text(json.dumps({"targets": {"shares": shares}}))
+    balanced = "--train method=debayes --set balance=sex --output l.csv"
+    assert run(f"recommend {ring} --policy p.json {balanced}")[0] == 0
+    assert (pd.read_csv("l.csv")["target"] % 2).mean() == pytest.approx(0.8, abs=0.01)
+    run(f"audit {ring} --policy p.json --train method=debayes --set systems=model --json a.json")
+    assert json.loads(Path("a.json").read_text())["options"]["shares"] == shares
+    Path("p.json").write_text('{"sides": "both"}')
+    assert "p.json: sides" in run(f"audit {ring} --policy p.json")[0]
