@@ -129,7 +129,9 @@ class Model:
             (attribute, measure): outcome.as_missed(measure, attribute)
             for attribute, outcomes in (self.report.targets if self.report else {}).items()
             for measure, outcome in outcomes.items()
-            if measure in aims.named(attribute) and outcome.side in shown and not outcome.met
+            if measure in aims.named(attribute)
+            and outcome.side in (None, *shown)
+            and not outcome.met
         }
 
     def query(self, side: int, nodes: Ints, scoring: Scoring) -> Query:
