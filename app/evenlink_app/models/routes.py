@@ -25,10 +25,10 @@ from evenlink_app.models.schemas import (
     Rollback,
     TrainRequest,
 )
-from evenlink_app.models.training import check_promotion, check_training
+from evenlink_app.models.training import check_training
 from evenlink_app.records.graphs import find_graph
 from evenlink_app.records.models import find_model, promote, remove_model
-from evenlink_app.records.policies import stated_policy
+from evenlink_app.records.policies import check_promotion, stated_policy
 from evenlink_app.records.surfaces import kept_models
 from evenlink_app.tables.base import Json
 from evenlink_app.tables.models import ModelRecord

@@ -1,13 +1,11 @@
 """Refuse at once a training that could not succeed, or that the key may not ask for."""
 
 from evenlink.audit import check_gate
-from evenlink.model.method import Training
-from evenlink.model.policy import Policy
 from evenlink.targets.checks import check_named
 from evenlink.training import trainable, under_policy
 from evenlink_app.models.schemas import TrainRequest
 from evenlink_app.records.keys import Key
-from evenlink_app.records.policies import live_training, stated_policy
+from evenlink_app.records.policies import check_promotion, live_training, stated_policy
 from evenlink_app.replica import Replica
 
 
@@ -36,13 +34,3 @@ def check_training(replica: Replica, key: Key, name: str, request: TrainRequest)
     check_named(options.aims, trainable(graph, options))
     if request.gate:
         check_gate(request.gate, graph, policy)
-
-
-def check_promotion(key: Key, options: Training, policy: Policy | None) -> None:
-    """Lists that may give groups away go live only at the word of a key that may see groups."""
-    if not options.is_fair:
-        key.require("sensitive", "promoting an unfair model")
-    if options.is_weaker_than(policy):
-        key.require("sensitive", "a live model with looser `targets` or more `prior_smoothing`")
-    if options.groups_at_serving:
-        key.require("sensitive", "promoting a model that looks groups up")

@@ -1,4 +1,4 @@
-"""Find a graph's policy, and what stands in for it."""
+"""Find a graph's policy and what stands in for it, and hold a model that goes live to it."""
 
 from sqlalchemy.orm import Session
 
@@ -6,6 +6,7 @@ from evenlink.graph.live import LiveGraph
 from evenlink.model.method import Training, parse_training
 from evenlink.model.policy import Policy
 from evenlink.training import starting_policy
+from evenlink_app.records.keys import Key
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.models import ModelRecord
 
@@ -27,3 +28,13 @@ def live_training(session: Session, graph: GraphRecord) -> Training | None:
 def policy_in_force(session: Session, graph: GraphRecord, contents: LiveGraph) -> Policy:
     """What audits and the monitor start from. Unless it states shares, it has the live model's."""
     return starting_policy(stated_policy(graph), contents, live_training(session, graph))
+
+
+def check_promotion(key: Key, options: Training, policy: Policy | None) -> None:
+    """Lists that may give groups away go live only at the word of a key that may see groups."""
+    if not options.is_fair:
+        key.require("sensitive", "promoting an unfair model")
+    if options.is_weaker_than(policy):
+        key.require("sensitive", "a live model with looser `targets` or more `prior_smoothing`")
+    if options.groups_at_serving:
+        key.require("sensitive", "promoting a model that looks groups up")

@@ -13,12 +13,11 @@ from evenlink.serving import Surface, SurfaceOptions
 from evenlink.serving.live_prices.goals import surface_aims
 from evenlink.targets.checks import check_named, check_shares
 from evenlink_app.http.access import Caller
-from evenlink_app.models.training import check_promotion
 from evenlink_app.records.erased import are_erased
 from evenlink_app.records.graphs import kind_of
 from evenlink_app.records.keys import Key
 from evenlink_app.records.models import find_model
-from evenlink_app.records.policies import stated_policy
+from evenlink_app.records.policies import check_promotion, stated_policy
 from evenlink_app.tables.graphs import GraphRecord
 
 
