@@ -6,11 +6,21 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from evenlink import Embedding, Hybrid, Policy, Recommender, Scoring, Surface, SurfaceOptions, fit
+from evenlink import (
+    Embedding,
+    Graph,
+    Hybrid,
+    Policy,
+    Recommender,
+    Scoring,
+    Surface,
+    SurfaceOptions,
+    fit,
+)
 from evenlink.audit import AuditOptions, LiveSetup, audit, check_lists, without_group
 from evenlink.audit.remedies.failures import Failure, targets_for
 from evenlink.audit.remedies.trainings import Retraining
-from evenlink.generators import marketplace, social_network
+from evenlink.generators import follower_network, marketplace, social_network
 from evenlink.graph.live import LiveGraph
 from evenlink.model.aims import Aims
 from evenlink.model.method import parse_training
@@ -29,7 +39,15 @@ def makers():
     return graph.with_attributes({"maker": dict(zip(items.ids.names, labels, strict=True))}, "item")
 
 
+def timed():
+    graph = social_network(6000)
+    times = 1.6e9 + np.random.default_rng(0).uniform(0, 3e7, graph.edge_count)
+    return Graph.from_indices(graph.sides, *graph.edges(), {"time": times})
+
+
 GRAPHS = {
+    "timed": cache(timed),
+    "follows": cache(lambda: follower_network(6000)),
     "people": cache(lambda: social_network(6000)),
     "tastes": cache(lambda: marketplace(20_000)),
     "makers": cache(makers),
@@ -69,6 +87,8 @@ def follow(graph, training, found, **options):
     ("name", "measure", "kinds"),
     [
         ("people", "segregation", {"train", "prior+balance"}),
+        ("timed", "segregation", {"train", "prior+balance"}),
+        ("follows", "segregation", {"train", "prior+balance"}),
         ("tastes", "list_gap", {"train"}),
         ("makers", "exposure_ratio", {"train", "prior+balance"}),
     ],

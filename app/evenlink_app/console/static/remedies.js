@@ -45,7 +45,11 @@ function remedyButtons(view, audit) {
 function offer(view, audit, remedies) {
   const [{ setting, train, surface_change }] = remedies;
   if (train) return [trainingTitle(audit, train), () => startTraining(view, train, remedies)];
-  if (surface_change) return [`Hold ${surface_change.name} to its targets`, () => changeSurface(view, surface_change, remedies)];
+  if (surface_change) {
+    const { name, options } = surface_change;
+    const title = options.model ? `Let ${name} follow the live model` : `Hold ${name} to its targets`;
+    return [title, () => changeSurface(view, surface_change, remedies)];
+  }
   const title = `Serve: ${scoringName(setting)}${setting.live_prices ? ", adjusting to traffic" : ""}`;
   return [title, () => goLive(view, { prior: null, blend: null, balance: null, ...setting })];
 }
@@ -71,7 +75,7 @@ async function startTraining({ graph, go }, train, remedies) {
 async function changeSurface({ graph, go }, { name, options }, remedies) {
   if (!(await agrees({ title: `Change the surface ${name}?`, content: promises(remedies), yes: "Change it" }))) return;
   await call({ method: "PATCH", path: graphPath(graph, "surfaces", name), json: options });
-  go(pageOf(graph, "surfaces"), "The surface is changed. Its prices move with its next lists.");
+  go(pageOf(graph, "surfaces"), "The surface is changed.");
 }
 
 const auditButton = ({ graph, go }, title, json) => action(title, async () => {
