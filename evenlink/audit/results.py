@@ -398,8 +398,13 @@ class AuditData(AuditPart):
                 return name
         return None
 
-    def remedy(self, attribute: str, measure: str, surface: str | None = None) -> Remedy | None:
-        """The first remedy for this measure of this attribute. Of impressions, on that surface."""
+    def remedies_for(
+        self, attribute: str, measure: str, surface: str | None = None
+    ) -> list[Remedy]:
+        """Those for this measure of this attribute, in order. Of impressions, on that surface."""
         wanted = attribute, measure, surface
-        found = (r for r in self.remedies if (r.attribute, r.measure, r.surface) == wanted)
-        return next(found, None)
+        return [r for r in self.remedies if (r.attribute, r.measure, r.surface) == wanted]
+
+    def remedy(self, attribute: str, measure: str, surface: str | None = None) -> Remedy | None:
+        """The first of `remedies_for`."""
+        return next(iter(self.remedies_for(attribute, measure, surface)), None)

@@ -300,7 +300,10 @@ def test_the_impressions_of_a_plain_model_ask_for_a_fair_one_and_then_for_live_s
     graph = GRAPHS["makers"]()
     plain = Surface(Recommender(fit(graph, PLAIN), LiveGraph(graph)))
     setup = LiveSetup({"home": plain.live.model.options}, Scoring(blend=0.25), frozen=["home"])
-    train, setting = shown_on(plain, setup).remedies
+    found = shown_on(plain, setup)
+    train, setting = found.remedies
+    assert train.text in found.findings[1] and setting.text in found.findings[2]
+    assert "then holds" in setting.text and "then holds" not in train.text
     assert setting.setting == {"prior": "oblivious", "live_prices": True}
     fair = Surface(Recommender(fit(graph, parse_training(train.train))))
     assert shown_on(fair).verdict == "no_disparity_found"

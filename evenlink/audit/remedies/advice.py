@@ -17,8 +17,9 @@ def what_would_help(
 ) -> Iterator[str]:
     """Sentences about a measure that lies past its limit in `fairness`."""
     surface = audit.surface_of(fairness)
-    if remedy := audit.remedy(attribute, name, surface):
-        yield remedy.text
+    if remedies := audit.remedies_for(attribute, name, surface):
+        # A model's remedies are alternatives, and a surface's are steps.
+        yield from (each.text for each in (remedies if surface else remedies[:1]))
     elif "model" in audit.systems:
         yield from _about_a_model(audit, attribute, name)
     else:

@@ -48,19 +48,19 @@ def surface_remedies(
     if log.is_reranked:
         # The list gap's prices come from a model's own scores.
         failed = [each for each in failed if each.measure != "list_gap"]
-    return [
-        Remedy(
-            attribute=failure.attribute,
-            measure=failure.measure,
-            surface=log.title,
-            text=f"{text} {_promise(failure)}",
-            **change,
-        )
-        for mended, change, text in (
-            _changes(audit, log, surface, live, policy, failed) if failed else ()
-        )
-        for failure in mended
-    ]
+    found = []
+    last = {}
+    changes = _changes(audit, log, surface, live, policy, failed) if failed else ()
+    for mended, change, text in changes:
+        for failure in mended:
+            about = {"attribute": failure.attribute, "measure": failure.measure}
+            found.append(Remedy(**about | change, surface=log.title, text=text))
+            last[failure.attribute, failure.measure] = found[-1]
+    # A measure may need several changes, and is held only once all are made.
+    for failure in failed:
+        if remedy := last.get((failure.attribute, failure.measure)):
+            remedy.text += f" {_promise(failure)}"
+    return found
 
 
 def _changes(
