@@ -82,8 +82,9 @@ def analysis_of(attempt: Attempt, experiment: ExperimentRecord) -> Analysis:
 
     steps: list[Callable[[], Any]] = [compare]
     steps += [partial(measure, number) for number in range(len(experiment.arms))]
-    analysis: Analysis
-    analysis, *measured = threads.each_of(lambda step: step(), steps)
+    done = threads.each_of(lambda step: step(), steps)
+    analysis: Analysis = done[0]
+    measured: list[_Measured] = done[1:]
     analysis.guests = len(lists) - len(named)
     if len(ids) and not people.events.any():
         analysis.warnings.append(_NO_EVENTS)
