@@ -65,7 +65,8 @@ class GrowingTimes:
     @property
     def count(self) -> int:
         """How many times it has."""
-        return sum(map(len, self._parts))
+        ascending, waiting = self._parts
+        return len(ascending) + len(waiting)
 
     def add(self, time: float) -> None:
         """Add a time, unless it is there."""
