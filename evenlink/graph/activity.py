@@ -59,7 +59,7 @@ class Activity(NamedTuple):
 
     def at(self, nodes: Ints | slice) -> "Activity":
         """These rows."""
-        return Activity(*(array[nodes] for array in self))
+        return Activity._make(array[nodes] for array in self)
 
     @property
     def repeat_rates(self) -> Floats:
