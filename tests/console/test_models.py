@@ -87,8 +87,10 @@ def test_targets_and_their_cost_and_a_missed_one(visit, expect, cinema):
     expect(card).to_contain_text(f"against {model['cost']['plain_ndcg']:.3f}")
 
     model["targets"] = {"gender": {"list_gap": {"asked": 0.05, "reached": 0.2, "met": False}}}
+    model["targets"]["age"] = {"list_gap": {"asked": 0.05, "reached": None, "met": None}}
     visitor.page.route(f"**/models/{model['id']}", lambda route: route.fulfill(json=model))
     visitor.link("Overview").click()
+    expect(visitor.page.locator(".warning")).to_contain_text("Too few labels are known to tell")
     expect(visitor.card("What does it cost?")).to_contain_text(
         "missed its target for list gap by gender"
     )

@@ -22,6 +22,7 @@ def test_looser_limits_hide_no_disparity(visit, expect, service):
     remote.run("audits", **once, threshold=0.01, max_segregation=1, max_list_gap=0.99)
     loose, usual = answer(remote.get("audits"))["items"]
     assert (loose["verdict"], usual["verdict"]) == ("no_disparity_found", "disparity")
+    assert "Its limits are its own" in remote.get(f"audits/{loose['id']}/report").text
 
     visitor = visit(page_of(remote, "overview"))
     expect(visitor.page.locator(".banner .verdict")).to_contain_text("Disparity")

@@ -83,6 +83,8 @@ class Standing:
         sentences = [_SUBJECTS[subject]] if (subject := audit.facts.get("subject")) else []
         if changes := [_CHANGES[each] for each in self.stale(audit)]:
             sentences.append(f"It is out of date: {', and '.join(changes)} since.")
+        if audit.facts.get("own_limits"):
+            sentences.append("Its limits are its own, and may be looser than the graph's.")
         return " ".join(sentences)
 
     def _checksum(self, surface: str) -> int:

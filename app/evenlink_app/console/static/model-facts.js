@@ -54,10 +54,12 @@ export function targetsTable(model) {
 }
 
 export function missedTargets(model) {
-  const missed = targetsOf(model).filter(({ met }) => met === false);
   const name = ({ measure, attribute, side }) =>
     `${MEASURES[measure].words} by ${attribute}${side === "item" ? " in items’ lists" : ""}`;
-  return missed.length > 0 && warning(`It missed its target for ${listed(missed.map(name))}.`);
+  const namesWith = (outcome) => listed(targetsOf(model).filter(({ met }) => met === outcome).map(name));
+  const [missed, open] = [false, null].map(namesWith);
+  return (missed || open) && warning(missed && `It missed its target for ${missed}. `,
+    open && `Too few labels are known to tell whether it meets its target for ${open}.`);
 }
 
 export const unevenLists = ({ list_check }) =>
