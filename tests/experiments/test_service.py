@@ -356,7 +356,7 @@ def test_access_and_erasure_reach_every_row_and_file(service):
     assert [each["target"] for file in held for each in file["events"]] == ["tea"]
     of_item = answer(remote.get("node", node=hidden_item, side="item"))["experiments"]
     assert sum(file["times_taken"] for file in of_item) == 1
-    assert sum(file["times_listed"] for file in of_item) > 200
+    assert sum(file["times_listed"] for file in of_item) > 100
 
     # These are still in a row and in memory when the erasures come.
     answer(remote.post("edges", add=[[SECRET, "jam"], [USERS[2], hidden_item]]))

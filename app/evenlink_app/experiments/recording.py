@@ -30,9 +30,10 @@ from evenlink_app.tables.graphs import GraphRecord
 
 _MOST_WAITING = 1_000_000
 """It bounds memory while the store is away: a list takes about 250 bytes without its places."""
-_IDS_KEPT_IN_FULL = 10_000
+_IDS_KEPT_IN_FULL = 4000
 """Between two stores, lists keep their places until they have brought this many ids, and ever
-fewer do after that. It was not tuned. It keeps the cost of a busy surface low."""
+fewer do after that. Keeping places is most of what an experiment adds to a list, so a busy surface
+keeps those of about one list in six."""
 _DROPPED = Counter("evenlink_experiment_lists_dropped", "Lists that an experiment could not keep.")
 
 NO_ARM = -1

@@ -74,7 +74,7 @@ class _Recorder:
     def add(self, graph: GraphRecord, shown: ShownList) -> None:
         """Queues a list that was `sampled`."""
         narrowing = shown.narrowing
-        brought = narrowing.brought
+        brought = len(narrowing.candidates or ()) + len(narrowing.excluded)
         queue = graph.name, brought > 0
         if self._ids[queue] >= _MOST_WAITING:
             _DROPPED.inc()

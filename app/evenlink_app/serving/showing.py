@@ -106,7 +106,8 @@ class Lister:
         row = request, owner, self._arm.number, time.time(), activity
         ARM_RECORDER.add(graph, experiment, row)
         if answer:
-            ids = max(len(answer.names), 1) + self._narrowing_of(answer).brought
+            brought = map(vars(self._options).get, ("items", "candidates", "exclude"))
+            ids = max(len(answer.names), 1) + sum(map(len, filter(None, brought)))
             as_recorded = partial(self._as_recorded, answer, request, self._arm.name)
             ARM_RECORDER.sample(experiment, ids, as_recorded)
 
@@ -137,11 +138,12 @@ class Lister:
     @cached_property
     def _narrowing(self) -> Narrowing:
         filters = self.request.filters
+        # pydantic is slow to say that a model lacks a field.
+        options = vars(self._options)
         if self._use == "rerank":
-            items = [item.node for item in getattr(self._options, "items", ())]
+            items = [item.node for item in options["items"]]
             return Narrowing(filters, items, is_rerank=True)
-        candidates = getattr(self._options, "candidates", None)
-        return Narrowing(filters, candidates, getattr(self._options, "exclude", ()))
+        return Narrowing(filters, options.get("candidates"), options.get("exclude", ()))
 
     def _items(self, answer: Answer) -> list[Json]:
         items = self._described(answer, answer.nodes, answer.names)

@@ -49,11 +49,6 @@ class Narrowing:
         """Whether it could have ruled any node out."""
         return bool(self.filters or self.excluded) or self.candidates is not None
 
-    @property
-    def brought(self) -> int:
-        """How many ids it holds."""
-        return len(self.candidates or ()) + len(self.excluded)
-
 
 def allowances_of(
     side: LiveSide, narrowings: Sequence[Narrowing], intersections: Sequence[str] = ()
