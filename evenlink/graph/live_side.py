@@ -86,7 +86,9 @@ class LiveSide:
             codes = self._codes[name] = own.codes
             if own.chances is not None:
                 self._chances[name] = own.chances
-                self.chance_labels[name] = {*compress(own.labels, own.chances.any(axis=0))}
+                self.chance_labels[name] = {
+                    *compress(own.labels, own.chances.max(axis=0, initial=0))
+                }
             sizes = np.bincount(codes[self.listable] - MISSING)
             self._sizes[name] = Counter(dict(enumerate(sizes.tolist(), MISSING)))
             self._publish(name, attribute.labels)

@@ -214,7 +214,7 @@ class _GapConstraint(Constraint):
         if large.sum() < 2:
             return None
         gaps = metrics.list_gaps(lists, codes, count, np.random.default_rng(0), shuffles)
-        return float(gaps[large].max())
+        return float(gaps[large].max(initial=0))
 
 
 class NodeGapConstraint(_GapConstraint, measure=metrics.ListGap):

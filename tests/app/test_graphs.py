@@ -24,8 +24,8 @@ def test_users_and_items_with_one_id_are_two_nodes(service):
     graph = answer(remote.upload("attributes", [("id", "maker"), ("2", "acme")], side="item"))
     assert (graph["nodes"], graph["edges"]) == (4, 3)
     assert graph["attributes"] == [
-        {"name": "group", "side": "user", "groups": {"x": 1}, "missing": 1},
-        {"name": "maker", "side": "item", "groups": {"acme": 1}, "missing": 1},
+        {"name": "group", "side": "user", "groups": {"x": 1}, "missing": 1, "chances": False},
+        {"name": "maker", "side": "item", "groups": {"acme": 1}, "missing": 1, "chances": False},
     ]
 
 
@@ -35,7 +35,8 @@ def test_attributes_wait_for_their_nodes_edge(service):
     assert graph["attribute_upload"]["unmatched"] == 1
     assert graph["attributes"][0]["groups"] == {"x": 1}
     graph = answer(remote.upload("edges", [*HEAD, ("b", "late")]))
-    assert graph["attributes"][0] == {"name": "g", "side": None, "groups": {"y": 1}, "missing": 1}
+    counts = {"groups": {"y": 1}, "missing": 1, "chances": False}
+    assert graph["attributes"][0] == {"name": "g", "side": None, **counts}
 
 
 def test_if_match(service):

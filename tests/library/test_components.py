@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from evenlink import Graph, Hybrid, Recommender, Scoring, Spectral, fit
+from evenlink.graph.attributes import NodeTable
 from evenlink.graph.live import LiveGraph
 from evenlink.methods import baselines
 from evenlink.methods.hybrid import mixing
@@ -36,6 +37,15 @@ def with_events(graph):
     return graph.with_catalog({"shelf": {item: f"s{i % 5}" for i, item in enumerate(items)}})
 
 
+def with_few_labels(graph):
+    """Half of the nodes lose their labels."""
+    for side, name in zip(graph.sides, graph.side_names, strict=True):
+        is_kept = np.arange(len(side)) % 2 == 0
+        attributes = {key: each.only(is_kept) for key, each in side.attributes.items()}
+        graph = graph.with_attributes(NodeTable(side.ids, attributes), name)
+    return graph
+
+
 @cache
 def models(kind):
     graph, rng = with_events(small(kind)), np.random.default_rng(0)
@@ -49,6 +59,7 @@ def models(kind):
     sizes = tuple({"size": np.log1p(side.degrees, dtype="f4")} for side in graph.sides)
     return [
         replace(hybrid, components=[*hybrid.components, *prices, index]),
+        fit(with_few_labels(graph), report=False),
         fit(graph, Spectral(clusters=3)),
         fit(graph, Peers()),
         Model(Peers(), graph, [NodeTerms(sizes, listing="size", listed="size")]),

@@ -218,5 +218,5 @@ def test_two_workers_audit_each_window_once_and_the_alert_outlives_them(
     _, headers, body = hook.received[-1]
     said = Webhook(secret).verify(body, headers)
     assert (said["type"], said["verdict"]) == ("verdict.changed", "disparity")
-    about = {"verdict", "surfaces", "audit", "since", "until"}
+    about = {"verdict", "alarms", "audit", "since", "until"}
     assert set(said) == {"type", "timestamp", "graph", *about}

@@ -203,7 +203,7 @@ def test_an_erased_group_leaves_merged_allowances(idle, stepper, people, monkeyp
     even_nodes_on_top(remote, people)
     answer(remote.post("impressions", rows=[place("r", names[1], names[2])], surface="top"))
     answer(remote.post("impressions", rows=[place("s", names[1], names[2])]))
-    monkeypatch.setattr(upkeep, "_WORTH_MERGING", 2)
+    monkeypatch.setattr(upkeep, "WORTH_MERGING", 2)
     upkeep.merge(stepper.backends)
     before = stored(stepper.backends, remote)
     assert "lonely" in str(before)

@@ -120,7 +120,8 @@ def test_min_weight_says_that_the_next_column_is_a_weight(edge_file, attribute_f
 def test_a_row_for_each_list(source, shown):
     lists = [("r1", "u1", ["a", "b"]), ("r2", "u2", []), ("r3", None, ["c"])]
     records = [{"request_id": r, "user_id": u, "items": v, "ts": NOON} for r, u, v in lists]
-    places = [("r1", "u1", "a", 1, NOON), ("r1", "u1", "b", 2, NOON), ("r3", "", "c", 1, NOON)]
+    places = [("r1", "u1", "a", 1), ("r1", "u1", "b", 2), ("r2", "u2", "", 1), ("r3", "", "c", 1)]
+    places = [(*place, NOON) for place in places]
     assert [
         tuple(row.values()) for row in read_impressions(source(records)).table.to_pylist()
     ] == places

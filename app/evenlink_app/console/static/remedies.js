@@ -86,11 +86,12 @@ const auditButton = ({ graph, go }, title, json) => action(title, async () => {
 function furtherAudits(view, { model, options, scope, systems }, sidesAudited) {
   if (!model) return null;
   const { mode, splits, side, surface, attributes, k } = options;
+  const rounds = Math.max(splits, ...Object.values(scope.history_splits));
   const awaitsLinks = ({ verdicts, rests_on }) =>
     verdicts.quality_ratio === "insufficient_data" && rests_on.includes("quality_ratio");
   const other = side === "item" ? "user" : "item";
   return [
-    mode === "splits" && splits < MOST_SPLITS && Object.values(systems.model.attributes).some(awaitsLinks) &&
+    mode === "splits" && rounds < MOST_SPLITS && Object.values(systems.model.attributes).some(awaitsLinks) &&
       auditButton(view, `Audit again with ${MOST_SPLITS} rounds of testing`, { splits: MOST_SPLITS, side, surface, attributes, k }),
     scope.unaudited_direction && !sidesAudited.includes(other) &&
       auditButton(view, `Audit ${whoseLists(view.graph, other).toLowerCase()}`, { side: other }),

@@ -70,7 +70,6 @@ function storedCard({ graph }, who, stored, erasures) {
       "Seen, and not liked": stored.seen.length > 0 && count(stored.seen.length),
       "Entries shown to them": count(total((log) => log.was_shown.length)),
       "Times shown to others": count(total((log) => log.times_listed)),
-      Experiments: stored.experiments.length > 0 && count(new Set(stored.experiments.map((each) => each.experiment)).size),
       Hidden: stored.hidden ? "Yes" : "No",
       Blocked: count(stored.blocked.length),
       "On surfaces": stored.surfaces.length > 0 && given(stored.surfaces.map(({ surface }) => surface).join(", ")),
