@@ -55,9 +55,9 @@ def analyse(
     _check(people, shares, groups or {})
     count = len(shares)
     outcomes = _Outcomes(people)
-    everyone = _Cells(outcomes, count, np.zeros(len(people.arms), np.intp), 1)
+    everyone = _ArmTotals(outcomes, count, np.zeros(len(people.arms), np.intp), 1)
     by_attribute = {
-        name: (attribute, _Cells(outcomes, count, attribute.group_of, attribute.count))
+        name: (attribute, _ArmTotals(outcomes, count, attribute.group_of, attribute.count))
         for name, attribute in (groups or {}).items()
     }
     due = np.array([*shares.values()]) / sum(shares.values())
@@ -124,7 +124,7 @@ class _Outcomes:
         }
 
 
-class _Cells:
+class _ArmTotals:
     """Totals and adjusted means for each group and arm. Each array has shape (groups, arms)."""
 
     def __init__(self, outcomes: _Outcomes, arms: int, group_of: Ints, groups: int) -> None:

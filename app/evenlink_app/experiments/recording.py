@@ -42,7 +42,7 @@ _Served = tuple[str, str, int, float, int]
 """A row of `LISTS`, with the request's own id."""
 
 
-class _Queue:
+class _ArmQueue:
     def __init__(self, graph: GraphRecord) -> None:
         self.graph = graph
         self.lists: deque[_Served] = deque()
@@ -53,12 +53,14 @@ class _Queue:
 
 class _ArmRecorder:
     def __init__(self) -> None:
-        self._queues: dict[str, _Queue] = {}
+        self._queues: dict[str, _ArmQueue] = {}
         self._storing = threading.Lock()
 
     def add(self, graph: GraphRecord, experiment: str, served: _Served) -> None:
         """Notes that a list was asked for."""
-        queue = self._queues.get(experiment) or self._queues.setdefault(experiment, _Queue(graph))
+        queue = self._queues.get(experiment) or self._queues.setdefault(
+            experiment, _ArmQueue(graph)
+        )
         if len(queue.lists) < _MOST_WAITING:
             queue.lists.append(served)
         else:
@@ -85,7 +87,7 @@ class _ArmRecorder:
             if failure:
                 raise failure
 
-    def _store(self, replica: Replica, id: str, queue: _Queue) -> None:
+    def _store(self, replica: Replica, id: str, queue: _ArmQueue) -> None:
         if not (lists := list(queue.lists.copy())):
             return
         shown = list(queue.shown.copy())

@@ -13,7 +13,7 @@ from evenlink.graph.live_side import Histories
 from evenlink.model.query import Events
 
 
-class Role(IntEnum):
+class CaseRole(IntEnum):
     """What a case asks."""
 
     HELD_OUT = 0
@@ -27,7 +27,7 @@ class Role(IntEnum):
 class Cases(NamedTuple):
     """Histories, each with the held-out nodes that it should predict. A node may have several."""
 
-    role: Role
+    role: CaseRole
     nodes: Ints
     events: Events
     answers: Ints
@@ -53,13 +53,13 @@ def held_out_cases(holdout: Holdout, side: int, most: int, rng: np.random.Genera
     case_of[nodes] = np.arange(len(nodes))
     chosen = case_of[mine] >= 0
     keys = case_of[mine[chosen]] * len(graph.sides[graph.other_side(side)]) + theirs[chosen]
-    return Cases(Role.HELD_OUT, nodes, Events.in_graph(graph, side, nodes), np.sort(keys))
+    return Cases(CaseRole.HELD_OUT, nodes, Events.in_graph(graph, side, nodes), np.sort(keys))
 
 
-def cases_at(role: Role, graph: Graph, side: int, nodes: Ints, moments: Floats) -> Cases:
+def cases_at(role: CaseRole, graph: Graph, side: int, nodes: Ints, moments: Floats) -> Cases:
     """A case for each node, with its events before its moment.
 
-    Its answers are those at that moment or, for `Role.HELD_OUT`, all from then on. So events at
+    Its answers are those at that moment or, for `CaseRole.HELD_OUT`, all from then on. So events at
     one time are never on both sides.
     """
     own = graph.sides[side]
@@ -67,7 +67,7 @@ def cases_at(role: Role, graph: Graph, side: int, nodes: Ints, moments: Floats) 
     events = own.events(nodes)
     case = owners_of(events)
     is_past = events.times < moments[case]
-    is_answer = ~is_past if role == Role.HELD_OUT else events.times == moments[case]
+    is_answer = ~is_past if role == CaseRole.HELD_OUT else events.times == moments[case]
     answers = np.unique(case[is_answer] * count + events.indices[is_answer])
     histories = _histories(own, nodes, events, is_past, count)
     past = _where(events, is_past) if own.has_repeats else None

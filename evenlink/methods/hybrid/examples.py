@@ -11,7 +11,7 @@ from evenlink.graph.holdout import among
 from evenlink.methods.hybrid.cases import Cases
 from evenlink.methods.hybrid.degree_terms import degree_features, degrees_of
 from evenlink.methods.hybrid.paths import Paths, Signals, signals_at
-from evenlink.methods.hybrid.trials import Batch
+from evenlink.methods.hybrid.trials import CaseBatch
 from evenlink.model.component import Candidates, all_scores, pair_scores
 from evenlink.model.components.priors import Priors, listed_prior, listing_prior
 from evenlink.model.components.repeats import USUAL_WEIGHTS, KnownPairs
@@ -38,7 +38,7 @@ class Examples(NamedTuple):
 
     case: Ints
     role: Ints
-    """The case's `Role`."""
+    """The case's `CaseRole`."""
     is_held_out: Mask
     own_prior: Floats
     """The listing node's oblivious prior."""
@@ -62,7 +62,11 @@ class Examples(NamedTuple):
 
 
 def examples(
-    model: Model, side: int, paths: Sequence[Paths], batches: Iterable[Batch], scale: float | None
+    model: Model,
+    side: int,
+    paths: Sequence[Paths],
+    batches: Iterable[CaseBatch],
+    scale: float | None,
 ) -> Examples:
     """`model` has the priors and the embedding, fitted like `paths` without the held-out edges."""
     count = len(model.graph.listed(side))
@@ -81,7 +85,7 @@ class _Maker:
     """Makes the examples of one batch."""
 
     def __init__(
-        self, model: Model, side: int, paths: Sequence[Paths], batch: Batch, scale: float | None
+        self, model: Model, side: int, paths: Sequence[Paths], batch: CaseBatch, scale: float | None
     ) -> None:
         self._model, self._side, self._paths = model, side, paths
         self._batch, self._cases, self._scale = batch, batch.cases, scale

@@ -21,7 +21,7 @@ from evenlink.methods.hybrid.neighbours import Channel, Neighbours
 from evenlink.methods.hybrid.paths import Paths
 from evenlink.methods.hybrid.properties import Properties
 from evenlink.methods.hybrid.sharded_product import PathTable
-from evenlink.methods.hybrid.trials import CutTrial, Trial, trial_of
+from evenlink.methods.hybrid.trials import CutTrial, MixingTrial, trial_of
 from evenlink.methods.hybrid.walks import Walks
 from evenlink.model.component import Component, no_rows
 from evenlink.model.components.priors import Priors
@@ -162,7 +162,10 @@ def _neighbours(name: str, table: Callable[[Graph], PathTable], channels: list[C
 
 
 def _mixed(
-    embedded: Model, trial: Trial, mixtures: Sequence[Mixture], path: Callable[[int, int], Paths]
+    embedded: Model,
+    trial: MixingTrial,
+    mixtures: Sequence[Mixture],
+    path: Callable[[int, int], Paths],
 ) -> list[Component]:
     """All components under the fitted weights. `path(side, number)` gives one that was kept."""
     priors = embedded.find(Priors)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 from evenlink.arrays import Floats, Ints, Mask
-from evenlink.methods.hybrid.cases import Role
+from evenlink.methods.hybrid.cases import CaseRole
 from evenlink.methods.hybrid.examples import Examples
 from evenlink.methods.hybrid.repeat_mixing import fit_repeats
 from evenlink.methods.hybrid.softmax import MOST_STEPS, PULL_TO_USUAL, Bounds, Softmax
@@ -56,7 +56,7 @@ def fit_mixture(
 ) -> Mixture:
     """`channels` has the number of channels of each path component. The first `kept` all stay.
 
-    `absent_share` is the share of the listing nodes that the cases of `Role.LAST` stand for.
+    `absent_share` is the share of the listing nodes that the cases of `CaseRole.LAST` stand for.
     """
     is_new = ~examples.is_known
     rows = slice(None) if is_new.all() else is_new
@@ -115,7 +115,7 @@ def _fit_roles(
     problem: Softmax, usual: Floats, roles: Ints, absent_share: float
 ) -> tuple[Floats, float]:
     """Fit to a window as a whole and visit by visit, equally, and to the last visits before it."""
-    counts = np.bincount(roles, minlength=len(Role))
+    counts = np.bincount(roles, minlength=len(CaseRole))
     if np.count_nonzero(counts) < 2:
         return problem.fit(usual)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from evenlink.arrays import Floats, sums_by
-from evenlink.methods.hybrid.cases import Role
+from evenlink.methods.hybrid.cases import CaseRole
 from evenlink.methods.hybrid.examples import Examples
 from evenlink.methods.hybrid.softmax import Bounds, Softmax
 from evenlink.model.components.repeats import USUAL_WEIGHTS
@@ -34,7 +34,7 @@ def fit_repeats(examples: Examples, logits: Floats) -> tuple[float, list[float]]
     roles = np.zeros(count, np.int8)
     roles[examples.case] = examples.role
     # A case with many hits says more, though not in proportion, since they are one person's.
-    importance = np.sqrt(sums_by(case[order], hits, count)) * (roles != Role.LAST)
+    importance = np.sqrt(sums_by(case[order], hits, count)) * (roles != CaseRole.LAST)
     problem.importance = importance[problem.cases]
     weights, _ = problem.fit(usual)
     return float(weights[0]), weights[1:].tolist()

@@ -21,8 +21,8 @@ from evenlink.graph.holdout import (
 )
 from evenlink.graph.window import MOST_SHARE
 from evenlink.methods.hybrid.cases import (
+    CaseRole,
     Cases,
-    Role,
     Visits,
     cases_at,
     held_out_cases,
@@ -46,7 +46,7 @@ _REPLAY_STEPS = 8
 """The window is replayed in so many steps, each with the trend as it stood at its start."""
 
 
-class Batch(NamedTuple):
+class CaseBatch(NamedTuple):
     """Cases that share one state of the listed nodes."""
 
     cases: Cases
@@ -57,7 +57,7 @@ class Batch(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class MixingTrial:
     """Edges held out at random. A graph with none to spare gets the usual weights."""
 
     whole: Graph
@@ -67,9 +67,9 @@ class Trial:
     scale: float | None
     """The whole graph's `time_scale`, if it has times."""
 
-    def batches(self, side: int, rng: np.random.Generator) -> Iterator[Batch]:
+    def batches(self, side: int, rng: np.random.Generator) -> Iterator[CaseBatch]:
         """The cases for the lists of one side."""
-        yield Batch(held_out_cases(self.holdout, side, _CASES[side], rng))
+        yield CaseBatch(held_out_cases(self.holdout, side, _CASES[side], rng))
 
     def absent_share(self) -> float:
         """The share of the first side that was not seen after the cut."""
@@ -77,16 +77,16 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class HistoryTrial(Trial):
+class HistoryTrial(MixingTrial):
     """Each history's last events are held out, since times that only order them allow no cut."""
 
-    def batches(self, side: int, rng: np.random.Generator) -> Iterator[Batch]:
+    def batches(self, side: int, rng: np.random.Generator) -> Iterator[CaseBatch]:
         if side or not len((visits := self._held_visits(rng)).nodes):
             yield from super().batches(side, rng)
             return
-        cases = cases_at(Role.NEXT, self.whole, 0, visits.nodes, visits.times)
+        cases = cases_at(CaseRole.NEXT, self.whole, 0, visits.nodes, visits.times)
         rates = Activity.of_all(self.train.listed(0), 0, 1).repeat_rates if cases.past else None
-        yield Batch(cases._replace(clocks=np.full(len(cases.nodes), np.nan)), None, rates)
+        yield CaseBatch(cases._replace(clocks=np.full(len(cases.nodes), np.nan)), None, rates)
 
     def _held_visits(self, rng: np.random.Generator) -> Visits:
         """Some of the first side's visits that came after all of their node's remaining events."""
@@ -100,7 +100,7 @@ class HistoryTrial(Trial):
 
 
 @dataclass(frozen=True, eq=False)
-class CutTrial(Trial):
+class CutTrial(MixingTrial):
     """All from one moment on is held out, and so are the last visits of some who never return.
 
     Without those, the weights would know little of what follows within a visit or two.
@@ -131,7 +131,7 @@ class CutTrial(Trial):
     def absent_share(self) -> float:
         return 1 - len(self.present[0]) / len(self.whole.sides[0])
 
-    def batches(self, side: int, rng: np.random.Generator) -> Iterator[Batch]:
+    def batches(self, side: int, rng: np.random.Generator) -> Iterator[CaseBatch]:
         assert self.holdout.window
         graph, moment = self.whole, self.holdout.window[0]
         clock = clock_of(self.train, self.scale)
@@ -140,14 +140,14 @@ class CutTrial(Trial):
         )
         present = rng.permutation(self.present[side])
         nodes = present[self.holdout.train.sides[side].total_degrees[present] > 0][: _CASES[side]]
-        cases = cases_at(Role.HELD_OUT, graph, side, nodes, np.full(len(nodes), moment))
-        yield Batch(cases, *at_cut)
+        cases = cases_at(CaseRole.HELD_OUT, graph, side, nodes, np.full(len(nodes), moment))
+        yield CaseBatch(cases, *at_cut)
         if side == 0:
             last = self.last_visits
-            yield Batch(cases_at(Role.LAST, graph, 0, last.nodes, last.times), *at_cut)
+            yield CaseBatch(cases_at(CaseRole.LAST, graph, 0, last.nodes, last.times), *at_cut)
             yield from self._replay(present[:_VISIT_CASES], moment, rng)
 
-    def _replay(self, nodes: Ints, start: float, rng: np.random.Generator) -> Iterator[Batch]:
+    def _replay(self, nodes: Ints, start: float, rng: np.random.Generator) -> Iterator[CaseBatch]:
         """Some of the window's visits in turn, each with all that had happened by then."""
         graph = self.whole
         visits = Visits.of(graph, 0, nodes)
@@ -163,8 +163,8 @@ class CutTrial(Trial):
                 own = visits.where(step)
                 clock = tick_after(own.times[0], self.scale)
                 activity = Activity.of(events, clock, self.scale, until=own.times[0])
-                cases = cases_at(Role.NEXT, graph, 0, own.nodes, own.times)
-                yield Batch(cases, *self._state(0, activity, clock))
+                cases = cases_at(CaseRole.NEXT, graph, 0, own.nodes, own.times)
+                yield CaseBatch(cases, *self._state(0, activity, clock))
 
     def _state(self, side: int, activity: Activity, clock: float) -> tuple[Floats, Floats]:
         degrees = self.train.listed(side).degrees
@@ -173,7 +173,7 @@ class CutTrial(Trial):
         return features.astype(np.float32), activity.repeat_rates
 
 
-def trial_of(graph: Graph, rng: np.random.Generator) -> Trial:
+def trial_of(graph: Graph, rng: np.random.Generator) -> MixingTrial:
     """The first way of holding out that the graph allows."""
     scale = None
     if graph.sides[0].times is not None:
@@ -188,7 +188,7 @@ def trial_of(graph: Graph, rng: np.random.Generator) -> Trial:
         holdout = split(graph, rng, _HELD_SHARE)
     except TooFewEdges:
         holdout = Holdout(graph, np.empty(0, np.int64))
-    return Trial(graph, holdout, holdout.train, scale)
+    return MixingTrial(graph, holdout, holdout.train, scale)
 
 
 def _last_visits(graph: Graph, nodes: Ints, most: int) -> Visits:
