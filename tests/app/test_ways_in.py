@@ -200,7 +200,7 @@ def by_commands(data, _, folder):
         attributes=[[str(folder / "users")]],
         catalog=[[str(folder / "items"), 'separators={"genres": "|"}']],
     )
-    return in_library(read_graph(arguments, None))
+    return in_library(read_graph(arguments, None, None))
 
 
 WAYS = {
