@@ -79,6 +79,7 @@ class Surface:
         self.ledger = ledger or Ledger()
         self.showings = showings or Showings()
         self._pricings: dict[tuple[Use, int], list[Pricing]] = {}
+        self._values_used: dict[tuple[Use, int, str | None], Used] = {}
         self.policy = policy
         model = self.live.model if self.live else None
         self.aims = surface_aims(model, policy, self.options.targets)
@@ -252,15 +253,18 @@ class Surface:
             model = self.live.model if self.live else None
             goals = goals_for(self.graph, model, self.aims, use, side)
             pricings = self._pricings[use, side] = list(map(self._pricing, goals))
+            self._values_used = {}
         return pricings
 
     def values_used(self, use: Use, side: int, scoring: Scoring) -> Used:
         """The attributes of which these lists are made with every value, the withheld ones too."""
-        pricings = self.pricings(use, side) if self.options.live_prices else []
-        by_labels = (
-            each.goal.attribute for each in pricings if not isinstance(each, ChancePricing)
-        )
-        return values_used(self.graph, self.live.model if self.live else None, scoring, by_labels)
+        key = use, side, scoring.balance
+        if (used := self._values_used.get(key)) is None:
+            pricings = self.pricings(use, side) if self.options.live_prices else []
+            by_labels = (p.goal.attribute for p in pricings if not isinstance(p, ChancePricing))
+            model = self.live.model if self.live else None
+            used = self._values_used[key] = values_used(self.graph, model, scoring, by_labels)
+        return used
 
     def _pricing(self, goal: Goal) -> Pricing:
         if self.live and ChancePricing.suits(self.live, goal):

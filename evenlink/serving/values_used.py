@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from functools import lru_cache
 
 from evenlink.graph.live import LiveGraph
 from evenlink.model.model import Model
@@ -22,6 +23,7 @@ def values_used(
     return frozenset((side, part.strip()) for side, name in names for part in name.split("+"))
 
 
+@lru_cache(maxsize=256)
 def as_text(used: Used) -> str:
     """As the column `values_used` of impressions holds it."""
     return json.dumps(sorted(used), ensure_ascii=False, separators=(",", ":"))

@@ -112,6 +112,7 @@ class Lister:
             ARM_RECORDER.sample(experiment, ids, as_recorded)
 
     def _as_recorded(self, answer: Answer, request: str, surface: str) -> ShownList:
+        used = self.chosen.surface.values_used(self._use, self.side, self.request.scoring)
         return ShownList(
             side=self.side,
             surface=surface,
@@ -121,12 +122,8 @@ class Lister:
             targets=answer.names,
             first_rank=answer.served.first_rank,
             time=time.time(),
-            values_used=self._values_used,
+            values_used=as_text(used),
         )
-
-    @cached_property
-    def _values_used(self) -> str:
-        return as_text(self.chosen.surface.values_used(self._use, self.side, self.request.scoring))
 
     def _narrowing_of(self, answer: Answer) -> Narrowing:
         """A list of repeats alone is due by its owner's own neighbours."""
