@@ -199,15 +199,18 @@ def _intersection_of_chances(attributes: Mapping[str, Attribute]) -> Attribute:
     first, *others = attributes.values()
     if not others:
         return first
+    if not all(each.labels for each in attributes.values()):
+        return Attribute((), np.full_like(first.codes, MISSING))
     chances = first.weights()
     for each in others:
-        if chances.shape[1] * len(each.labels) > MAX_UNCERTAIN_GROUPS:
+        groups = chances.shape[1] * len(each.labels)
+        if groups > MAX_UNCERTAIN_GROUPS:
             raise InvalidInput(
                 f"{'+'.join(attributes)} has over {MAX_UNCERTAIN_GROUPS} groups, too many for "
                 "chances: intersect fewer attributes",
                 "attributes",
             )
-        chances = (chances[:, :, None] * each.weights()[:, None]).reshape(len(chances), -1)
+        chances = (chances[:, :, None] * each.weights()[:, None]).reshape(-1, groups)
     labels = map(JOINT.join, product(*(each.labels for each in attributes.values())))
     return Attribute.of_chances(labels, chances).take(np.arange(len(chances)))
 

@@ -5,12 +5,13 @@ import pyarrow as pa
 import pytest
 
 from benchmarks.few_labels import World, and_asked, at_random, simulated
-from evenlink import Recommender, fit, metrics, wanted_labels
+from evenlink import Policy, Recommender, fit, metrics, wanted_labels
 from evenlink.audit import AuditOptions, audit
 from evenlink.audit.measures import measure_named
 from evenlink.audit.verdicts.assessment import verdict_on
 from evenlink.errors import InvalidInput
 from evenlink.generators import marketplace, social_network
+from evenlink.graph.attributes import Attribute, NodeTable
 from evenlink.graph.live import LiveGraph
 from evenlink.labels.everyone import Span
 from evenlink.labels.rounding import unrounded
@@ -184,3 +185,19 @@ def test_users_who_are_never_listed_are_wanted_alike():
     assert {share for _, share in wanted_labels(graph, "group", 5)} == {1 / graph.sides[0].count}
     with pytest.raises(InvalidInput, match="check `side`"):
         wanted_labels(graph, "group", side="item")
+
+
+@pytest.mark.parametrize("named", [{}, {"group+group_2": {}}], ids=["unnamed", "named"])
+@pytest.mark.parametrize("as_chance", [False, True], ids=["few labels", "chances"])
+def test_an_uncertain_attribute_is_intersected_with_another(named, as_chance):
+    graph = social_network(4000, group_sizes=(2, 3))
+    people = graph.sides[0]
+    own = people.attributes["group"]
+    uncertain = own.only(np.arange(len(people)) % 2 == 0)
+    if as_chance:
+        uncertain = Attribute.of_chances(own.labels, 0.1 + 0.8 * own.weights())
+    graph = graph.with_attributes(NodeTable(people.ids, {**people.attributes, "group": uncertain}))
+    model = fit(graph, policy=Policy(attributes=named))
+    found = audit(model, graph, AuditOptions(splits=1, systems=["model"]))
+    assert set(found.judged.attributes) == {"group", "group_2", *named}
+    assert found.judged.attributes["group"].withheld.exposure_ratio.low < 1

@@ -5,7 +5,7 @@ import pytest
 
 from evenlink import Graph
 from evenlink.errors import InvalidInput
-from evenlink.graph.attributes import intersection
+from evenlink.graph.attributes import Attribute, intersection
 from evenlink.graph.live import Change, LiveGraph
 from evenlink.graph.packing import pack_node_table, unpack_node_table
 
@@ -97,3 +97,8 @@ def test_an_intersection_multiplies_chances(read):
     chances = {label: chance for label, chance in joint.chances_of(0).items() if chance}
     assert chances == {"f + north": 0.6, "f + south": 0.3, "f + west": 0.1}
     assert joint.label(3) is None
+
+
+def test_an_intersection_with_an_attribute_that_nobody_has_is_empty(read):
+    joint = intersection(read().sides[0].attributes | {"age": Attribute.of([None] * 4)})
+    assert (joint.labels, joint.sizes.tolist()) == ((), [4])

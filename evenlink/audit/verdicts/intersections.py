@@ -53,7 +53,8 @@ def _intersections(evidence: Mapping[str, Evidence]) -> Iterator[tuple[tuple[str
         except InvalidInput:
             continue  # It has too many groups to be named, too.
         grouping = replace(first, name="+".join(parts), listing=listing, listed=listed)
-        own = replace(evidence[parts[0]], grouping=grouping, quality=None)
+        # No system withholds a pair's labels as such, so all that are at hand are its sample.
+        own = replace(evidence[parts[0]], grouping=grouping, quality=None, known=None)
         # Stated shares say nothing of what an intersection's groups are due.
         shares = own.criteria.shares
         is_stated = isinstance(shares, dict) and not shares.keys().isdisjoint(parts)
