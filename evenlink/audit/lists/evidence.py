@@ -148,8 +148,10 @@ class Evidence:
         listing = grouping.listing.has_chances[population.owners].sum()
         listed = grouping.listed.has_chances[population.listable].sum()
         owners = max(population.owners.sum() - population.strangers, 1)
-        shares = self.known_shares
-        return shares[0] - listing / owners, shares[1] - listed / max(population.listable.sum(), 1)
+        uncertain = listing / owners, listed / max(population.listable.sum(), 1)
+        # Where all have chances, rounding could leave a little less than none.
+        first, last = np.subtract(self.known_shares, uncertain).clip(0).tolist()
+        return first, last
 
     @property
     def uncertain_ends(self) -> tuple[bool, bool]:
