@@ -51,6 +51,13 @@ def test_equal_arrays_are_one_sealed_copy_until_the_last_lets_go(joined):
     assert not sealed(os.getpid())
 
 
+def is_api(process):
+    try:
+        return "spawn_main" in str(process.cmdline())
+    except psutil.NoSuchProcess:
+        return False
+
+
 @linux
 @pytest.mark.slow
 def test_two_processes_serve_one_copy_and_count_together(tmp_path, installation):
@@ -59,9 +66,11 @@ def test_two_processes_serve_one_copy_and_count_together(tmp_path, installation)
     with Service(tmp_path, "--processes", "2", **installation) as service:
         remote = service.upload(edges, {f"u{n}": "ab"[n % 2] for n in range(9000)}, "bipartite")
         remote.train("debayes", dimensions=32)
-        apis = [
-            child for child in service.process.children() if "spawn_main" in str(child.cmdline())
-        ]
+
+        def running():
+            return list(filter(is_api, service.process.children()))
+
+        apis = running()
         assert len(apis) == 2
         asked = []
 
@@ -89,6 +98,8 @@ def test_two_processes_serve_one_copy_and_count_together(tmp_path, installation)
         until(lambda: not before & (sealed(apis[0].pid) | sealed(apis[1].pid)))
 
         apis[0].kill()
+        # The supervisor would wait for a paused process's answer before it replaced this one.
+        until(lambda: set(running()) - set(apis))
         assert with_one_paused(apis[1])
         family = service.family()
         service.process.terminate()
