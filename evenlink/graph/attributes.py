@@ -159,9 +159,14 @@ def require_attributes(names: Iterable[str], known: Sequence[str]) -> None:
             raise InvalidInput(f"the graph has no attribute {name!r}: {has}", "attributes")
 
 
+def split_name(name: str) -> list[str]:
+    """The attributes that a name such as `gender+age` joins, whether or not a graph has them."""
+    return [part.strip() for part in name.split("+")]
+
+
 def parts_of(name: str, known: Sequence[str]) -> list[str]:
     """The attributes that a name such as `gender+age` stands for."""
-    parts = [name] if name in known else list(dict.fromkeys(map(str.strip, name.split("+"))))
+    parts = [name] if name in known else list(dict.fromkeys(split_name(name)))
     require_attributes(parts, known)
     return parts
 

@@ -6,7 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from evenlink.errors import InvalidInput
-from evenlink.graph.attributes import MISSING, Attribute, NodeTable, intersection, parts_of
+from evenlink.graph.attributes import (
+    MISSING,
+    Attribute,
+    NodeTable,
+    intersection,
+    parts_of,
+    split_name,
+)
 from evenlink.graph.graph import Graph
 from evenlink.graph.live import LiveGraph
 
@@ -16,7 +23,7 @@ def parts_among(attributes: Mapping[str, Attribute], name: str) -> dict[str, Att
 
     A model's graph holds its intersections too, but only their parts follow changes.
     """
-    for parts in [part.strip() for part in name.split("+")], [name]:
+    for parts in split_name(name), [name]:
         if {*parts} <= {*attributes}:
             return {part: attributes[part] for part in parts}
     return {}

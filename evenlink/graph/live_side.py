@@ -17,7 +17,7 @@ from evenlink.arrays import Floats, Ints, with_room
 from evenlink.graph.attributes import MISSING, Attribute, NodeTable
 from evenlink.graph.catalog import Catalog
 from evenlink.graph.earlier_times import GrowingTimes
-from evenlink.graph.edges import EventTimes, Values
+from evenlink.graph.edges import Values
 from evenlink.graph.graph import Side
 from evenlink.graph.ids import GrowingIds, Ids
 from evenlink.graph.live_catalog import LiveCatalog
@@ -168,10 +168,6 @@ class LiveSide:
         times = self.base.filled("time", rows.edge_columns)
         weights = self.base.filled("weight", rows.edge_columns)
         return Histories(rows.indptr, rows.indices, times, weights)
-
-    def events(self, nodes: Ints, incoming: bool = False) -> EventTimes:
-        """Every event of the present edges of these nodes, in a graph with times."""
-        return self.base.events_in(self._edges(incoming).rows(nodes, every_event=True))
 
     def admit(self, node: str) -> int:
         """The node's index, a new one if it has none."""

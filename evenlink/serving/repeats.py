@@ -75,7 +75,7 @@ def _known_pairs(live: LiveModel, owners: Owners, repeats: Repeats, count: int) 
     """Those with any of the first `count` listed nodes."""
     activity = live.activity
     if activity and (owners.nodes >= 0).all():
-        events = live.graph.sides[owners.side].events(owners.nodes)
+        events = live.graph.sides[owners.side].edges.events(owners.nodes)
         clock = activity.clock if repeats.has_clock else np.nan
     else:
         # Each pair is taken to have happened once, and just now.

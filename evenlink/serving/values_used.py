@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from functools import lru_cache
 
+from evenlink.graph.attributes import split_name
 from evenlink.graph.live import LiveGraph
 from evenlink.model.model import Model
 from evenlink.options import Scoring
@@ -20,7 +21,7 @@ def values_used(
     names = [(side, name) for side in range(len(graph.sides)) for name in everywhere]
     for number, side in enumerate(model.graph.sides if model else ()):
         names += [(number, n) for n in side.attributes if model and not model.withholds(number, n)]
-    return frozenset((side, part.strip()) for side, name in names for part in name.split("+"))
+    return frozenset((side, part) for side, name in names for part in split_name(name))
 
 
 @lru_cache(maxsize=256)

@@ -1,7 +1,7 @@
 """Refuse a policy, shares or a named target that could mean nothing on a graph."""
 
 from evenlink.errors import InvalidInput
-from evenlink.graph.attributes import require_attributes
+from evenlink.graph.attributes import require_attributes, split_name
 from evenlink.graph.graph import Graph
 from evenlink.graph.intersections import attribute_among, require_on_one_side
 from evenlink.graph.live import LiveGraph
@@ -38,7 +38,7 @@ def check_named(aims: Aims, graph: Graph | LiveGraph, names: list[str] | None = 
     _check_segregation(aims, graph, names)
     stated = aims.shares if isinstance(aims.shares, dict) else {}
     for name in (name for name in names if name not in stated):
-        if parts := [part for part in map(str.strip, name.split("+")) if part in stated]:
+        if parts := [part for part in split_name(name) if part in stated]:
             raise InvalidInput(
                 f"{parts[0]} has stated shares, which the groups of {name} would undo if they were "
                 f"due by their members: state `shares` for {name} too",

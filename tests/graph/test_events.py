@@ -149,9 +149,9 @@ def test_a_log_of_the_last_change_to_each_fact_gives_the_live_graph_again(kind, 
     for each in live, follower, restarted, compacted:
         assert times_by_pair(each.snapshot()) == expected
     side = live.sides[-1]
-    assert len(side.events(np.arange(side.count)).times) == sum(map(len, expected.values())) * (
-        1 + (kind == "unipartite")
-    )
+    assert len(side.edges.events(np.arange(side.count)).times) == sum(
+        map(len, expected.values())
+    ) * (1 + (kind == "unipartite"))
 
 
 def test_the_events_of_one_pair_are_sorted_a_few_times_each(monkeypatch):

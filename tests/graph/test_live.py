@@ -237,7 +237,7 @@ class ChangingGraph(RuleBasedStateMachine):
                     assert side.in_degrees[node] == len(wanted)
                 if live.base.edge_count:
                     assert times[own].tolist() == [self.pairs[expected[n]]["time"] for n in names]
-                    events = side.events(np.array([node]))
+                    events = side.edges.events(np.array([node]))
                     wanted = [t for n in names for t in times_of(self.pairs[expected[n]])]
                     assert events.times.tolist() == wanted
                     assert events.indices[~events.is_repeat].tolist() == indices[own].tolist()

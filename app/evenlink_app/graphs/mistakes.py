@@ -4,7 +4,7 @@ import numpy as np
 
 from evenlink.arrays import Mask
 from evenlink.errors import Conflict
-from evenlink.graph.attributes import MISSING, NodeTable, parts_of
+from evenlink.graph.attributes import MISSING, NodeTable, parts_of, split_name
 from evenlink.graph.catalog import Catalog, require_apart
 from evenlink.graph.graph import SideName
 from evenlink.graph.ids import Ids
@@ -56,7 +56,7 @@ def require_live_attributes(
         if name not in node_table.attributes
     ]
     for named in (stated_policy(record) or Policy()).named if dropped else ():
-        if lost := [name for name in dropped if name in (named, *map(str.strip, named.split("+")))]:
+        if lost := [name for name in dropped if name in (named, *split_name(named))]:
             raise Conflict(
                 f"the policy names {lost[0]!r}, which this file lacks: include it, or first change "
                 "the policy",

@@ -14,7 +14,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from evenlink.arrays import Mask
-from evenlink.graph.attributes import JOINT, Attribute
+from evenlink.graph.attributes import JOINT, Attribute, split_name
 from evenlink.graph.ids import text_array
 from evenlink.graph.live import LiveGraph
 from evenlink_app.records.contents import read_log
@@ -49,7 +49,7 @@ class Erased:
 
     def spares_group(self, name: str, label: str) -> bool:
         """`name` is an attribute's or an intersection's, whose labels join those of its parts."""
-        parts = {name, *map(str.strip, name.split("+"))}
+        parts = {name, *split_name(name)}
         gone = (each for attribute, each in self.groups if attribute in parts)
         if len(parts) == 1:
             return label not in gone

@@ -18,7 +18,7 @@ from evenlink import metrics
 from evenlink.arrays import Floats, Ints, Mask, sums_by
 from evenlink.audit.lists.groups import Grouping, joint_attribute
 from evenlink.errors import InvalidInput
-from evenlink.graph.attributes import Attribute, NodeTable, translation
+from evenlink.graph.attributes import Attribute, NodeTable, split_name, translation
 from evenlink.graph.filters import Filter
 from evenlink.graph.live_side import LiveSide
 from evenlink.metrics.sums import quotient
@@ -88,7 +88,7 @@ class _Census:
         extended = NodeTable(table.ids.extended(list(labels)), dict(self._attributes))
         for name in {*intersections} - {*table.attributes}:
             with suppress(InvalidInput):  # It has too many groups to be judged.
-                parts = [part.strip() for part in name.split("+")]
+                parts = split_name(name)
                 self._attributes[name] = joint_attribute(extended, parts)
         self._filtered: dict[tuple[tuple[str, bytes], ...], tuple[Mask, _Sizes]] = {}
         self._all = self._passing(())[1]

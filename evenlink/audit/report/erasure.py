@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from evenlink.audit.results import AuditData, Fairness, Remedy, SurfaceVerdict, System, Trial
 from evenlink.audit.wording import quoted
-from evenlink.graph.attributes import JOINT
+from evenlink.graph.attributes import JOINT, split_name
 
 A = TypeVar("A", bound=AuditData)
 
@@ -17,7 +17,7 @@ def without_group(audit: A, attribute: str, label: str) -> A:
     """
     audit = audit.model_copy(deep=True)
     for name in audit.judged.attributes:
-        parts = [name] if name == attribute else [part.strip() for part in name.split("+")]
+        parts = [name] if name == attribute else split_name(name)
         if attribute not in parts:
             continue
         # Numbered by their rows, so that two erased groups stay apart.

@@ -11,7 +11,7 @@ from evenlink.audit.results import Evenness, Fairness
 from evenlink.audit.verdicts.assessment import assess
 from evenlink.audit.verdicts.surfaces import confidence_for_each
 from evenlink.errors import InvalidInput
-from evenlink.graph.attributes import Attribute, intersection
+from evenlink.graph.attributes import Attribute, intersection, split_name
 
 _MOST_PAIRS = 10
 """All pairs of five attributes. Each costs as much to judge as an attribute does."""
@@ -42,7 +42,7 @@ def uneven_intersections(
 
 
 def _intersections(evidence: Mapping[str, Evidence]) -> Iterator[tuple[tuple[str, str], Evidence]]:
-    audited = [{part.strip() for part in name.split("+")} for name in evidence]
+    audited = [set(split_name(name)) for name in evidence]
     for parts in combinations([name for name in evidence if "+" not in name], 2):
         if {*parts} in audited:
             continue
