@@ -13,8 +13,9 @@ from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
+from evenlink import sharing
 from evenlink.errors import Conflict
-from evenlink_app import logs, server, sharing
+from evenlink_app import logs, server
 from evenlink_app.backends import Backends
 from evenlink_app.settings import Settings
 

@@ -11,7 +11,7 @@ import psutil
 import pyarrow as pa
 import pytest
 
-from evenlink_app import sharing
+from evenlink import sharing
 from tests.support.service import ADMIN_KEY, Remote, Service, answer, until
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has sealed memory")

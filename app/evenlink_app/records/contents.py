@@ -11,10 +11,10 @@ from evenlink.graph.attributes import NodeTable
 from evenlink.graph.catalog import Catalog
 from evenlink.graph.live import Change, LiveGraph
 from evenlink.graph.packing import Packed, unpack_catalog, unpack_graph, unpack_node_table
+from evenlink.sharing import shared
 from evenlink_app.backends import Backends
 from evenlink_app.records.graphs import find_graph
 from evenlink_app.records.paths import read_latest
-from evenlink_app.sharing import shared
 from evenlink_app.tables.changes import ChangeRecord
 from evenlink_app.tables.graphs import GraphRecord
 

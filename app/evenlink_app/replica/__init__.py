@@ -15,6 +15,7 @@ from sqlalchemy import select
 
 from evenlink.errors import NotFound
 from evenlink.graph.live import Change
+from evenlink.sharing import shared
 from evenlink_app.backends import Backends
 from evenlink_app.errors import Unavailable
 from evenlink_app.logs import log
@@ -22,7 +23,6 @@ from evenlink_app.records.contents import load_contents, read_log
 from evenlink_app.records.graphs import find_graph
 from evenlink_app.replica.cached_graph import CachedGraph, Live
 from evenlink_app.replica.locks import GraphLocks
-from evenlink_app.sharing import shared
 from evenlink_app.tables.changes import ChangeRecord
 from evenlink_app.tables.graphs import GraphRecord
 

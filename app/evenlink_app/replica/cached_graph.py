@@ -11,6 +11,7 @@ from evenlink.graph.live import Change, LiveGraph
 from evenlink.model.policy import Policy
 from evenlink.options import Scoring
 from evenlink.serving import Recommender
+from evenlink.sharing import shared
 from evenlink_app.backends import Backends
 from evenlink_app.errors import Corrupt, Unavailable
 from evenlink_app.logs import log
@@ -21,7 +22,6 @@ from evenlink_app.records.policies import stated_policy
 from evenlink_app.records.surfaces import BUILT_IN, shown_on, surfaces_of
 from evenlink_app.replica.cached_experiment import CachedExperiment
 from evenlink_app.replica.cached_surface import CachedSurface
-from evenlink_app.sharing import shared
 from evenlink_app.tables.experiments import ExperimentRecord
 from evenlink_app.tables.graphs import GraphRecord
 from evenlink_app.tables.models import ModelRecord
