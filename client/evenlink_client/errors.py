@@ -39,6 +39,8 @@ class ApiError(ClientError):
             "status": response.status_code,
             "detail": "this answer is not evenlink's: check the address, and any proxy",
             "field": None,
+            "choices": None,
+            "erased": None,
         }
         if response.headers.get("content-type") == "application/problem+json":
             with suppress(ValueError):

@@ -11,6 +11,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypedDict
 
+from narwhals.typing import IntoDataFrame
+
 
 class AddImpressionsOptions(TypedDict, total=False):
     decimal: Literal[".", ","] | None
@@ -202,13 +204,13 @@ class CatalogSummary(TypedDict):
 
 
 class ChangeBlocksOptions(TypedDict, total=False):
-    add: Iterable[Iterable[str | int]]
-    remove: Iterable[Iterable[str | int]]
+    add: Iterable[Iterable[str | int]] | IntoDataFrame
+    remove: Iterable[Iterable[str | int]] | IntoDataFrame
 
 
 class ChangeEdgesOptions(TypedDict, total=False):
-    add: Iterable[Iterable[str | int] | EdgeEventInput]
-    remove: Iterable[Iterable[str | int]]
+    add: Iterable[Iterable[str | int] | EdgeEventInput] | IntoDataFrame
+    remove: Iterable[Iterable[str | int]] | IntoDataFrame
 
 
 class ChangeHiddenOptions(TypedDict, total=False):
@@ -333,6 +335,7 @@ class CreateGraphOptions(TypedDict, total=False):
     id: str | None
     matrix: bool | None
     member: str | None
+    merge: Mapping[str, Any] | str
     min_weight: float | None
     missing: Iterable[str] | None
     quotes: bool
@@ -1014,7 +1017,9 @@ class PolicyState(TypedDict):
 
 
 class Problem(TypedDict):
+    choices: list[Any] | None
     detail: str
+    erased: bool | None
     field: str | None
     status: int
     title: str
@@ -1168,6 +1173,7 @@ class ReplaceAttributesOptions(TypedDict, total=False):
     header: bool | None
     id: str | None
     member: str | None
+    merge: Mapping[str, Any] | str
     missing: Iterable[str] | None
     names: Iterable[str] | None
     probabilities: Mapping[str, Any] | str
@@ -1213,6 +1219,7 @@ class ReplaceEdgesOptions(TypedDict, total=False):
     id: str | None
     matrix: bool | None
     member: str | None
+    merge: Mapping[str, Any] | str
     min_weight: float | None
     missing: Iterable[str] | None
     quotes: bool
@@ -1515,7 +1522,7 @@ class StartAuditOptions(TypedDict, total=False):
     splits: int | None
     surface: str | None
     systems: Iterable[Literal["model", "biased", "plain", "cne", "popularity", "random", "lists"]] | None
-    test_edges: Iterable[Iterable[str | int]] | None
+    test_edges: Iterable[Iterable[str | int]] | IntoDataFrame | None
     threshold: float
 
 

@@ -58,3 +58,37 @@ def test_pages_are_followed(graph):
     assert {each["node"] for each in graph.hidden("item")} == set(map(str, range(2100)))
     assert len(graph.hidden(limit=1001)) == 1001
     assert graph.hidden("user") == []
+
+
+@pytest.mark.parametrize(
+    ("library", "columns"),
+    [
+        ("pandas", {"who": ["1"], "what": [2]}),
+        ("polars", {"movieId": [2], "who": [1]}),
+        ("pyarrow", {"item_id": ["2"], "user_id": ["1"], "weight": [3]}),
+    ],
+)
+def test_a_frame_of_pairs_is_read_by_its_names_or_else_its_order(graph, library, columns):
+    pairs = LIBRARIES[library](columns)
+    graph.create(pd.DataFrame({"user": [1, 2], "item": [1, 1]}), "bipartite")
+    graph.change_edges(add=pairs)
+    assert {each["node"] for each in graph.neighbours(1)["items"]} == {"1", "2"}
+    assert graph.change_edges(remove=pairs)["change"]["removed"] == 1
+    graph.change_blocks(add=pairs)
+    assert graph.blocks() == [{"source": "1", "target": "2"}]
+    assert graph.change_blocks(remove=pairs)["removed"] == 1
+
+
+def test_a_frame_whose_ends_are_in_doubt_is_refused(graph):
+    with pytest.raises(ValueError, match="`source` and `target`"):
+        graph.change_blocks(add=pd.DataFrame({"a": [1], "b": [2], "item": [3]}))
+
+
+def test_a_frame_is_scored_and_tested_on(client, trained):
+    graph = client.graph(trained.name)
+    nodes = sorted({node for pair in trained.edges() for node in pair})[:40]
+    pairs = [(node, trained.top(node, k=1)[0]) for node in nodes]
+    frame = pd.DataFrame(pairs, columns=["source", "target"]).set_index("source")
+    assert graph.scores(frame)["scores"] == graph.scores(pairs)["scores"]
+    audit = graph.audit(test_edges=frame, systems=["model"])
+    assert audit["systems"]["model"]["auc"]["value"] > 0.9

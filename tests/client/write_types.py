@@ -31,6 +31,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypedDict
+
+from narwhals.typing import IntoDataFrame
 '''
 SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 
@@ -74,7 +76,10 @@ class Writer:
         if schema.get("type") == "array":
             entries = schema.get("prefixItems") or [schema.get("items", {})]
             entry = union(self.type_of(each, sent) for each in entries)
-            return f"{'Iterable' if sent else 'list'}[{entry}]"
+            if not sent:
+                return f"list[{entry}]"
+            holds_pairs = entry.startswith("Iterable[str | int]")
+            return f"Iterable[{entry}]" + " | IntoDataFrame" * holds_pairs
         if schema.get("type") == "object":
             value = self.type_of(schema.get("additionalProperties", {}), sent)
             return f"Mapping[Any, {value}]" if sent else f"dict[str, {value}]"

@@ -7,7 +7,7 @@ from typing import Unpack
 
 from evenlink_client import types
 from evenlink_client.flavours import operation
-from evenlink_client.frames import Frame
+from evenlink_client.frames import Frame, with_pairs
 from evenlink_client.graph.handle import Handle
 
 
@@ -32,13 +32,13 @@ class AuditOperations(Handle):
         Example:
             shop.audit(impressions={"since": "2027-01-01"})["verdict"]
         """
-        job = await self._run("audits", options)
+        job = await self._run("audits", with_pairs(options, "test_edges"))
         return await self._session.get(self._path("audits", job["result"]))
 
     @operation
     async def start_audit(self, **options: Unpack[types.StartAuditOptions]) -> types.Job:
         """`audit`, without waiting. The job's `result` will be the audit's id."""
-        return await self._start("audits", options)
+        return await self._start("audits", with_pairs(options, "test_edges"))
 
     @operation
     async def audits(self, limit: int | None = None) -> list[types.AuditSummary]:

@@ -5,9 +5,11 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Unpack
 
+from narwhals.dependencies import is_into_dataframe
+
 from evenlink_client import types
 from evenlink_client.flavours import operation
-from evenlink_client.frames import Frame, Table
+from evenlink_client.frames import Frame, Table, with_ends, with_pairs
 from evenlink_client.graph.handle import Handle, NodeId
 
 Side = Literal["user", "item"] | None
@@ -76,8 +78,11 @@ class DataOperations(Handle):
 
     @operation
     async def change_edges(self, **changes: Unpack[types.ChangeEdgesOptions]) -> types.ChangedGraph:
-        """`add` and `remove` pairs. `add` also takes records or a frame, with times and weights."""
-        return await self._repeatable("POST", "edges", changes)
+        """`add` and `remove` pairs or frames. Records and frames to `add` may have more columns."""
+        body = with_pairs(changes, "remove")
+        if is_into_dataframe(body.get("add")):
+            body["add"] = with_ends(body["add"]).rows(named=True)
+        return await self._repeatable("POST", "edges", body)
 
     @operation
     async def set_attributes(
@@ -147,7 +152,7 @@ class DataOperations(Handle):
     @operation
     async def change_blocks(self, **changes: Unpack[types.ChangeBlocksOptions]) -> types.Tally:
         """`add` and `remove` pairs that are never listed to each other."""
-        return await self._repeatable("POST", "blocks", changes)
+        return await self._repeatable("POST", "blocks", with_pairs(changes, "add", "remove"))
 
     @operation
     async def blocks(self, limit: int | None = None) -> list[types.Block]:

@@ -10,7 +10,7 @@ from typing import Literal, Unpack
 
 from evenlink_client import types
 from evenlink_client.flavours import operation
-from evenlink_client.frames import Frame
+from evenlink_client.frames import Frame, Pairs, with_pairs
 from evenlink_client.graph.handle import Handle, NodeId
 
 
@@ -45,10 +45,11 @@ class ListOperations(Handle):
 
     @operation
     async def scores(
-        self, pairs: Iterable[Iterable[NodeId]], **options: Unpack[types.ScorePairsOptions]
+        self, pairs: Pairs, **options: Unpack[types.ScorePairsOptions]
     ) -> types.ScoresAnswer:
         """The chance that each pair is linked. In a bipartite graph, give the user first."""
-        return await self._repeatable("POST", "scores", {"pairs": pairs, **options})
+        body = with_pairs({"pairs": pairs, **options}, "pairs")
+        return await self._repeatable("POST", "scores", body)
 
     @operation
     async def similar(
