@@ -1,12 +1,20 @@
 """The errors that a caller can do something about. Each message names the cause and the remedy."""
 
+from collections.abc import Sequence
+
 
 class EvenlinkError(Exception):
-    """`field` is the option that settles the matter, where one does."""
+    """`field` is the option that settles the matter, where one does.
 
-    def __init__(self, message: str, field: str | None = None) -> None:
+    `choices` are values of it to choose among, where they are known.
+    """
+
+    def __init__(
+        self, message: str, field: str | None = None, choices: Sequence[object] = ()
+    ) -> None:
         super().__init__(message)
         self.field = field
+        self.choices = choices
 
 
 class InvalidInput(EvenlinkError, ValueError):

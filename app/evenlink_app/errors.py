@@ -1,7 +1,7 @@
 """The service's own errors, beside the library's."""
 
 from evenlink.bundles import Corrupt as Corrupt
-from evenlink.errors import EvenlinkError
+from evenlink.errors import EvenlinkError, NotFound
 
 
 class Unauthorized(EvenlinkError):
@@ -27,3 +27,7 @@ class Unavailable(EvenlinkError):
 class DiskFull(EvenlinkError):
     def __init__(self) -> None:
         super().__init__("the disk is full, so nothing was stored: free some space and try again")
+
+
+class NodeErased(NotFound):
+    """The node was erased, and uploads drop its rows until it is let back in."""

@@ -65,6 +65,7 @@ def is_matrix(table: Table, options: EdgeOptions) -> bool:
             "the table could be an adjacency matrix or a pivot table: set `matrix` to true if "
             "each cell is a pair's weight, or to false if each row is an edge",
             field="matrix",
+            choices=[True, False],
         )
     return False
 

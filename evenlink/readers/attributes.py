@@ -81,6 +81,14 @@ def attribute_table(nodes: NodeRows, options: GroupOptions) -> AttributeTable:
     columns = nodes.columns
     if isinstance(options, AttributeOptions) and options.probabilities:
         chances, columns = chances_of(nodes, options.probabilities, rules)
+    for name, merged in nodes.by_name(options.merge, "merge").items():
+        if bins.get(name) or name not in columns:
+            raise InvalidInput(
+                f"column '{name}' holds numbers for `bins` or `probabilities`, and no labels: "
+                "leave it out of `merge`",
+                field="merge",
+            )
+        rules.merge(name, merged)
     reading.attributes = [*columns, *chances]
     labels = {}
     for name, column in columns.items():
@@ -103,22 +111,32 @@ def _groups(name: str, values: Column, rules: Labelling, keep_numbers: bool) -> 
     is_number = ~np.isnan(parse_signs(values.cells))
     # A few stray words do not make a column of ages any less numeric.
     numeric = not keep_numbers and is_number.sum() >= 0.8 * len(is_number)
+    joins = rules.merged.get(name, {})
     labels = []
     groups: dict[str, bool] = {}  # Whether each is a number.
     for i, value in enumerate(values.cells):
-        labels.append(label := rules.plain_label(value.as_py(), values.place, i))
+        label = rules.plain_label(value.as_py(), values.place, i)
         if label is not None:
-            groups.setdefault(label, bool(is_number[i]))
+            label = joins.get(label, label)
+            groups.setdefault(label, bool(is_number[i]) and label not in joins)
+        labels.append(label)
         if numeric and sum(groups.values()) > MAX_UNBINNED_NUMBERS:
             raise InvalidInput(
                 f"column '{name}' holds over {MAX_UNBINNED_NUMBERS} different numbers: group them "
                 f'with `bins`, such as {{"{name}": 5}}, or leave it out of `columns`',
                 field="bins",
+                choices=[{name: 5}],
             )
         if len(groups) > MAX_GROUPS:
             raise InvalidInput(
                 f"column '{name}' has over {MAX_GROUPS} different values, too many for groups: "
-                "merge some, or leave it out of `columns`",
+                "`merge` some, or leave it out of `columns`",
                 field="columns",
             )
+    if empty := sorted(set(joins.values()) - groups.keys()):
+        raise InvalidInput(
+            f"column '{name}' has none of the labels that `merge` puts in {empty[0]!r}: correct "
+            "them, or leave that group out",
+            field="merge",
+        )
     return pa.array(labels, pa.string())

@@ -111,8 +111,9 @@ def _both_ways(rows: EdgeRows) -> EdgeRows:
 
 
 def _node_attributes(nodes: Table | None, options: EdgeOptions) -> AttributeTable | None:
-    if options.bins and not options.columns:
-        raise InvalidInput("`bins` groups node attributes: pick them with `columns`", "columns")
+    if (options.bins or options.merge) and not options.columns:
+        rule = "bins" if options.bins else "merge"
+        raise InvalidInput(f"`{rule}` groups node attributes: pick them with `columns`", "columns")
     if nodes and nodes.names:
         return attribute_table(NodeRows(nodes, options), options) if options.columns else None
     if options.columns or options.id:

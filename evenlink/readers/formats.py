@@ -95,6 +95,7 @@ def open_table(
             f"the file is not {reading.encoding or options.encoding} text: set `encoding` "
             "(Excel on Western Windows saves cp1252), or save the file as UTF-8",
             field="encoding",
+            choices=["cp1252"],
         ) from error
     except (MemoryError, pa.ArrowCapacityError) as error:
         raise TooLarge("the file does not fit in memory: send fewer rows or columns") from error

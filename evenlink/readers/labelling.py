@@ -3,6 +3,7 @@
 import math
 import re
 from bisect import bisect_right
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Literal
 
@@ -29,6 +30,9 @@ class Labelling(BaseModel):
     bins: dict[str, list[float]] = Field(
         default_factory=dict, description="For each binned attribute, the numbers that open groups."
     )
+    merged: dict[str, dict[str, str]] = Field(
+        default_factory=dict, description="For each attribute, the group that a label joins."
+    )
     decimal: Literal[".", ","] | None = None
 
     def label(self, attribute: str, value: str | int | float | bool | None) -> str | None:
@@ -41,7 +45,8 @@ class Labelling(BaseModel):
         if value is None or (isinstance(value, float) and math.isnan(value)):
             return None
         if name not in self.bins:
-            return self.plain_label(str(value), place, 0)
+            label = self.plain_label(str(value), place, 0)
+            return label and self.merged.get(name, {}).get(label, label)
         rules = self if isinstance(value, str) else self.model_copy(update={"decimal": "."})
         (number,) = rules.numbers(pa.array([str(value)]), place)
         edges = self.bins[name]
@@ -71,12 +76,30 @@ class Labelling(BaseModel):
                 f"{place(row)} is {value}, which could be a group or a missing value: upload the "
                 f"attributes with `missing={value}`, or with `missing=?` to keep it as a group",
                 field="missing",
+                choices=[value, "?"],
             )
         if len(label) > MAX_LABEL_LENGTH or re.search("[\0\ud800-\udfff]", label):
             raise InvalidInput(
                 f"{place(row)} is no group label: use text of up to {MAX_LABEL_LENGTH} characters"
             )
         return label
+
+    def merge(self, name: str, groups: Mapping[str, list[str]]) -> None:
+        """Keeps the rule that each of these groups of an attribute takes in its labels."""
+
+        def label_of(value: str) -> str:
+            if label := self.plain_label(value, lambda _: "a label in `merge`", 0):
+                return label
+            raise InvalidInput(f"{value!r} means a missing value: leave it out of `merge`", "merge")
+
+        joins = self.merged[name] = {}
+        for title, values in groups.items():
+            group = label_of(title)
+            for label in group, *map(label_of, values):
+                if joins.setdefault(label, group) != group:
+                    raise InvalidInput(
+                        f"`merge` puts {label!r} in two groups of '{name}': keep one", "merge"
+                    )
 
     def _markers(self) -> set[str]:
         return MISSING | {_canonical(marker) for marker in self.missing or []}

@@ -183,6 +183,10 @@ class GroupOptions(FileOptions):
         description='JSON that groups numbers. In `{"age": [18, 25]}` each number opens a group, '
         '`{"age": 5}` makes five quantiles, and `{"age": []}` keeps each number as a group.',
     )
+    merge: JsonObject[dict[str, list[str]]] = Field(
+        None,
+        description='JSON that makes labels one group, such as `{"age": {"young": [18, 25]}}`.',
+    )
     missing: Texts = Field(
         None, description="Further labels that mean missing, such as `NA`. `?` adds none."
     )

@@ -89,6 +89,7 @@ def parse_times(column: Column, format: str | None, remedy: str, field: str) -> 
             f"{column.place(row)} is '{text}', whose day and month could be either way round: "
             "set `time_format` to day_first or month_first, or to a pattern such as %y/%m/%d",
             field="time_format",
+            choices=["day_first", "month_first"],
         )
     raise InvalidInput(
         f"{column.place(row)} is '{text[:40]}', which is no time like the others: write Unix "
@@ -108,6 +109,7 @@ def find_time_format(sample: Sequence[str], title: str, is_dated: bool = False) 
             f"column '{title}' could count a spreadsheet's days or seconds: "
             "set `time_format` to excel or seconds",
             field="time_format",
+            choices=["excel", "seconds"],
         )
     numbers = [cell for cell in cells if SPACED_NUMBER.fullmatch(cell) and not _compact(cell)]
     # Years alone could be a counter.

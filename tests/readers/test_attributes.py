@@ -89,3 +89,42 @@ def test_a_refusal_names_its_cause(groups, content, options, cause, field):
 
 def test_full_width_letters_make_no_group_of_their_own(groups):
     assert set(groups("id,sex\n1,f\n2,\uff46\n3,\uff26\n")["sex"].values()) == {"f"}
+
+
+def test_labels_are_merged_before_a_nodes_rows_are_compared(groups):
+    content = "id,sex,age\n1,F,18\n1,female,25.0\n2,M,35\n3,?,25\n"
+    merge = {"Sex": {"Female": ["f"]}, "3": {"young": [18, 25, 1]}}
+    assert groups(content, merge=merge) == {
+        "sex": {"1": "female", "2": "m", "3": None},
+        "age": {"1": "young", "2": "35", "3": "young"},
+    }
+
+
+def test_merged_codes_count_as_their_groups(groups):
+    content = "id,district\n" + "".join(f"n{n},{n}\n" for n in range(400))
+    regions = {f"{1000 + n}": list(range(n, 400, 40)) for n in range(40)}
+    found = groups(content, merge={"district": regions})["district"]
+    assert found == {f"n{n}": f"{1000 + n % 40}" for n in range(400)}
+
+
+@pytest.mark.parametrize(
+    ("merge", "more", "cause"),
+    [
+        ({"a": [10], "b": [10]}, {}, "'10' in two groups"),
+        ({"a": ["b"], "b": [10]}, {}, "'b' in two groups"),
+        ({"other": [10, "unknown"]}, {}, "means a missing value"),
+        ({"young": [8]}, {"bins": {"age": []}}, "none of the labels"),
+        ({"young": [10]}, {"bins": {"age": [18]}}, "no labels"),
+    ],
+)
+def test_a_merge_that_cannot_do_as_it_says_is_refused(groups, merge, more, cause):
+    with pytest.raises(InvalidInput, match=cause) as refused:
+        groups(AGES, merge={"age": merge}, **more)
+    assert refused.value.field == "merge"
+
+
+def test_a_refusals_first_choice_settles_it(groups):
+    for content in AGES, "id,region\n1,EU\n2,NA\n":
+        with pytest.raises(InvalidInput) as refused:
+            groups(content)
+        assert groups(content, **{refused.value.field: refused.value.choices[0]})

@@ -75,7 +75,7 @@ class NodeChanges(OnSide):
 class LabelChanges(OnSide):
     model_config = example(nodes={"ana": {"gender": "f"}})
     nodes: dict[str, dict[str, str | bool | int | float | None]] = Field(max_length=MAX_PAIRS)
-    """Null is missing. The upload's `bins` and `missing` apply."""
+    """Null is missing. The upload's `bins`, `merge` and `missing` apply."""
 
 
 class CatalogChanges(Options):

@@ -1,5 +1,6 @@
 """A graph's own files: its edges, and each side's attributes and catalogue."""
 
+from copy import deepcopy
 from typing import Any, TypeVar
 
 from sqlalchemy.orm import Session
@@ -19,6 +20,7 @@ from evenlink.graph.packing import (
 from evenlink_app.records.bundles import Bundle, BundleKind, register_bundles
 from evenlink_app.records.contents import drop_from_log
 from evenlink_app.records.erased import Erased
+from evenlink_app.records.rows import erases_rows
 from evenlink_app.storage import Storage
 from evenlink_app.tables.changes import ChangeRecord
 from evenlink_app.tables.graphs import GraphRecord
@@ -75,6 +77,21 @@ class AttributeFiles(_SideFiles[NodeTable]):
 
     def write(self, storage: Storage, path: str, content: NodeTable) -> None:
         storage.write_packed(path, pack_node_table(content))
+
+
+@erases_rows
+def _erase_from_merges(session: Session, graph: GraphRecord, erased: Erased) -> None:
+    """The rule that makes a group names it and its labels, so it goes with the group."""
+    if not erased.groups:
+        return
+    tables = deepcopy(graph.node_tables)
+    for table in tables:
+        merged = table.get("rules", {}).get("merged", {})
+        for name, joins in merged.items():
+            merged[name] = {
+                label: group for label, group in joins.items() if erased.spares_group(name, group)
+            }
+    graph.node_tables = tables
 
 
 class CatalogFiles(_SideFiles[Catalog]):

@@ -46,15 +46,23 @@ class Problem(BaseModel):
     status: int = Field(examples=[422])
     detail: str = Field(description="The cause and the remedy.", examples=["`k`: must be over 0"])
     field: str | None = Field(None, description="The option that settles it.", examples=["k"])
+    choices: list[Any] | None = Field(None, description="Values of `field` to choose among.")
+    erased: bool | None = Field(None, description="True if the node that is not found was erased.")
 
 
 def problem(
-    status: int, detail: str, field: str | None = None, headers: Mapping[str, str] | None = None
+    status: int,
+    detail: str,
+    field: str | None = None,
+    headers: Mapping[str, str] | None = None,
+    **more: Any,
 ) -> Response:
     # Messages may quote the request.
     detail = detail[:_LONGEST_DETAIL]
     field = field and field[:_LONGEST_NAME]
-    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail, field=field)
+    body = Problem(
+        title=HTTPStatus(status).phrase, status=status, detail=detail, field=field, **more
+    )
     headers = headers or _HEADERS.get(status)
     return Response(body.model_dump_json(exclude_none=True), status, headers, MEDIA_TYPE)
 
@@ -70,7 +78,11 @@ async def _known(request: Request, error: EvenlinkError) -> Response:
     status = next((code for kind, code in _STATUS.items() if isinstance(error, kind)), 500)
     if status >= 500:
         log("request failed", error, request_id=request.scope["request_id"])
-    return problem(status, str(error), error.field)
+    more = {
+        "choices": error.choices or None,
+        "erased": isinstance(error, errors.NodeErased) or None,
+    }
+    return problem(status, str(error), error.field, None, **more)
 
 
 async def _from_system(request: Request, error: OSError) -> Response:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, create_model
 from evenlink.errors import NotFound
 from evenlink.graph.graph import side_number
 from evenlink_app.backends import Backends
+from evenlink_app.errors import NodeErased
 from evenlink_app.experiments.outcomes import file_outcomes
 from evenlink_app.experiments.recording import ARM_RECORDER
 from evenlink_app.graphs.node_data import NodeInGraph, node_in_graph
@@ -47,7 +48,7 @@ def access_request(call: Call, name: GraphName, query: Annotated[NodeQuery, Quer
         graph = cached.contents.record
         side = side_number(cached.contents.graph.kind, query.side)
         if are_erased(session, graph, side, [query.node])[0]:
-            raise NotFound("this node was erased: only a keyed hash of its id remains", "node")
+            raise NodeErased("this node was erased: only a keyed hash of its id remains", "node")
         logged = read_log(session, graph, naming(graph, side, query.node))
         in_graph, is_in_graph = node_in_graph(cached.contents, logged, side, query.node)
         surfaces = list(node_on_surfaces(session, graph, side, query.node))
