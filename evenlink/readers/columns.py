@@ -40,7 +40,9 @@ def only(names: list[str], found: list[int], option: str) -> int:
             field=option,
         )
     choices = " or ".join(f"{i + 1} {names[i][:40]}".strip() for i in found[:10])
-    raise InvalidInput(f"`{option}` could be column {choices}: set it to one's number", option)
+    raise InvalidInput(
+        f"`{option}` could be column {choices}: set it to the name or number of one", option
+    )
 
 
 def listed(names: list[str]) -> str:

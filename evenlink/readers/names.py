@@ -17,6 +17,7 @@ ITEMS = {"item", "product", "movie", "job"}
 # These yield to the names above, and are too ordinary as words to show a header by themselves.
 OTHER_USERS = {"uid", "visitor", "reviewer", "member", "student", "client", "buyer", "viewer"}
 OTHER_USERS |= {"listener", "reader", "player", "shopper", "subscriber", "applicant", "candidate"}
+OTHER_USERS |= {"household"}
 OTHER_ITEMS = {"iid", "asin", "sku", "isbn", "stockcode", "book", "film", "track", "song", "artist"}
 OTHER_ITEMS |= {"course", "article", "video", "game", "app", "business", "venue", "recipe"}
 SOURCES = USERS | {"source", "src", "from", "start", "follower", "sender"}

@@ -25,6 +25,7 @@ def text(head, row, edges=PAIRS):
             "{u},2024-01-0{i},{v},2",
             {"time": "order_date", "weight": "qty"},
         ),
+        ("household_id,store_id,basket_id,product_id", "{u},7{i},8{i},{v}", {}),
         ("id,student_id,course_id", "{i},{u},{v}", {}),
         ("id,tutor_id,topic_id", "{i},{u},{v}", {}),
         ("book_id,user_id,rating", "{v},{u},{stars}", {"weight": "rating"}),
