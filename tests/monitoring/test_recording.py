@@ -51,3 +51,13 @@ def test_empty_lists_count_whether_recorded_or_sent(idle, stepper):
         0,
         "disparity",
     )
+
+
+def test_an_audit_sees_the_list_that_was_just_served(idle, stepper):
+    people = [f"p{number}" for number in range(8)]
+    groups = {person: "ab"[number % 2] for number, person in enumerate(people)}
+    remote = idle.upload([(person, "star") for person in people], groups)
+    answer(remote.put("monitor", record=1))
+    answer(remote.post("rerank", node="p0", items=[{"node": "p7", "score": 1}]))
+    audit = stepper.result(remote, "audits", impressions={})
+    assert answer(remote.get(f"audits/{audit}"))["scope"]["lists"] == 1

@@ -20,6 +20,7 @@ from evenlink_app.audits.standing import Standing
 from evenlink_app.http.access import Call, Caller, GraphName
 from evenlink_app.http.routing import GRAPH, needs, router
 from evenlink_app.http.schemas import REPORT, Page, Paging, download, page, report_response, rows
+from evenlink_app.impressions.recording import RECORDER
 from evenlink_app.jobs.schemas import Job
 from evenlink_app.jobs.submitting import submit
 from evenlink_app.records.graphs import find_graph, find_product
@@ -71,6 +72,8 @@ def start_audit(
         json.loads(text, object_pairs_hook=_refuse_repeated_keys)
     with call.replica.current(name) as served:
         audit.check(body, served.contents.graph, model, policy)
+    if body.impressions is not None:
+        RECORDER.store(call.replica)
     # What was left out must stay so, to be the policy's.
     request = body.model_dump(mode="json", exclude_unset=True)
     return submit(call.backends, call.key, name, audit_job, request, live_prices=live_prices)

@@ -6,6 +6,7 @@ lists but delays none.
 """
 
 import random
+import threading
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -65,6 +66,7 @@ class _Recorder:
         """About how many ids are waiting, by the graph's name and whether their requests brought
         ids of their own. Those can bring thousands, and must not crowd out the other lists."""
         self._last_narrowing: Narrowing | None = None
+        self._storing = threading.Lock()
 
     def sampled(self, graph: str) -> GraphRecord | None:
         """Call it for each list that is answered. It gives the graph's row if the list is kept."""
@@ -93,6 +95,11 @@ class _Recorder:
 
     def store(self, replica: Replica) -> None:
         """Stores the lists that are waiting, in a file for each graph and side."""
+        # A caller also waits for the lists that another thread has taken from the queue.
+        with self._storing:
+            self._store(replica)
+
+    def _store(self, replica: Replica) -> None:
         self._ids.clear()
         self._last_narrowing = None
         graphs = {}

@@ -74,7 +74,9 @@ def runs_of(table: pa.Table, ids: Sequence[Ids], side: int) -> tuple[Runs, list[
     """
     if not len(table):
         raise NoImpressions(
-            "there are no impressions in that window: send some, or widen it", "impressions"
+            "there are no impressions in that window: send some, have the monitor `record` "
+            "evenlink's own lists, or widen the window",
+            "impressions",
         )
     timed = "time" in table.column_names and not table["time"].null_count
     columns = {name: _encoded(table[name]) for name in ("node", "target")}

@@ -41,8 +41,9 @@ def _about_shown_lists(audit: AuditData, name: str, surface: str | None) -> Iter
     elif name in LIVE_MEASURES:
         yield (
             "no setting of the surface is left to change. Unless it was changed during these "
-            "lists, its prices cannot hold this for the requests that it gets: look at what its "
-            "filters, pins and boosts leave of each group."
+            "lists, or an experiment gave some of them other settings, its prices cannot hold this "
+            "for the requests that it gets: look at what its filters, pins and boosts leave of "
+            "each group."
         )
     elif advice := measure_named(name).advice:
         yield _as_a_clause(advice)
