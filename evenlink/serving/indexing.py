@@ -1,13 +1,14 @@
 """Give a model an index for each large side, if one finds what a scan does for every group."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from evenlink.arrays import Floats, Ints, Mask, sums_by
 from evenlink.compute import simd, threads
 from evenlink.graph.graph import Graph
+from evenlink.metrics.sums import summing_matrix
 from evenlink.model.component import all_scores, rows_on
 from evenlink.model.components.distance import Distance
 from evenlink.model.model import Model
@@ -87,8 +88,6 @@ def _with_index(model: Model, side: int) -> Model:
 
 def clustered(model: Model, side: int, rng: np.random.Generator) -> Index:
     """An index for the lists of one side, which has yet to be told how much to read."""
-    from sklearn.cluster import KMeans
-
     other = model.graph.other_side(side)
     weight = model.embedding.weights[side]
     query = model.query(side, np.zeros(1, np.int32), Scoring())
@@ -103,20 +102,29 @@ def clustered(model: Model, side: int, rng: np.random.Generator) -> Index:
     count = int(np.sqrt(len(terms))) + 1
     sampled = rng.permutation(len(terms))[: _NODES_PER_CELL * count]
     sample = points(sampled)
-    with threadpool_limits(1):
-        means = KMeans(count, init=sample[:count], max_iter=_ROUNDS).fit(sample).cluster_centers_
-    half_squares = (means**2).sum(axis=1) / 2
-
-    def nearest(start: int, stop: int) -> Ints:
-        return np.asarray((points(slice(start, stop)) @ means.T - half_squares).argmax(axis=1))
-
-    cells = np.concatenate(threads.each(nearest, threads.spans(len(terms), 512))).astype(np.int32)
+    # Lloyd's rounds. To import scikit-learn for them would slow every start by half a second.
+    means = sample[:count].copy()
+    for _ in range(_ROUNDS):
+        gather = summing_matrix(_nearest(means, sample.__getitem__, len(sample)), count)
+        members = gather.sum(axis=1)[:, None]
+        np.divide(gather @ sample, members, out=means, where=members > 0)
+    cells = _nearest(means, points, len(terms))
     errors = ((sample - means[cells[sampled]]) ** 2).sum(axis=1)
     sizes = np.maximum(np.bincount(cells[sampled], minlength=count), 1)
     bonuses = means[:, -1] + _SPREADS * np.sqrt(sums_by(cells[sampled], errors, count) / sizes)
     rows = rows_on(model.graph, other, {"index_cell": cells, "index_term": terms})
     centres = simd.padded(means[:, :-1] / scale)
     return Index(rows, side, weight, centres, bonuses.astype(np.float32), 0, None, 1.0)
+
+
+def _nearest(means: Floats, points: Callable[[slice], Floats], count: int) -> Ints:
+    """The nearest mean to each of `count` points, which are asked for a piece at a time."""
+    half_squares = (means**2).sum(axis=1) / 2
+
+    def work(start: int, stop: int) -> Ints:
+        return np.asarray((points(slice(start, stop)) @ means.T - half_squares).argmax(axis=1))
+
+    return np.concatenate(threads.each(work, threads.spans(count, 512))).astype(np.int32)
 
 
 def _worst_group(graph: Graph, side: int, nodes: Ints, exact: Ints, found: Floats) -> float:

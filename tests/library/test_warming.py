@@ -3,6 +3,7 @@
 import importlib
 import multiprocessing
 import pkgutil
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from inspect import ismodule
 
@@ -24,6 +25,7 @@ def called_by(function):
 def missed_kernels():
     """The names of the kernels that the warm-up runs neither itself nor through another."""
     warm_up()
+    assert "sklearn" not in sys.modules, "every start would wait for it"
     names = [module.name for module in pkgutil.walk_packages(evenlink.__path__, "evenlink.")]
     modules = [importlib.import_module(name) for name in names]
     compiled = {value for module in modules for value in vars(module).values() if is_jitted(value)}
