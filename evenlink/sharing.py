@@ -10,12 +10,13 @@ import hashlib
 import mmap
 import os
 import pickle
+import resource
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, TypeVar, cast
 
 Value = TypeVar("Value")
-LARGE_BYTES = 2**20
+LARGE_BYTES = 2**18
 """A smaller array is not worth the file descriptor that each shared one holds."""
 
 _meeting_place: Path | None = None
@@ -27,10 +28,15 @@ def join(folder: Path) -> None:
     if hasattr(os, "memfd_create"):
         (folder / f"{os.getpid()}.member").touch()
         _meeting_place = folder
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def shared(value: Value) -> Value:
-    """An equal value whose large arrays are shared. Without other processes, the value itself."""
+    """An equal value whose large arrays are shared. Without other processes, the value itself.
+
+    It costs a checksum and a copy. An array may still be written to, which copies only that page.
+    """
     if not _meeting_place:
         return value
     # Pickling finds every array in the value, and hands each over without copying it.

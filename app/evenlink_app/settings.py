@@ -27,6 +27,7 @@ class Settings(BaseSettings):
     max_export_rows: PositiveInt = 10**9
     export_keep_seconds: PositiveFloat = 7 * 86_400
     max_cached_graphs: PositiveInt = 16
+    idle_graph_seconds: PositiveFloat = 3600
     max_cached_models: int = Field(3, ge=2)
     job_lease_seconds: PositiveFloat = 30
     webhook_hosts: str = ""

@@ -14,9 +14,10 @@ from pydantic import PlainValidator
 from evenlink.arrays import Ints
 from evenlink.errors import InvalidInput
 from evenlink.limits import MAX_ID_BYTES
+from evenlink.sharing import shared
 
-_MOST_IN_A_DICT = 200_000
-"""A larger side is searched in sorted order, to spare the memory of a Python string for each id."""
+_MOST_IN_A_DICT = 20_000
+"""A dict takes 120 bytes an id in each process. A larger side is searched in sorted order."""
 _BLOCK = 16
 """That search keeps every 16th id as Python bytes, and reads only the last few steps from Arrow."""
 
@@ -74,7 +75,10 @@ class Ids:
 
     def name(self, index: int) -> str:
         """The id at this index."""
-        return self.names[index] if self._few else self._encoded(index).decode()
+        if self._few:
+            return self.names[index]
+        starts, text = self._views
+        return str(text[starts[index] : starts[index + 1]], "utf-8")
 
     def position(self, name: str) -> int:
         """The index of one id, or -1."""
@@ -125,13 +129,14 @@ class Ids:
 
     @cached_property
     def _views(self) -> tuple[memoryview, memoryview]:
-        starts, text = self.utf8()
-        return starts.data, text.data
+        _, offsets, text = self.array.buffers()
+        starts = np.frombuffer(offsets, np.int64, len(self) + 1, self.array.offset * 8)
+        return starts.data, memoryview(text or b"")
 
     @cached_property
     def _sorted(self) -> tuple[memoryview, list[bytes]]:
         """The indices in the order of their ids, and the first id of each block of them."""
-        order = np.array(pc.sort_indices(self.array), np.int32)
+        order = shared(np.array(pc.sort_indices(self.array), np.int32))
         return order.data, self.array.take(order[::_BLOCK]).cast(pa.large_binary()).to_pylist()
 
     def _encoded(self, index: int) -> bytes:

@@ -19,6 +19,7 @@ from evenlink.graph.edges import Values
 from evenlink.graph.live import LiveGraph
 from evenlink.graph.live_edges import LiveEdges
 from evenlink.graph.live_side import LiveSide
+from evenlink.sharing import shared
 
 
 class LiveActivity:
@@ -72,7 +73,7 @@ class _Tally:
         self._scale = scale
         base = edges.base
         assert base.times is not None
-        self._newest = self._with_room(newest_times(base.indptr, base.times), -np.inf)
+        self._newest = shared(self._with_room(newest_times(base.indptr, base.times), -np.inf))
         changed = edges.changed_nodes()
         events = self._edges.events(changed)
         self._newest[changed] = newest_times(events.indptr, events.times)
@@ -110,7 +111,7 @@ class _Tally:
 
     def count_all(self, clock: float) -> None:
         """Count every node's events."""
-        self.activity = Activity.of_all(self._edges.base, clock, self._scale)
+        self.activity = shared(Activity.of_all(self._edges.base, clock, self._scale))
         self.totals = np.zeros(len(HALF_LIVES))
         self._make_room()
         self._recount(self._edges.changed_nodes(), clock)

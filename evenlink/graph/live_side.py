@@ -6,7 +6,7 @@ rather than resized, and a new node's id is published last.
 
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import NamedTuple
 
@@ -17,12 +17,13 @@ from evenlink.arrays import Floats, Ints, with_room
 from evenlink.graph.attributes import MISSING, Attribute, NodeTable
 from evenlink.graph.catalog import Catalog
 from evenlink.graph.earlier_times import GrowingTimes
-from evenlink.graph.edges import Values
+from evenlink.graph.edges import EdgeTable, Values
 from evenlink.graph.graph import Side
 from evenlink.graph.ids import GrowingIds, Ids
 from evenlink.graph.live_catalog import LiveCatalog
 from evenlink.graph.live_edges import LiveEdges
 from evenlink.graph.properties import Value
+from evenlink.sharing import shared
 
 
 class Histories(NamedTuple):
@@ -56,18 +57,17 @@ class LiveSide:
         self.seen_by = self.seen if seen.incoming is None else LiveEdges(seen.incoming)
         self.catalog = LiveCatalog.of(catalog, ids)
         """Each change replaces it, so take it once for all that must agree."""
-        self.degrees = _padded(base.total_degrees, len(ids))
+        tables = [base] if base.incoming is None else [base, base.incoming]
+        self.degrees = _degrees(tables, len(ids))
         """Each node's number of edges, out and in."""
-        self._followers = (
-            None if base.incoming is None else _padded(base.incoming.degrees, len(ids))
-        )
+        self._followers = None if base.incoming is None else _degrees(tables[1:], len(ids))
         self.listable = self.degrees > 0
         """The nodes that have an edge and are not hidden."""
         self.listable_with_new = self.listable | self.catalog.catalogued()
         """The nodes that have an edge or properties, and are not hidden."""
         self.with_edges = int(self.listable.sum())
         """The number of nodes that have an edge."""
-        self.tie_order = np.arange(self.count)
+        self.tie_order = shared(np.arange(self.count))
         """Of two nodes with equal scores, the lower here comes first."""
         self.hidden: set[str] = set()
         self.blocked: defaultdict[str, set[str]] = defaultdict(set)
@@ -82,7 +82,7 @@ class LiveSide:
         """For each attribute of chances, the groups that those are of. They are no node's own."""
         self._sizes: dict[str, Counter[int]] = {}
         for name, attribute in node_table.attributes.items():
-            own = attribute.at(rows)
+            own = shared(attribute.at(rows))
             codes = self._codes[name] = own.codes
             if own.chances is not None:
                 self._chances[name] = own.chances
@@ -274,5 +274,9 @@ class LiveSide:
         self.attributes = {**self.attributes, name: attribute.among(slice(count or self.count))}
 
 
-def _padded(degrees: Ints, count: int) -> Ints:
-    return np.pad(degrees.astype(np.int32), (0, count - len(degrees)))
+def _degrees(tables: Sequence[EdgeTable], count: int) -> Ints:
+    """Not from the tables' own `degrees`, which each process would then keep too."""
+    degrees = np.zeros(count, np.int32)
+    for table in tables:
+        degrees[: len(table.indptr) - 1] += np.diff(table.indptr)
+    return shared(degrees)

@@ -1,6 +1,6 @@
 """Graphs, node tables and catalogues as plain arrays and JSON, for storage."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -76,17 +76,10 @@ def unpack_catalog(packed: Packed, prefix: str = "") -> Catalog:
 def pack_graph(graph: Graph, into: Packed | None = None, prefix: str = "") -> Packed:
     """The first side's edge table, each side's nodes, and any rules, seen pairs and catalogues."""
     packed = into or Packed()
-    first = graph.sides[0]
     packed.facts[f"{prefix}sides"] = len(graph.sides)
     if graph.is_directed:
         packed.facts[f"{prefix}directed"] = True
-    packed.arrays[f"{prefix}indptr"] = first.indptr
-    packed.arrays[f"{prefix}indices"] = first.indices
-    for name, values in first.edge_columns.items():
-        packed.arrays[f"{prefix}edge_{name}"] = values
-    if first.has_repeats:
-        packed.arrays[f"{prefix}earlier_entries"] = first.earlier.entries
-        packed.arrays[f"{prefix}earlier_times"] = first.earlier.times
+    packed.arrays |= {prefix + name: array for name, array in _table_arrays(graph.sides[0]).items()}
     for s, side in enumerate(graph.sides):
         pack_node_table(side, packed, f"{prefix}side{s}_")
         if catalog := graph.catalogs[s]:
@@ -98,8 +91,8 @@ def pack_graph(graph: Graph, into: Packed | None = None, prefix: str = "") -> Pa
     return packed
 
 
-def unpack_graph(packed: Packed, prefix: str = "") -> Graph:
-    """The reverse of `pack_graph`."""
+def unpack_graph(packed: Packed, prefix: str = "", like: Graph | None = None) -> Graph:
+    """The reverse of `pack_graph`. If `like` has the same ids and edges, the two share those."""
     arrays = {
         name.removeprefix(prefix): of
         for name, of in packed.arrays.items()
@@ -121,4 +114,26 @@ def unpack_graph(packed: Packed, prefix: str = "") -> Graph:
     seen = unpack_graph(packed, f"{prefix}seen_") if "seen_indptr" in arrays else None
     rules = EdgeRules(**packed.facts.get(f"{prefix}rules", {}))
     directed = packed.facts.get(f"{prefix}directed", False)
+    if like and like.is_directed == directed and _has(like, nodes, table):
+        pairs = zip(like.sides, nodes, strict=True)
+        shared = tuple(replace(side, attributes=own.attributes) for side, own in pairs)
+        return Graph(shared, rules, seen, catalogs)
     return Graph(Graph.from_table(nodes, table, directed).sides, rules, seen, catalogs)
+
+
+def _table_arrays(table: EdgeTable) -> dict[str, Array]:
+    arrays: dict[str, Array] = {"indptr": table.indptr, "indices": table.indices}
+    arrays |= {f"edge_{name}": values for name, values in table.edge_columns.items()}
+    if table.has_repeats:
+        arrays |= {"earlier_entries": table.earlier.entries, "earlier_times": table.earlier.times}
+    return arrays
+
+
+def _has(graph: Graph, nodes: list[NodeTable], table: EdgeTable) -> bool:
+    """Whether the graph has just these ids, and this table on its first side."""
+    own, given = _table_arrays(graph.sides[0]), _table_arrays(table)
+    return (
+        [side.ids.array for side in graph.sides] == [each.ids.array for each in nodes]
+        and own.keys() == given.keys()
+        and all(np.array_equal(own[name], given[name], equal_nan=True) for name in own)
+    )

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from evenlink.graph.graph import Graph
 from evenlink.graph.packing import Packed, pack_graph, unpack_graph
 from evenlink.model.component import COMPONENTS, Component
 from evenlink.model.method import parse_training
@@ -25,9 +26,9 @@ def pack_model(model: Model) -> Packed:
     return packed
 
 
-def unpack_model(packed: Packed) -> Model:
-    """The reverse of `pack_model`."""
-    graph = unpack_graph(packed)
+def unpack_model(packed: Packed, like: Graph | None = None) -> Model:
+    """The reverse of `pack_model`. `like` is as for `unpack_graph`."""
+    graph = unpack_graph(packed, like=like)
     # This loads the plug-ins, whose components may follow.
     options = parse_training(packed.facts["options"])
     components = [

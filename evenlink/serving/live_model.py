@@ -29,6 +29,7 @@ from evenlink.options import Scoring
 from evenlink.serving.index import Index
 from evenlink.serving.live_trend import LiveTrend
 from evenlink.serving.pool import Pool
+from evenlink.sharing import shared
 
 _FOLD_IN_AT_ONCE = 20_000
 """It bounds the memory that folding in takes."""
@@ -189,6 +190,7 @@ class LiveModel:
         # The model's other arrays are shared until a newcomer needs room.
         groups = self.model.rows[side]["groups"].copy()
         groups[row_of] = self._groups(side, np.arange(len(row_of)))
+        groups, row_of, node_of = shared((groups, row_of, node_of))
         rows = self.model.rows[side] | {"groups": groups}
         if self.trends:
             rows["trend"] = rows["trend"].copy()

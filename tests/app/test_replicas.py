@@ -113,3 +113,31 @@ def test_a_deleted_graph_leaves_every_replica(trained, replica, person):
     there.top(person)
     answer(trained.delete(), 204)
     until(lambda: there.get("recommendations", node=person).status_code == 404)
+
+
+def test_an_idle_graph_leaves_memory_and_comes_back(service, trained):
+    with backends_of(service.settings) as backends:
+        replica = Replica(backends)
+        model = choose(replica, trained.name, "live").model
+        replica.follow()
+        (cached,) = replica.graphs()
+        cached.used_at -= backends.settings.idle_graph_seconds + 1
+        replica.follow()
+        assert replica.sizes() == {"graphs": 0, "models": 0}
+        assert choose(replica, trained.name, "live").model == model
+
+
+def test_a_training_takes_the_memory_only_of_a_graph_without_traffic(service, people, person):
+    def is_kept(remote):
+        with backends_of(service.settings) as backends:
+            replica = Replica(backends)
+            with replica.current(remote.name) as cached:
+                cached.served()
+            replica.drop_unless_in_use(remote.name)
+            return bool(replica.graphs())
+
+    changed, served = service.load(people), service.load(people)
+    assert not is_kept(changed)
+    answer(changed.post("edges", add=[[person, "new"]]))
+    served.train()
+    assert is_kept(changed) and is_kept(served)

@@ -46,6 +46,25 @@ def test_packing_loses_nothing(graph):
     assert (after.labels, after.codes.tolist()) == (before.labels, before.codes.tolist())
 
 
+@pytest.mark.parametrize("kind", ["unipartite", "bipartite", "directed"])
+def test_an_unpacked_graph_shares_only_the_same_edges(kind):
+    def made(last="c", time=2.0):
+        return Graph.from_edges(
+            {"source": ["a", "b"], "target": ["b", last], "time": [1, time]}, kind
+        )
+
+    known = made()
+    packed = pack_graph(made().with_attributes({"g": {"a": "x"}}))
+    again = unpack_graph(packed, like=known)
+    assert again.listed(0).indices is known.listed(0).indices
+    assert again.sides[0].ids is known.sides[0].ids
+    assert again.attribute_names == ["g"] and not known.attribute_names
+    for other in made(last="d"), made(time=3.0), Graph.from_edges([("a", "b"), ("b", "c")], kind):
+        apart = unpack_graph(packed, like=other)
+        assert named_edges(apart) == named_edges(known)
+        assert apart.listed(0).times.tolist() == known.listed(0).times.tolist()
+
+
 def test_ids_are_trimmed_and_normalised():
     assert clean_id(" Zoe\u0308\t") == "Zoë"
     assert clean_id(12) == "12"

@@ -42,6 +42,7 @@ def train_model(call: Call, name: GraphName, body: TrainRequest | None = None) -
     """With no body it trains `hybrid` on all attributes. The job's `result` is the model's id."""
     body = body or DEFAULT_REQUEST
     check_training(call.replica, call.key, name, body)
+    call.replica.drop_unless_in_use(name)
     return submit(call.backends, call.key, name, train, body.model_dump(mode="json"))
 
 

@@ -3,10 +3,7 @@
 from sqlalchemy.orm import Session
 
 from evenlink.errors import Conflict
-from evenlink.model.model import Model
-from evenlink.model.packing import unpack_model
 from evenlink.options import Scoring
-from evenlink_app.backends import Backends
 from evenlink_app.records.events import record_event
 from evenlink_app.records.graphs import find_product
 from evenlink_app.tables.base import Json
@@ -29,10 +26,6 @@ def find_model(session: Session, graph: GraphRecord, model: str) -> ModelRecord:
     if not (id := graph.live_model if model == "live" else model):
         raise no_live_model()
     return find_product(session, ModelRecord, graph, id)
-
-
-def load_model(backends: Backends, path: str) -> Model:
-    return unpack_model(backends.storage.read_packed(path))
 
 
 def live_settings(stored: Json) -> tuple[Scoring, bool]:

@@ -56,7 +56,9 @@ class Replica:
     def current(self, name: str) -> Iterator[CachedGraph]:
         """The graph as the database has it now. No other thread changes it during the block."""
         with self._locks[name].held():
-            yield self._update(name)
+            cached = self._update(name)
+            cached.used_at = time.monotonic()
+            yield cached
 
     def refresh(self, name: str, known: Mapping[str, Any] | None = None) -> None:
         """Makes sure that the next request sees all that has been committed.
@@ -82,14 +84,21 @@ class Replica:
         with suppress(Unavailable), self._locks[name].held():
             self._graphs.pop(name, None)
 
+    def drop_unless_in_use(self, name: str) -> None:
+        """Leaves a graph's memory to a job, if only its uploads have needed it here."""
+        if (cached := self._graphs.get(name)) and not cached.has_traffic:
+            self._graphs.pop(name, None)
+
     def follow(self) -> None:
-        """Starts to catch up on each graph that another process has changed."""
+        """Starts to catch up on each graph that another process has changed, and drops the idle."""
         if not (graphs := dict(self._graphs)):
             return
         ids = [cached.contents.record.id for cached in graphs.values()]
         query = select(GraphRecord.id, GraphRecord.version).where(GraphRecord.id.in_(ids))
         with self.backends.db.read() as session:
             versions = dict(session.execute(query).all())
+        # It follows the query, so that no graph leaves while it could not be loaded again.
+        self._evict()
         for name, cached in graphs.items():
             record = cached.contents.record
             is_behind = versions.get(record.id) != record.version
@@ -158,7 +167,10 @@ class Replica:
         return fresh
 
     def _evict(self) -> None:
-        """Drops the graphs that were used least recently, down to the limit."""
+        """Drops the graphs that were used least recently, down to the limit, and all idle ones."""
+        settings = self.backends.settings
         by_use = sorted(self._graphs.copy().items(), key=lambda pair: -pair[1].used_at)
-        for name, _ in by_use[self.backends.settings.max_cached_graphs :]:
-            self._graphs.pop(name, None)
+        for place, (name, cached) in enumerate(by_use):
+            is_idle = time.monotonic() - cached.used_at > settings.idle_graph_seconds
+            if is_idle or place >= settings.max_cached_graphs:
+                self._graphs.pop(name, None)

@@ -8,6 +8,7 @@ from sqlalchemy import select
 
 from evenlink.errors import NotFound
 from evenlink.graph.live import Change, LiveGraph
+from evenlink.model.packing import unpack_model
 from evenlink.model.policy import Policy
 from evenlink.options import Scoring
 from evenlink.serving import Recommender
@@ -17,7 +18,7 @@ from evenlink_app.errors import Corrupt, Unavailable
 from evenlink_app.logs import log
 from evenlink_app.records.contents import Contents
 from evenlink_app.records.experiments import open_experiments
-from evenlink_app.records.models import live_settings, load_model
+from evenlink_app.records.models import live_settings
 from evenlink_app.records.policies import stated_policy
 from evenlink_app.records.surfaces import BUILT_IN, shown_on, surfaces_of
 from evenlink_app.replica.cached_experiment import CachedExperiment
@@ -80,6 +81,13 @@ class CachedGraph:
         """The models that surfaces keep to. Like the live one, they stay in memory."""
         self.used_at = time.monotonic()
 
+    @property
+    def has_traffic(self) -> bool:
+        """Whether it has served a list or a score, or has changes in its log."""
+        record = self.contents.record
+        has_lists = any(surface.ledger.lists for surface in self.surfaces.values())
+        return has_lists or bool(self.loaded) or record.log_head > record.log_base
+
     def is_at(self, record: GraphRecord) -> bool:
         """Whether it has taken in everything up to this state of the graph's row."""
         known = self.contents.record
@@ -96,8 +104,9 @@ class CachedGraph:
         if not (path := self.paths.get(model)):
             raise NotFound(f"{model!r} is not among the models of this graph", "model")
         if not (loaded := self.loaded.get(model)) or loaded.path != path:
-            stored = shared(load_model(self._backends, path))
-            loaded = Loaded(path, Recommender(stored, self.contents.graph))
+            graph = self.contents.graph
+            stored = shared(unpack_model(self._backends.storage.read_packed(path), graph.base))
+            loaded = Loaded(path, Recommender(stored, graph))
             self.loaded = self._with_room_for(model) | {model: loaded}
         return loaded.recommender
 
