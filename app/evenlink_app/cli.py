@@ -1,6 +1,7 @@
 """The `evenlink` command. Its imports wait until they are needed, so that it answers quickly."""
 
 import argparse
+import gc
 import signal
 import sys
 import threading
@@ -9,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
+from evenlink_app.memory import use_one_heap
 from evenlink_app.offline.commands import add_commands
 
 if TYPE_CHECKING:
@@ -16,10 +18,15 @@ if TYPE_CHECKING:
     from evenlink_app.settings import Settings
 
 _STARTING = "Starting. After an install, kernels take about half a minute to compile."
+_FOR_JOBS = "evenlink_app.warm", "evenlink_worker.loop"
+_FOR_API = *_FOR_JOBS, "evenlink_app.main", "evenlink_app.processes"
 
 
 def main() -> None:
     arguments = _parser().parse_args()
+    # Imports leave little garbage, and to look for it would take a fifth of a start.
+    gc.disable()
+    use_one_heap()
 
     from pydantic import ValidationError
 
@@ -27,6 +34,7 @@ def main() -> None:
     from evenlink_app import logs
     from evenlink_app.settings import Settings
 
+    gc.enable()
     logs.configure()
     try:
         settings = Settings()
@@ -116,46 +124,53 @@ def _keys(settings: "Settings", arguments: argparse.Namespace) -> None:
 
 
 def _serve(settings: "Settings", arguments: argparse.Namespace) -> None:
-    from evenlink_app import server
+    from evenlink_app import forking, server
     from evenlink_app.keys.issuing import first_admin_token
-    from evenlink_app.processes import serve_in_processes
+    from evenlink_app.processes import meeting_place, serve_in_processes
 
     listener = server.listen(arguments.host, arguments.port)
-    backends = _start(settings)
-
-    def announce() -> None:
-        if token := first_admin_token(backends):
-            print(f"Your admin key, which is shown only this once: {token}")
-        print(f"evenlink is at {server.address(listener)}", flush=True)
-
     print(_STARTING, flush=True)
     with ExitStack() as running:
-        last_steps: list[Callable[[], None]] = [announce]
+        folder = running.enter_context(meeting_place()) if arguments.processes > 1 else None
+        forking.load(_FOR_API)
+        if folder or not arguments.no_worker:
+            forking.start_fork_server(_FOR_API)
+        backends = _start(settings)
+
+        def announce() -> None:
+            if token := first_admin_token(backends):
+                print(f"Your admin key, which is shown only this once: {token}")
+            print(f"evenlink is at {server.address(listener)}", flush=True)
+
         if not arguments.no_worker:
-            last_steps.insert(0, running.enter_context(_worker_beside(backends)))
-        if arguments.processes == 1:
-            server.serve(backends, listener, *last_steps)
+            running.enter_context(_worker_beside(backends))
+        if folder:
+            announce()
+            serve_in_processes(arguments.processes, settings, listener, folder)
         else:
-            for step in last_steps:
-                step()
-            serve_in_processes(arguments.processes, settings, listener)
+            server.serve(backends, listener, announce)
 
 
 def _demo(settings: "Settings", arguments: argparse.Namespace) -> None:
-    from evenlink_app import demo, server
+    from evenlink_app import demo, forking, server
 
     listener = server.listen(arguments.host, arguments.port)
     print(_STARTING, flush=True)
+    forking.load(_FOR_API)
+    forking.start_fork_server(_FOR_JOBS)
     with demo.sandbox(settings) as own:
         backends = _migrate(own)
         tour = threading.Thread(target=demo.tour, args=(server.address(listener), own), daemon=True)
-        with _worker_beside(backends) as warm:
-            server.serve(backends, listener, warm, tour.start)
+        with _worker_beside(backends):
+            server.serve(backends, listener, tour.start)
 
 
 def _worker(settings: "Settings", _: object) -> None:
+    from evenlink_app import forking
     from evenlink_worker.loop import Worker
 
+    forking.load(_FOR_JOBS)
+    forking.start_fork_server(_FOR_JOBS)
     worker = Worker(_start(settings))
     for stop in signal.SIGTERM, signal.SIGINT:
         signal.signal(stop, lambda *_: worker.stop())
@@ -163,15 +178,14 @@ def _worker(settings: "Settings", _: object) -> None:
 
 
 @contextmanager
-def _worker_beside(backends: "Backends") -> Iterator[Callable[[], None]]:
-    """Gives a function that waits until jobs can start at once."""
+def _worker_beside(backends: "Backends") -> Iterator[None]:
     from evenlink_worker.loop import Worker
 
     worker = Worker(backends)
     thread = threading.Thread(target=worker.run)
     thread.start()
     try:
-        yield worker.wait_until_warm
+        yield
     finally:
         worker.stop()
         thread.join()

@@ -6,10 +6,13 @@ import socket
 import sys
 import tempfile
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from fastapi import FastAPI
+from uvicorn import _subprocess
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
@@ -17,6 +20,7 @@ from evenlink import sharing
 from evenlink.errors import Conflict
 from evenlink_app import logs, server
 from evenlink_app.backends import Backends
+from evenlink_app.forking import FORKED
 from evenlink_app.settings import Settings
 
 _HANG_SECONDS = 120
@@ -25,20 +29,32 @@ _LEAST_CONNECTIONS = 4
 """One for each of the threads that follow graphs, keys and monitors, and one for requests."""
 
 
-def serve_in_processes(count: int, settings: Settings, listener: socket.socket) -> None:
+@contextmanager
+def meeting_place() -> Iterator[str]:
+    """The folder through which the processes share. Enter it before the routes are imported."""
+    with tempfile.TemporaryDirectory(prefix="evenlink-processes-") as folder:
+        # prometheus_client reads this when it is first imported, which the routes do.
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        yield folder
+
+
+def serve_in_processes(
+    count: int, settings: Settings, listener: socket.socket, folder: str
+) -> None:
     """Until SIGTERM or Ctrl-C. The processes divide the database's connections among them."""
     connections = max(settings.database_connections // count, _LEAST_CONNECTIONS)
     settings = settings.model_copy(update={"database_connections": connections})
-    with tempfile.TemporaryDirectory(prefix="evenlink-processes-") as folder:
-        config = server.configuration(
-            partial(_start_api, settings, folder),
-            factory=True,
-            workers=count,
-            timeout_worker_healthcheck=_HANG_SECONDS,
-        )
-        supervisor = _Supervisor(config, [listener])
-        supervisor.folder = folder
-        supervisor.run()
+    config = server.configuration(
+        partial(_start_api, settings, folder),
+        factory=True,
+        workers=count,
+        timeout_worker_healthcheck=_HANG_SECONDS,
+    )
+    # uvicorn has no option for this, and would start each process as a new interpreter.
+    _subprocess.spawn = FORKED  # type: ignore[assignment]
+    supervisor = _Supervisor(config, [listener])
+    supervisor.folder = folder
+    supervisor.run()
     if any(process.exitcode == STARTUP_FAILURE for process in supervisor.processes):
         raise Conflict("an API process could not start: its error is above")
 
@@ -60,8 +76,6 @@ class _Supervisor(Multiprocess):
 
 def _start_api(settings: Settings, folder: str) -> FastAPI:
     """The first thing that uvicorn calls in a new process."""
-    # prometheus_client reads this when it is first imported, which the routes do.
-    os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
     logs.configure()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     sharing.join(Path(folder))

@@ -1,8 +1,10 @@
 """Wakes workers. A message holds only a job's id, and losing one only delays the job."""
 
 import sqlite3
+import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from huey import RedisHuey, SqliteHuey
 from huey.serializer import JSONSerializer
@@ -30,11 +32,15 @@ class Queue:
             file = str(settings.embedded("queue.db"))
             self._huey = SqliteHuey("evenlink", filename=file, fsync=False, **options)
         self._task = self._huey.task()(_wake)
+        self._sent = threading.Event()
+        """It spares a worker in this very process the pause between two looks."""
+        self._listeners: set[Callable[[], object]] = set()
 
     def wake(self, job_id: str) -> None:
         """Call it after the commit."""
         with suppress(*_AWAY):
             self._task(job_id)
+        self._sent.set()
 
     def wait(self, seconds: float) -> None:
         """Until a message comes, or for about this long."""
@@ -43,9 +49,23 @@ class Queue:
             try:
                 if self._huey.dequeue():
                     return
-                time.sleep(_POLL_SECONDS)
+                self._sent.wait(_POLL_SECONDS)
+                self._sent.clear()
             except _AWAY:
                 time.sleep(max(deadline - time.monotonic(), 0))
+
+    @contextmanager
+    def listening(self, listener: Callable[[], object]) -> Iterator[None]:
+        """During the block, a worker in this process calls `listener` as each of its jobs ends."""
+        self._listeners.add(listener)
+        try:
+            yield
+        finally:
+            self._listeners.remove(listener)
+
+    def announce_end(self) -> None:
+        for listener in self._listeners.copy():
+            listener()
 
     def is_up(self) -> bool:
         with suppress(*_AWAY):

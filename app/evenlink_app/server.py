@@ -12,7 +12,6 @@ from fastapi import FastAPI
 
 from evenlink.compute.threads import serial_blas
 from evenlink.errors import Conflict
-from evenlink.warming import warm_up
 from evenlink_app.backends import Backends
 
 _SWITCH_SECONDS = 0.0005
@@ -34,23 +33,21 @@ def address(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def serve(backends: Backends, listener: socket.socket, *last_steps: Callable[[], None]) -> None:
-    """In this process, until SIGTERM or Ctrl-C. `last_steps` come just before the first request."""
+def serve(backends: Backends, listener: socket.socket, last_step: Callable[[], None]) -> None:
+    """In this process, until SIGTERM or Ctrl-C. `last_step` comes just before the first request."""
     config = configuration(warm_app(backends))
     # uvicorn raises the signal again once it has stopped, which must not cut the clean-up short.
     for stop in signal.SIGTERM, signal.SIGINT:
         signal.signal(stop, lambda *_: None)
-    for step in last_steps:
-        step()
+    last_step()
     uvicorn.Server(config).run([listener])
 
 
 def warm_app(backends: Backends) -> FastAPI:
     """The API, with this process made ready to answer quickly."""
-    # Imported late, so that one of several processes can first say where its metrics go.
+    # Imported late, so that `meeting_place` can first say where the metrics go.
     from evenlink_app.main import create_app
 
-    warm_up()
     serial_blas()
     sys.setswitchinterval(_SWITCH_SECONDS)
     app = create_app(backends)

@@ -41,6 +41,17 @@ def test_a_first_start_and_a_restart(tmp_path, people, person):
 
 
 @pytest.mark.slow
+def test_a_fork_server_holds_no_port_and_is_replaced_if_killed(tmp_path, people):
+    with Service(tmp_path, fresh=True) as service:
+        own = service.process
+        (server,) = [each for each in own.children() if each.cmdline() == own.cmdline()]
+        assert not server.net_connections()
+        server.kill()
+        until(lambda: server.status() == psutil.STATUS_ZOMBIE)
+        assert service.load(people).train()
+
+
+@pytest.mark.slow
 def test_the_demo(tmp_path):
     with Service(tmp_path, command="demo") as demo:
         shown = until(lambda: "Ctrl-C" in (text := demo.log.read_text()) and text, 600)

@@ -51,9 +51,9 @@ def test_equal_arrays_are_one_sealed_copy_until_the_last_lets_go(joined):
     assert not sealed(os.getpid())
 
 
-def is_api(process):
+def is_api(service, process):
     try:
-        return "spawn_main" in str(process.cmdline())
+        return any(each.laddr.port == service.port for each in process.net_connections())
     except psutil.NoSuchProcess:
         return False
 
@@ -68,7 +68,7 @@ def test_two_processes_serve_one_copy_and_count_together(tmp_path, installation)
         remote.train("debayes", dimensions=32)
 
         def running():
-            return list(filter(is_api, service.process.children()))
+            return [each for each in service.family()[1:] if is_api(service, each)]
 
         apis = running()
         assert len(apis) == 2

@@ -6,12 +6,7 @@ The command runs in real processes, in the same tree as usual.
 import multiprocessing
 import os
 import runpy
-import stat
 import sys
-from contextlib import suppress
-from functools import partial
-from multiprocessing import forkserver, resource_tracker, util
-from unittest import mock
 
 import psutil
 
@@ -45,27 +40,7 @@ def _run(arguments, folder, environment, log, hook):
     with log.open("a") as file:
         for stream in sys.stdout, sys.stderr:
             os.dup2(file.fileno(), stream.fileno())
-    if "--no-worker" not in arguments:
-        # A worker's own fork server, made now, while there is no thread and no connection.
-        resource_tracker.ensure_running()
-        with mock.patch.object(util, "spawnv_passfds", partial(_fork_instead, hook)):
-            forkserver.ensure_running()
+    if hook:
+        runpy.run_path(hook)
     sys.argv = ["evenlink", *map(str, arguments)]
     main()
-
-
-def _fork_instead(hook, _, command, descriptors):
-    """Runs the code of `python -c CODE` in a copy of this process."""
-    if pid := os.fork():
-        return pid
-    try:
-        # It ends when a pipe's other end is closed, so it must not keep a copy of that.
-        for descriptor in set(range(3, 256)) - set(descriptors):
-            with suppress(OSError):
-                if stat.S_ISFIFO(os.fstat(descriptor).st_mode):
-                    os.dup2(sys.stderr.fileno(), descriptor)
-        if hook:
-            runpy.run_path(hook)
-        exec(command[-1])
-    finally:
-        os._exit(0)

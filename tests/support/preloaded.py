@@ -2,10 +2,6 @@
 
 import alembic.command  # noqa: F401
 
-import evenlink_app.server
-import evenlink_worker.loop
-import evenlink_worker.warm  # noqa: F401
-from evenlink_app.discovery import modules
+from evenlink_app import cli, forking
 
-modules("*/*routes")
-evenlink_app.server.warm_up = lambda: None
+forking.load(cli._FOR_API)

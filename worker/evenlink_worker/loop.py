@@ -1,19 +1,17 @@
 """Take one job at a time, and one erasure beside it. Each runs in a process of its own."""
 
-import multiprocessing
-import os
 import signal
 import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
-from multiprocessing import forkserver
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
 from evenlink_app.backends import Backends
 from evenlink_app.errors import DiskFull, Unavailable
+from evenlink_app.forking import FORKED
 from evenlink_app.jobs.kinds import upkeep
 from evenlink_app.jobs.states import Lease
 from evenlink_app.logs import log
@@ -34,15 +32,6 @@ class Worker:
     def __init__(self, backends: Backends) -> None:
         self._backends = backends
         self._stop = threading.Event()
-        self._context = multiprocessing.get_context("forkserver")
-        self._context.set_forkserver_preload(["evenlink_worker.warm"])
-        forkserver.ensure_running()
-
-    def wait_until_warm(self) -> None:
-        """The fork server starts no process before it has imported `warm`."""
-        probe = self._context.Process(target=os.getpid)
-        probe.start()
-        probe.join()
 
     def stop(self) -> None:
         """Hand the running job back, and make `run` return."""
@@ -50,8 +39,6 @@ class Worker:
 
     def run(self) -> None:
         backends = self._backends
-        # A job that was claimed now would lose its lease while the kernels compile.
-        self.wait_until_warm()
         with ExitStack() as threads:
             for name, work, seconds in upkeep():
                 threads.enter_context(repeating(name, partial(work, backends), seconds))
@@ -81,15 +68,16 @@ class Worker:
     def _run_job(self, lease: Lease) -> None:
         log("job started", job=lease.job_id, kind=lease.kind, attempt=lease.attempt)
         start = time.monotonic()
-        pipe, their_end = self._context.Pipe(duplex=False)
+        pipe, their_end = FORKED.Pipe(duplex=False)
         arguments = self._backends.settings, lease, their_end
-        child = self._context.Process(target=process.run, args=arguments, daemon=True)
+        child = FORKED.Process(target=process.run, args=arguments, daemon=True)
         with pipe:
             with their_end:
                 child.start()
             try:
                 ending = self._watch(lease, pipe, child)
             finally:
+                self._backends.queue.announce_end()
                 child.kill()
                 child.join()
                 release(self._backends, lease.id)

@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 from fastapi import Path, Query
@@ -29,11 +31,16 @@ Wait = Annotated[float, Query(ge=0, le=60, description="Wait this many seconds f
 async def get_job(call: Call, id: JobId, wait: Wait = 0) -> Job:
     """Once it reports a success, this process's next request sees the effect."""
     start = time.monotonic()
-    while (job := await run_in_threadpool(_read, call, id)).status in ACTIVE:
-        if (waited := time.monotonic() - start) >= wait:
-            break
-        # The pause grows with the wait, so that a long job costs few queries.
-        await asyncio.sleep(min(0.02 + waited / 50, 0.25))
+    ended = asyncio.Event()
+    hear = partial(asyncio.get_running_loop().call_soon_threadsafe, ended.set)
+    with call.backends.queue.listening(hear):
+        while (job := await run_in_threadpool(_read, call, id)).status in ACTIVE:
+            if (waited := time.monotonic() - start) >= wait:
+                break
+            # The pause grows with the wait, so that a long job costs few queries.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(ended.wait(), min(0.05 + waited / 50, 0.25))
+            ended.clear()
     return job
 
 

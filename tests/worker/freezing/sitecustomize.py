@@ -11,14 +11,16 @@ from pathlib import Path
 
 def freeze_before_storing():
     module = sys.modules.get("evenlink_app.jobs.attempt")
-    if not module or not Path("freeze").exists():
+    # A job inherits this from its fork server, which is forked too.
+    if not module or module.Attempt.store.__name__ == "frozen_store":
         return
     store = module.Attempt.store
 
     def frozen_store(*arguments):
-        os.kill(os.getpid(), signal.SIGSTOP)
-        # Storing a real product takes memory, which a test may have taken away meanwhile.
-        sys.modules["numpy"].empty(2**28, "u1")
+        if Path("freeze").exists():
+            os.kill(os.getpid(), signal.SIGSTOP)
+            # Storing a real product takes memory, which a test may have taken away meanwhile.
+            sys.modules["numpy"].empty(2**28, "u1")
         return store(*arguments)
 
     module.Attempt.store = frozen_store
