@@ -11,7 +11,8 @@ import pyarrow as pa
 from evenlink.arrays import Floats, Ints
 from evenlink.graph.edges import EdgeTable
 from evenlink.graph.graph import Graph
-from evenlink.model.query import Pairs, Query, Rows, ScoreTable
+from evenlink.model.query import Pairs, Query, Rows
+from evenlink.model.score_table import ScoreTable
 
 Part = Literal["prior", "affinity"]
 
@@ -142,7 +143,7 @@ class Component:
 
         Args:
             query: As for `add_pair_scores`, which by default is called on all pairs.
-            table: What to add to, shape (the query's nodes, listed nodes).
+            table: What to add to. Its `by_pair` has shape (the query's nodes, listed nodes).
         """
         if type(self).add_pair_scores is not Component.add_pair_scores:
             scores = np.zeros((len(query.nodes), query.listed_count))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,7 +15,8 @@ from evenlink.model.components.group_terms import GroupTerms
 from evenlink.model.components.node_terms import NodeTerms
 from evenlink.model.estimated_groups import classes_in
 from evenlink.model.model import Model
-from evenlink.model.query import Pairs, Query, Rows, ScoreTable
+from evenlink.model.query import Pairs, Query, Rows
+from evenlink.model.score_table import ScoreTable
 
 
 class Prices(NamedTuple):
@@ -142,7 +144,12 @@ class GapTerms(Component, kind="gap_terms"):
     def add_all_scores(self, query: Query, table: ScoreTable) -> None:
         if weight := _weight(query, self.side):
             groups = query.mine[_groups_name(self.looks_up)][query.nodes]
-            _add_columns(query.theirs["gap_terms"], groups, weight, table.by_pair)
+            terms = query.theirs["gap_terms"]
+            count, low, high = self._trained_range
+            if len(terms) > count:
+                low, high = terms[count:].min(initial=low), terms[count:].max(initial=high)
+            spread = weight * float(high - low) * groups.shape[1]
+            table.add_later(partial(_add_columns, terms, groups, weight), spread)
 
     def placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> Placer:
         if side != graph.other_side(self.side):
@@ -156,6 +163,12 @@ class GapTerms(Component, kind="gap_terms"):
             for own in super().restricted(kept).rows
         )
         return replace(self, rows=rows, leanings=self.leanings[groups])
+
+    @cached_property
+    def _trained_range(self) -> tuple[int, float, float]:
+        """How many nodes it has terms for, and the least and the greatest of those."""
+        (terms,) = (own["gap_terms"] for own in self.rows if own)
+        return len(terms), terms.min(initial=0), terms.max(initial=0)
 
 
 def group_shares(query: Query, looks_up: bool, groups: int) -> Floats:

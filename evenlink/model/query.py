@@ -129,42 +129,6 @@ class Query:
         return self.pairs(np.arange(len(self.nodes) + 1) * count, listed)
 
 
-class ScoreTable:
-    """The log-odds of a query's nodes with all listed nodes, kept as three terms.
-
-    A term that depends on one node alone then costs no pass over the whole table.
-    """
-
-    def __init__(self, query: Query) -> None:
-        self.by_listing = np.zeros(len(query.nodes), np.float32)
-        self.by_listed = np.zeros(query.listed_count, np.float32)
-        self._by_pair: Floats | None = None
-
-    @property
-    def by_pair(self) -> Floats:
-        """Shape (nodes, listed nodes). It may be added to in place."""
-        if self._by_pair is None:
-            self._by_pair = np.zeros((len(self.by_listing), len(self.by_listed)), np.float32)
-        return self._by_pair
-
-    def add(self, by_pair: Floats) -> None:
-        """Add a whole table, which the caller gives up."""
-        if self._by_pair is None:
-            self._by_pair = np.ascontiguousarray(by_pair, np.float32)
-        else:
-            self._by_pair += by_pair
-
-    def for_ranking(self) -> Floats:
-        """The table less `by_listing`, which changes no list. Nothing may be added afterwards."""
-        scores = self.by_pair
-        scores += self.by_listed
-        return scores
-
-    def total(self) -> Floats:
-        """The sum of the three terms, shape (nodes, listed nodes)."""
-        return self.by_pair + self.by_listed + self.by_listing[:, None]
-
-
 @kernel
 def _oldest_first(
     indptr: Ints, indices: Ints, times: Floats, weights: Floats, numbering: Ints, known: int

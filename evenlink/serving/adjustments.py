@@ -1,12 +1,14 @@
 """Amounts that are added to log-odds before a list is selected. They change no score shown."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from evenlink.arrays import Floats, Ints
 from evenlink.compute.kernels import kernel
+from evenlink.model.score_table import PairTerm, RoughTable, widest_spread
 from evenlink.serving.source import Source
 
 WIDEST_INDEXED = 2.0
@@ -26,10 +28,12 @@ Adjuster = Callable[[Source], Iterable[Adjustment]]
 """Gives the adjustments of a source's lists. `ListRequest.adjusters` holds any number."""
 
 
-def adjust_table(adjustments: Sequence[Adjustment], node_of: Ints, table: Floats) -> None:
-    """Add to a table of shape (lists, rows), whose rows are those of `node_of`."""
+def adjust_table(adjustments: Sequence[Adjustment], node_of: Ints, table: RoughTable) -> None:
+    """Add to a table whose rows are those of `node_of`."""
     for classes, amounts in adjustments:
-        _add_to_table(classes, amounts, node_of, table)
+        table.add(
+            PairTerm(partial(_add_to_table, classes, amounts, node_of), widest_spread(amounts))
+        )
 
 
 def adjusted(
@@ -41,6 +45,11 @@ def adjusted(
     for classes, amounts in adjustments:
         _add_to_pairs(classes, amounts, starts, nodes, logits)
     return logits
+
+
+def spread_of(adjustments: Sequence[Adjustment]) -> float:
+    """The most log-odds by which they move one node past another."""
+    return sum(widest_spread(each.amounts) for each in adjustments)
 
 
 def is_indexable(adjustments: Sequence[Adjustment]) -> bool:

@@ -1,30 +1,62 @@
 """From rough scores, keep the few nodes that could enter a list."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from evenlink.arrays import Floats, Ints
+from evenlink.compute import simd
+from evenlink.compute.coarse import reaching
 from evenlink.compute.kernels import inline, kernel
-from evenlink.model.component import Candidates
+from evenlink.compute.simd import LANES
+from evenlink.model.component import Candidates, Component, all_scores, pair_scores
+from evenlink.model.query import Query
+from evenlink.model.score_table import RoughTable
 from evenlink.model.scratch import scratch
 from evenlink.serving.rules import NOBODY, Rules
 
 _ROUNDING = 2e-3
-"""How far a rough score may be from the exact one."""
-_STRIDE = 32
-"""Scores are passed over this many at a time, which is a few vector instructions."""
+"""How far a score in float32 may be from the exact one."""
+_MOST_SORTED = 20_000
+"""A group with more places keeps all its nodes, since each insertion moves all worse scores."""
+_LOWEST = np.float32(-3e38)
+_PLACES_PER_GUESS = 10
+_GUESSED_FROM = 200
+"""With this many scores for each place, a pass that guesses the bar costs less than it saves."""
+_MOST_PASSING = 1 / 20
+"""If a table's slack lets more than this share of its nodes through, a sharper one is quicker."""
 
 
-def best_in_table(scores: Floats, node_of: Ints, rules: Rules) -> Candidates:
-    """From rough scores, shape (lists, rows). `node_of` maps the rows to the rules' nodes."""
-    starts = np.arange(0, scores.size + 1, max(scores.shape[1], 1))
-    return _best(scores.reshape(-1), starts, NOBODY, node_of, rules)
+def best_of(
+    components: Sequence[Component], query: Query, node_of: Ints, rules: Sequence[Rules]
+) -> Candidates:
+    """The distinct rows that are best under any of the rules, by the sum of the components."""
+    table = all_scores(components, query).rough(rules[0].turns.shape[1])
+    found = joined([best_in_table(table, node_of, each) for each in rules])
+    found = distinct(found, query.listed_count)
+    logits = pair_scores(components, query, query.pairs(*found))
+    best = joined([best_among(found, logits, node_of, each) for each in rules])
+    return distinct(best, query.listed_count)
 
 
-def best_among(candidates: Candidates, scores: Floats, node_of: Ints, rules: Rules) -> Candidates:
-    """From a score for each of these candidates, which may repeat."""
-    return _best(np.ascontiguousarray(scores, np.float32), *candidates, node_of, rules)
+def best_in_table(table: RoughTable, node_of: Ints, rules: Rules) -> Candidates:
+    """`node_of` maps the table's rows to the rules' nodes."""
+    scores = table.scores
+    starts = np.arange(len(scores) + 1) * scores.shape[1]
+    found = _best(scores, table.slack, starts, NOBODY, node_of, rules)
+    if len(found.listed) > _MOST_PASSING * scores.size + rules.turns.size and table.sharpen():
+        return best_in_table(table, node_of, rules)
+    return found
+
+
+def best_among(
+    candidates: Candidates, scores: Floats, node_of: Ints, rules: Rules, slack: float = 0.0
+) -> Candidates:
+    """From a score for each of these candidates, which may repeat. `slack` is as a table's."""
+    slacks = np.full(len(rules.turns), slack, np.float32)
+    return _best(np.ascontiguousarray(scores, np.float32), slacks, *candidates, node_of, rules)
 
 
 def joined(sources: list[Candidates]) -> Candidates:
@@ -51,9 +83,12 @@ def distinct(candidates: Candidates, count: int) -> Candidates:
     return Candidates(*_distinct(*candidates, scratch(count, np.uint8)))
 
 
-def _best(scores: Floats, starts: Ints, listed: Ints, node_of: Ints, rules: Rules) -> Candidates:
+def _best(
+    scores: Floats, slack: Floats, starts: Ints, listed: Ints, node_of: Ints, rules: Rules
+) -> Candidates:
     marks = scratch(len(rules.listable), np.uint8)
-    return Candidates(*_shortlist(scores, starts, listed, node_of, *rules, marks))
+    flat = scores.reshape(1, -1)
+    return Candidates(*_shortlist(flat, slack, starts, listed, node_of, *rules, marks))
 
 
 @kernel
@@ -82,6 +117,7 @@ def _distinct(starts: Ints, listed: Ints, marks: Ints) -> tuple[Ints, Ints]:
 @kernel
 def _shortlist(
     scores: Floats,
+    slack: Floats,
     starts: Ints,
     listed: Ints,
     node_of: Ints,
@@ -95,44 +131,59 @@ def _shortlist(
 ) -> tuple[Ints, Ints]:
     """Each group's best for as many places as it has turns, and all that are nearly as good.
 
-    If `listed` is empty, every list has a score for each row in order.
+    `scores` has shape (1, candidates). If `listed` is empty, every list has a score for each row
+    in order. It starts from a guess at the last place's score, and again without if that was too
+    high. So the guess changes only the time.
     """
     group_count = max(turns.max() + 1, 1) if turns.size else 1
-    heaps = np.empty(turns.shape[1], np.float32)
-    heap_starts = np.empty(group_count + 1, np.int64)
+    best = np.empty((1, turns.shape[1] + (group_count + 1) * LANES), np.float32)
+    best_starts = np.empty(group_count + 1, np.int64)
     bars = np.empty(group_count, np.float32)
     passed = np.empty(np.diff(starts).max(), np.int32)
     kept_starts = np.zeros(len(starts), np.int64)
     kept = np.empty(turns.size + len(passed), np.int32)
 
     for row in range(len(turns)):
-        own = scores[starts[row] : starts[row + 1]]
+        own = scores[0, starts[row] : starts[row + 1]]
         own_listed = listed[starts[row] : starts[row + 1]]
         own_barred = barred[barred_starts[row] : barred_starts[row + 1]]
         _mark(own_barred, marks, 1)
-        _empty_heaps(turns[row], heaps, heap_starts, bars)
-        lowest = bars.min()
-        count = 0
-        for first in range(0, len(own), _STRIDE):
-            if not _any_reaches(own[first : first + _STRIDE], lowest):
-                continue
-            for i in range(first, min(first + _STRIDE, len(own))):
-                if own[i] < lowest:
+        margin = slack[row] + np.float32(_ROUNDING)
+        may_guess = not len(groups) and len(own) >= _GUESSED_FROM * turns.shape[1]
+        guess = (
+            _guess(scores, starts[row], len(own), turns.shape[1], best) if may_guess else _LOWEST
+        )
+        while True:
+            _make_room(turns[row], best, best_starts, bars)
+            floor = np.float32(guess) - margin
+            lowest = max(_least(bars), floor)
+            count = 0
+            for first in range(0, len(own), LANES):
+                lanes = reaching(scores, starts[row] + first, len(own) - first, lowest)
+                if not lanes:
                     continue
-                node = node_of[own_listed[i] if len(listed) else i]
-                if not 0 <= node < len(listable) or not listable[node] or marks[node]:
-                    continue
-                group = groups[node] if len(groups) else 0
-                if group >= group_count or own[i] < bars[group]:
-                    continue
-                marks[node] = 1
-                passed[count] = i
-                count += 1
-                heap = heaps[heap_starts[group] : heap_starts[group + 1]]
-                if own[i] > heap[0]:
-                    _replace_least(heap, own[i])
-                    bars[group] = heap[0] - _ROUNDING
-                    lowest = bars.min()
+                while lanes:
+                    i = np.uint64(first + np.int64(trailing_zeros(lanes)))
+                    lanes &= lanes - 1
+                    node = np.uint32(node_of[np.uint32(own_listed[i]) if len(listed) else i])
+                    if node >= len(listable) or not listable[node] or marks[node]:
+                        continue
+                    group = np.uint32(groups[node] if len(groups) else 0)
+                    if group >= group_count or own[i] < bars[group]:
+                        continue
+                    marks[node] = 1
+                    passed[count] = i
+                    count += 1
+                    start, stop = best_starts[group], best_starts[group + 1]
+                    if stop > start and own[i] > best[0, start]:
+                        _insert(best, start, stop, own[i])
+                        bars[group] = best[0, start] - margin
+                lowest = max(_least(bars), floor)
+            for i in passed[:count]:
+                marks[node_of[own_listed[i] if len(listed) else i]] = 0
+            if guess == _LOWEST or bars[0] >= floor:
+                break
+            guess = _LOWEST
 
         stop = kept_starts[row]
         if stop + count > len(kept):
@@ -140,7 +191,6 @@ def _shortlist(
         for i in passed[:count]:
             kept[stop] = own_listed[i] if len(listed) else i
             node = node_of[kept[stop]]
-            marks[node] = 0
             stop += own[i] >= bars[groups[node] if len(groups) else 0]
         kept_starts[row + 1] = stop
         _mark(own_barred, marks, 0)
@@ -155,37 +205,59 @@ def _mark(nodes: Ints, marks: Ints, value: int) -> None:
 
 
 @inline
-def _empty_heaps(turns: Ints, heaps: Floats, heap_starts: Ints, bars: Floats) -> None:
-    """Give each group a heap with a place for each of its turns. One with none admits nobody."""
-    for group in range(len(heap_starts)):
-        heap_starts[group] = 0
-    for place in range(len(turns)):
-        heaps[place] = -3e38
-        if turns[place] >= 0:
-            heap_starts[turns[place] + 1] += 1
+def _make_room(turns: Ints, best: Floats, starts: Ints, bars: Floats) -> None:
+    """Give each group a run of `best`: a score for each of its turns, and then infinities.
+
+    A group with no turn admits nobody.
+    """
+    for group in range(len(starts)):
+        starts[group] = 0
+    for group in turns:
+        if group >= 0:
+            starts[group + 1] += 1
     for group in range(len(bars)):
-        bars[group] = -3e38 if heap_starts[group + 1] else np.inf
-        heap_starts[group + 1] += heap_starts[group]
+        places = starts[group + 1]
+        bars[group] = _LOWEST if places else np.inf
+        is_sorted = places <= _MOST_SORTED
+        starts[group + 1] = starts[group] + (places // LANES + 1) * LANES * is_sorted
+        for first in range(starts[group], starts[group + 1], LANES):
+            simd.store(best, 0, first, simd.splat(np.inf))
+        for place in range(starts[group], starts[group] + places * is_sorted):
+            best[0, place] = _LOWEST
 
 
 @inline
-def _any_reaches(scores: Floats, bar: Any) -> Any:
-    """With no early exit, so that it compiles to a few vector instructions."""
-    reaches = False
-    for i in range(len(scores)):
-        reaches |= scores[i] >= bar
-    return reaches
+def _guess(scores: Floats, start: Any, count: Any, places: Any, room: Floats) -> Any:
+    """A score that about four nodes reach for each place, of which one is likely to be open.
+
+    It is the lower quartile of the highest scores of the lanes, which 1.4 nodes reach for each
+    lane. For longer lists, fewer of the scores are read.
+    """
+    read = count * _PLACES_PER_GUESS // max(places, _PLACES_PER_GUESS)
+    tops = simd.splat(_LOWEST)
+    for first in range(start, start + read - LANES + 1, LANES):
+        tops = simd.greater(simd.load(scores, 0, first), tops)
+    simd.store(room, 0, 0, tops)
+    guess = _LOWEST
+    for lane in range(LANES):
+        higher = 0
+        for other in range(LANES):
+            higher += room[0, other] >= room[0, lane]
+        guess = max(guess, room[0, lane] if higher >= LANES * 3 // 4 else _LOWEST)
+    return guess
 
 
 @inline
-def _replace_least(heap: Floats, score: Any) -> None:
-    at = 0
-    while 2 * at + 1 < len(heap):
-        child = 2 * at + 1
-        if child + 1 < len(heap) and heap[child + 1] < heap[child]:
-            child += 1
-        if heap[child] >= score:
-            break
-        heap[at] = heap[child]
-        at = child
-    heap[at] = score
+def _least(bars: Floats) -> Any:
+    least = bars[0]
+    for group in range(1, len(bars)):
+        least = min(least, bars[group])
+    return least
+
+
+@inline
+def _insert(best: Floats, start: Any, stop: Any, score: Any) -> None:
+    """Put a score among ascending ones, of which the least drops out. A heap would branch more."""
+    for first in range(start, stop, LANES):
+        raised = simd.lesser(simd.load(best, 0, first + 1), simd.splat(score))
+        simd.store(best, 0, first, simd.greater(raised, simd.load(best, 0, first)))

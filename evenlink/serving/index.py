@@ -6,16 +6,18 @@ are clustered into cells, and a request reads the cells that score highest.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from evenlink.arrays import Array, Floats, Ints, Mask
+from evenlink.arrays import Floats, Ints, Mask
 from evenlink.compute import simd
+from evenlink.compute.coarse import CoarseVectors, block_scores, factors_of, product
 from evenlink.compute.kernels import inline, kernel
 from evenlink.model.component import Candidates, Component
 from evenlink.model.query import Query
 from evenlink.serving.candidates import for_every_list
+from evenlink.sharing import shared
 
 FITTED_PLACES = 10
 """The length of the lists on which training decides how much to read."""
@@ -32,9 +34,10 @@ class _Cells(NamedTuple):
 
     starts: Ints
     rows: Ints
-    vectors: Array
-    """In fixed point, since a search's time is that of reading them."""
+    """The last block is filled up with repeats, which are in no cell."""
+    vectors: CoarseVectors
     terms: Floats
+    """Shape (1, rows)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +85,8 @@ class Index(Component, kind="index"):
     ) -> tuple[Candidates, Floats]:
         """For each list, the first `reads` passing rows of its best cells, with rough scores."""
         vectors = self.weight * query.mine["vectors"][query.nodes]
-        cells = self.centres, self.promises, *self._cells(query)
+        starts, rows, (codes, unit, _), terms = self._cells(query)
+        cells = self.centres, self.promises, starts, rows, codes, unit, terms
         passing = np.empty(0, bool) if passing is None else passing
         starts, rows, scores = _read(vectors, *cells, node_of, passing, reads)
         return Candidates(starts, rows), scores
@@ -113,10 +117,10 @@ class Index(Component, kind="index"):
             own = self.rows[query.graph.other_side(self.side)]
             rows = np.argsort(own["index_cell"], kind="stable").astype(np.int32)
             sizes = np.bincount(own["index_cell"], minlength=len(self.centres))
-            vectors = simd.converted(query.theirs["vectors"][rows], np.int16)
-            self._built.append(
-                _Cells(np.r_[0, sizes.cumsum()], rows, vectors, own["index_term"][rows])
-            )
+            rows = np.append(rows, np.resize(rows, -len(rows) % simd.LANES))
+            vectors = CoarseVectors.of(query.theirs["vectors"], rows)
+            cells = _Cells(np.r_[0, sizes.cumsum()], rows, vectors, own["index_term"][rows][None])
+            self._built.append(shared(cells))
         return self._built[0]
 
 
@@ -127,7 +131,8 @@ def _read(
     bonuses: Floats,
     cell_starts: Ints,
     cell_rows: Ints,
-    vectors: Array,
+    codes: Ints,
+    unit: float,
     terms: Floats,
     node_of: Ints,
     passing: Mask,
@@ -141,21 +146,20 @@ def _read(
     scores = np.empty(len(mine) * reads, np.float32)
     starts = np.zeros(len(mine) + 1, np.int64)
     cell_scores = np.empty(len(centres), np.float32)
+    in_cell = np.empty((1, np.diff(cell_starts).max() + 2 * simd.LANES), np.float32)
+    factors = factors_of(mine, unit)
     for u in range(len(mine)):
         for cell in range(len(centres)):
-            cell_scores[cell] = _product(mine, u, centres, cell) + bonuses[cell]
+            cell_scores[cell] = product(mine, u, centres, cell) + bonuses[cell]
         at, stop = starts[u], starts[u] + reads
         for cell in np.argsort(-cell_scores, kind="mergesort"):
-            for i in range(cell_starts[cell], cell_starts[cell + 1]):
-                if at == stop:
-                    break
-                if len(passing):
-                    node = node_of[cell_rows[i]]
-                    if not (0 <= node < len(passing) and passing[node]):
-                        continue
-                rows[at] = cell_rows[i]
-                scores[at] = _product(mine, u, vectors, i) + terms[i]
-                at += 1
+            first, end = cell_starts[cell], cell_starts[cell + 1]
+            skipped = first % simd.LANES
+            for start in range(0, end - first + skipped, simd.LANES):
+                block = (first + start) // simd.LANES
+                simd.store(in_cell, 0, start, block_scores(factors, u, codes, block, terms))
+            own = cell_rows[first:end], in_cell[0, skipped:]
+            at += _copy_passing(*own, node_of, passing, rows[at:stop], scores[at:stop])
             if at == stop:
                 break
         starts[u + 1] = at
@@ -163,8 +167,21 @@ def _read(
 
 
 @inline
-def _product(left: Floats, u: Any, right: Array, v: Any) -> Any:
-    sums = simd.splat(0)
-    for column in range(0, left.shape[1], simd.LANES):
-        sums = simd.multiply_add(simd.load(left, u, column), simd.load(right, v, column), sums)
-    return simd.total(sums)
+def _copy_passing(
+    rows: Ints, scores: Floats, node_of: Ints, passing: Mask, out_rows: Ints, out_scores: Floats
+) -> int:
+    """Gives how many there were, or how many had room."""
+    if not len(passing):
+        count = min(len(rows), len(out_rows))
+        for i in range(count):
+            out_rows[i] = rows[i]
+            out_scores[i] = scores[i]
+        return count
+    count = 0
+    for i in range(len(rows)):
+        node = np.uint32(node_of[np.uint32(rows[i])])
+        if count < len(out_rows) and node < len(passing) and passing[node]:
+            out_rows[count] = rows[i]
+            out_scores[count] = scores[i]
+            count += 1
+    return count

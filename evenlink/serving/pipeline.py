@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenlink.arrays import Floats, Ints, Mask
+from evenlink.arrays import Ints, Mask
 from evenlink.graph.attributes import Attribute
 from evenlink.metrics import Shares, due_shares
 from evenlink.model.component import Candidates
-from evenlink.serving.adjustments import Adjustment, adjust_table, adjusted, is_indexable
+from evenlink.model.score_table import RoughTable
+from evenlink.serving.adjustments import Adjustment, adjust_table, adjusted, is_indexable, spread_of
 from evenlink.serving.candidates import best_among, best_in_table, for_every_list, joined
 from evenlink.serving.cursors import checksum
 from evenlink.serving.index import FITTED_PLACES, Index
@@ -164,12 +165,12 @@ class _Ranking:
             return self._searched(rules, index)
         return self._scanned(rules, self._table())
 
-    def _table(self) -> Floats:
-        table = self.scores.table()
+    def _table(self, places: int = 0) -> RoughTable:
+        table = self.scores.table(places or self.plan.depth)
         adjust_table(self.block.adjustments, self.scores.node_of, table)
         return table
 
-    def _scanned(self, rules: Rules, table: Floats) -> Lists:
+    def _scanned(self, rules: Rules, table: RoughTable) -> Lists:
         return self._selected(best_in_table(table, self.scores.node_of, rules), rules)
 
     def _selected(self, candidates: Candidates, rules: Rules) -> Lists:
@@ -181,15 +182,15 @@ class _Ranking:
     def _varied(self, rules: Rules, variety: Variety, pinned: Ints | None) -> Lists:
         """Offer each list the best of what can still enter it, until it is full or none can."""
         rotation = self.plan.rotation
-        table = self._table()
+        table = self._table(max(self.plan.depth, _FIRST_VARIED))
         lists = Lists.empty(*rules.turns.shape)
-        left = rotation.open_sizes(rules) if rotation else np.ones((len(table), 1), np.int64)
+        left = rotation.open_sizes(rules) if rotation else np.ones((len(lists.nodes), 1), np.int64)
         if pinned is not None:
             # Pins are there whatever their values, and leave that many fewer places for those.
             Variety(*variety[:2], len(pinned.T)).extend(
                 lists, Lists(pinned, np.zeros(pinned.shape))
             )
-            left = variety.rule_out(lists.nodes, rules, self.scores.node_of, table, rotation)
+            left = variety.rule_out(lists.nodes, rules, self.scores.node_of, table.scores, rotation)
         depth = _FIRST_VARIED
         while left.any():
             rules = rules.with_places(depth)
@@ -197,7 +198,7 @@ class _Ranking:
                 rules = rotation.over(rules, left, self.block.seeds)
             rules.turns[~left.any(axis=1)] = -1
             variety.extend(lists, self._scanned(rules, table))
-            left = variety.rule_out(lists.nodes, rules, self.scores.node_of, table, rotation)
+            left = variety.rule_out(lists.nodes, rules, self.scores.node_of, table.scores, rotation)
             depth *= 2
         return lists
 
@@ -234,7 +235,8 @@ class _Ranking:
         risers = for_every_list(scores.drift.risers if scores.drift else NOBODY, len(query.nodes))
         if scores.drift:
             rough += scores.drift.of(read.listed)
-        found = self._best(read, rules.with_places(_INDEX_DEPTH * rules.turns.shape[1]), rough)
+        deeper = rules.with_places(_INDEX_DEPTH * rules.turns.shape[1])
+        found = best_among(read, rough, scores.node_of, deeper, spread_of(self.block.adjustments))
         reached = (component.candidates(query) for component in scores.components)
         everyone = joined([found, risers, index.newcomers(query), *filter(None, reached)])
         lists = self._selected(self._best(everyone, rules), rules)
@@ -244,11 +246,10 @@ class _Ranking:
             lists.scores[is_short] = scanned.scores[is_short]
         return lists
 
-    def _best(self, found: Candidates, rules: Rules, logits: Floats | None = None) -> Candidates:
+    def _best(self, found: Candidates, rules: Rules) -> Candidates:
         """Those of the rows that the rules allow, and that could enter the lists."""
         scores = self.scores
-        if logits is None:
-            logits = scores.logits(found)
+        logits = scores.logits(found)
         if self.block.adjustments:
             nodes = scores.node_of[found.listed]
             logits = adjusted(self.block.adjustments, found.starts, nodes, logits)

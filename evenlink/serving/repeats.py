@@ -8,7 +8,8 @@ from evenlink.arrays import Floats, Ints
 from evenlink.graph.edges import EventTimes
 from evenlink.model.component import Candidates, Component, no_rows, pair_scores
 from evenlink.model.components.repeats import USUAL_WEIGHTS, KnownPairs, Repeats
-from evenlink.model.query import Pairs, Query, ScoreTable
+from evenlink.model.query import Pairs, Query
+from evenlink.model.score_table import ScoreTable
 from evenlink.serving.live_model import LiveModel
 from evenlink.serving.scores import ModelScores
 from evenlink.serving.source import Owners
@@ -33,7 +34,10 @@ class _KnownTerms(Component):
             out += np.where(keys[places] == asked, self.amounts[places], 0)
 
     def add_all_scores(self, query: Query, table: ScoreTable) -> None:
-        table.by_pair.reshape(-1)[_keys(*self.known, query.listed_count)] += self.amounts
+        def add_to(scores: Floats) -> None:
+            scores.reshape(-1)[_keys(*self.known, query.listed_count)] += self.amounts
+
+        table.add_later(add_to)
 
     def candidates(self, query: Query) -> Candidates:
         return self.known

@@ -10,6 +10,7 @@ from scipy.special import expit
 from evenlink.arrays import Floats, Ints
 from evenlink.model.component import Candidates, Component, all_scores, pair_scores
 from evenlink.model.query import Query
+from evenlink.model.score_table import RoughTable
 from evenlink.serving.index import Index
 from evenlink.serving.live_trend import Drift
 from evenlink.serving.selection import Lists
@@ -30,9 +31,9 @@ class ModelScores:
     drift: Drift | None = None
     """What the index does not know of the present trend."""
 
-    def table(self) -> Floats:
-        """Rough log-odds, shape (lists, rows), which the caller may write to."""
-        return all_scores(self.components, self.query).for_ranking()
+    def table(self, places: int) -> RoughTable:
+        """Rough log-odds, for lists of about so many places."""
+        return all_scores(self.components, self.query).rough(places)
 
     def logits(self, candidates: Candidates) -> Floats:
         """The exact log-odds of these rows."""
@@ -63,8 +64,8 @@ class FixedScores:
     def row_of(self) -> Ints:
         return self.node_of
 
-    def table(self) -> Floats:
-        return np.tile(self.log_odds.astype(np.float32), (self.lists, 1))
+    def table(self, places: int) -> RoughTable:
+        return RoughTable(np.tile(self.log_odds.astype(np.float32), (self.lists, 1)), None, places)
 
     def logits(self, candidates: Candidates) -> Floats:
         return self.log_odds[candidates.listed].astype(np.float64)

@@ -9,12 +9,12 @@ from evenlink.compute import threads
 from evenlink.compute.kernels import kernel
 from evenlink.graph.attributes import first_columns
 from evenlink.metrics import LARGE_GROUP
-from evenlink.model.component import all_scores
+from evenlink.model.component import pair_scores
 from evenlink.model.estimated_groups import classes_in
 from evenlink.model.prices import Prices, group_shares
 from evenlink.options import Scoring
 from evenlink.serving import Recommender
-from evenlink.serving.candidates import best_in_table, distinct, joined
+from evenlink.serving.candidates import best_of
 from evenlink.serving.rules import rules_for
 from evenlink.serving.source import Owners
 
@@ -80,16 +80,15 @@ class Shortlists:
             own = nodes[start:stop]
             owners = Owners.of(recommender.graph, side, own)
             query = recommender.query(side, own, Scoring(), owners.histories)
-            scores = all_scores(model.components, query).for_ranking()
             rules = rules_for(listable, owners.barred(), tie_order, _DEPTH)
             by_group = [
                 rules._replace(groups=codes, turns=np.tile(order, (len(own), 1)))
                 for codes, order in zip(divisions, turns, strict=True)
             ]
-            found = [best_in_table(scores, theirs.node_of, each) for each in (rules, *by_group)]
-            pairs = query.pairs(*distinct(joined(found), len(listable)))
+            found = best_of(model.components, query, theirs.node_of, [rules, *by_group])
+            pairs = query.pairs(*found)
             lengths = np.diff(pairs.starts)
-            logits = scores[np.repeat(np.arange(len(own)), lengths), pairs.listed]
+            logits = pair_scores(model.components, query, pairs).astype(np.float32)
             shares = group_shares(query, likely is None, len(by_class)) @ by_class
             lean = np.zeros((len(logits), own_groups.shape[1]), np.float32)
             if "leanings" in query.theirs:

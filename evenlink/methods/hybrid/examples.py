@@ -12,14 +12,14 @@ from evenlink.methods.hybrid.cases import Cases
 from evenlink.methods.hybrid.degree_terms import degree_features, degrees_of
 from evenlink.methods.hybrid.paths import Paths, Signals, signals_at
 from evenlink.methods.hybrid.trials import CaseBatch
-from evenlink.model.component import Candidates, all_scores, pair_scores
+from evenlink.model.component import Candidates, pair_scores
 from evenlink.model.components.priors import Priors, listed_prior, listing_prior
 from evenlink.model.components.repeats import USUAL_WEIGHTS, KnownPairs
 from evenlink.model.components.trend import LIFTS
 from evenlink.model.model import Model
 from evenlink.model.query import Events, Query
 from evenlink.options import Scoring
-from evenlink.serving.candidates import best_among, best_in_table, distinct, for_every_list, joined
+from evenlink.serving.candidates import best_among, best_of, distinct, for_every_list, joined
 from evenlink.serving.rules import Rules, rules_for
 
 _CANDIDATES_PER_SIGNAL = 20
@@ -124,8 +124,7 @@ class _Maker:
 
     def _new_candidates(self, query: Query, signals: list[Signals], rules: Rules) -> Candidates:
         everyone = self._everyone
-        table = all_scores(self._model.components, query).for_ranking()
-        sources = [best_in_table(table, everyone, rules)]
+        sources = [best_of(self._model.components, query, everyone, [rules])]
         for best, draws in self._trending:
             trending = for_every_list(best, len(query.nodes))
             sources.append(best_among(trending, draws[trending.listed], everyone, rules))

@@ -5,15 +5,17 @@ each, where f is a fitted sum of asinh(s / scale), rises with s, and is 0 at 0.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple, Self
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from evenlink.arrays import Floats, Ints
-from evenlink.compute.kernels import kernel
+from evenlink.arrays import Array, Floats, Ints
+from evenlink.compute import simd
+from evenlink.compute.kernels import inline, kernel
 from evenlink.model.component import Candidates, Component
-from evenlink.model.query import Events, Pairs, Query, ScoreTable
+from evenlink.model.query import Events, Pairs, Query
+from evenlink.model.score_table import ScoreTable
 from evenlink.model.scratch import scratch
 
 MOST_EVENTS = 5000
@@ -21,8 +23,13 @@ MOST_EVENTS = 5000
 _LENGTH_POWER = -0.25
 """Signals are scaled by this power of the history's length, which lies between their sum (0) and
 their mean (−1). It was set during development: see docs/accuracy.md."""
+_FEW_PAIRS = 8
+"""With up to so many for each history, looking for each is quicker than following all paths."""
 _FRACTION_BITS = 19
 """asinh is slow, so f is looked up by a float32's top 13 bits, and interpolated by these others."""
+_PER_LINE = 16
+_MOST_PREFETCHED = 128
+"""A table's whole row. Along a longer run, the processor fetches ahead by itself."""
 
 
 class Signals(NamedTuple):
@@ -71,15 +78,24 @@ class Paths(Component):
         events = query.events
         return self.reach(query, events.starts, events.nodes, self.event_weights(events))
 
+    def pair_signals(self, query: Query, pairs: Pairs) -> Floats | None:
+        """The same for a few pairs, shape (pairs, channels), or None if that is no quicker."""
+        return None
+
     def add_pair_scores(self, query: Query, pairs: Pairs, out: Floats) -> None:
-        if query.side == self.side:
+        if query.side != self.side:
+            return
+        are_few = self not in query.cache and len(pairs.listed) <= _FEW_PAIRS * len(query.nodes)
+        if are_few and (values := self.pair_signals(query, pairs)) is not None:
+            out += _respond(values.view(np.uint32), self._tabulated)
+        else:
             signals, responses = self._responses(query)
             add_at_pairs(signals.starts, signals.listed, responses, query, pairs, out)
 
     def add_all_scores(self, query: Query, table: ScoreTable) -> None:
         if query.side == self.side:
             signals, responses = self._responses(query)
-            _add_to_table(signals.starts, signals.listed, responses, table.by_pair)
+            table.add_later(partial(_add_to_table, signals.starts, signals.listed, responses))
 
     def candidates(self, query: Query) -> Candidates | None:
         return Candidates(*self._responses(query)[0][:2]) if query.side == self.side else None
@@ -145,6 +161,13 @@ def add_at_pairs(
     """Add to `out` the value of each pair that is among those reached."""
     by_node = scratch(query.listed_count, np.float32)
     _add_at_pairs(starts, reached, values, pairs.starts, pairs.listed, by_node, out)
+
+
+@inline
+def prefetch_run(values: Array, start: Any, stop: Any) -> None:
+    """Start fetching the beginning of `values[0, start:stop]`, whose entries have four bytes."""
+    for place in range(start, min(stop + _PER_LINE - 1, start + _MOST_PREFETCHED), _PER_LINE):
+        simd.prefetch(values, 0, place)
 
 
 @kernel

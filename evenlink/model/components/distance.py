@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +12,8 @@ from evenlink.compute import simd
 from evenlink.compute.kernels import kernel
 from evenlink.graph.graph import Graph
 from evenlink.model.component import Component, Newcomers, Placer
-from evenlink.model.query import Pairs, Query, Rows, ScoreTable
+from evenlink.model.query import Pairs, Query, Rows
+from evenlink.model.score_table import ScoreTable, TrainedVectors
 
 VectorPlacer = Callable[[Newcomers], Floats]
 """Gives padded vectors to newcomers that each have a neighbour."""
@@ -45,9 +46,11 @@ class Distance(Component, kind="distance"):
 
     def add_all_scores(self, query: Query, table: ScoreTable) -> None:
         weight = self.weights[query.side]
-        table.add((weight * query.mine["vectors"][query.nodes]) @ query.theirs["vectors"].T)
+        mine = weight * query.mine["vectors"][query.nodes]
+        trained = self._trained[query.graph.other_side(query.side)]
+        table.add_products(mine, query.theirs["vectors"], trained)
         table.by_listing -= weight * query.mine["half_squares"][query.nodes]
-        table.by_listed -= weight * query.theirs["half_squares"]
+        table.add_by_listed(query.theirs["half_squares"], -weight, "half_squares")
 
     def placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> Placer:
         # Preparing takes a pass over the graph, so it waits for the first newcomer.
@@ -68,6 +71,10 @@ class Distance(Component, kind="distance"):
 
     def describe(self, graph: Graph, side: int, node: int) -> dict[str, Any]:
         return {"vector": self.vectors(side)[node].tolist()}
+
+    @cached_property
+    def _trained(self) -> list[TrainedVectors | None]:
+        return [TrainedVectors(own["vectors"]) if own else None for own in self.rows]
 
 
 def vector_rows(vectors: Floats) -> Rows:

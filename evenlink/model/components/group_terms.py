@@ -1,6 +1,7 @@
 """Terms that depend on the listed node only through its groups."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from evenlink.arrays import Floats, Ints
 from evenlink.compute.kernels import kernel
 from evenlink.model.component import Component, Restriction
-from evenlink.model.query import Pairs, Query, ScoreTable
+from evenlink.model.query import Pairs, Query
+from evenlink.model.score_table import ScoreTable, widest_spread
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +33,9 @@ class GroupTerms(Component):
 
     def add_all_scores(self, query: Query, table: ScoreTable) -> None:
         if (amounts := self._cached_amounts(query)) is not None:
-            _add_to_table(amounts, self.listed_groups(query), table.by_pair)
+            groups = self.listed_groups(query)
+            spread = widest_spread(amounts) * groups.shape[1]
+            table.add_later(partial(_add_to_table, amounts, groups), spread)
 
     def _cached_amounts(self, query: Query) -> Floats | None:
         if self not in query.cache:

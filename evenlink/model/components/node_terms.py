@@ -1,11 +1,13 @@
 """A term for each node alone, whatever it is paired with."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from evenlink.arrays import Floats, Ints
 from evenlink.compute.kernels import kernel
 from evenlink.model.component import Component
-from evenlink.model.query import Pairs, Query, ScoreTable
+from evenlink.model.query import Pairs, Query
+from evenlink.model.score_table import ScoreTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +18,8 @@ class NodeTerms(Component, kind="node_terms"):
     """
 
     part = "prior"
+    is_fixed: ClassVar[bool] = True
+    """Whether the terms of the model's own nodes stay as they were trained."""
 
     listing: str
     listed: str
@@ -36,7 +40,7 @@ class NodeTerms(Component, kind="node_terms"):
         if self.listing in query.mine:
             table.by_listing += weight * query.mine[self.listing][query.nodes]
         if self.listed in query.theirs:
-            table.by_listed += weight * query.theirs[self.listed]
+            table.add_by_listed(query.theirs[self.listed], weight, self if self.is_fixed else None)
 
 
 @kernel

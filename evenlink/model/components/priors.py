@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +15,8 @@ from evenlink.graph.edges import EdgeTable
 from evenlink.graph.graph import Graph, Side
 from evenlink.model.component import Component, Newcomers, Placer, Restriction
 from evenlink.model.components.node_terms import add_node_terms
-from evenlink.model.query import Pairs, Query, Rows, ScoreTable
+from evenlink.model.query import Pairs, Query, Rows
+from evenlink.model.score_table import ScoreTable
 from evenlink.priors import Prior, theta
 
 _DIRECTIONS = "out_", "in_"
@@ -60,9 +61,11 @@ class Priors(Component, kind="priors"):
     def add_all_scores(self, query: Query, table: ScoreTable) -> None:
         bias = self._bias(query)
         table.by_listing += (1 - bias) * listing_prior(query.mine)[query.nodes]
-        table.by_listed += (1 - bias) * listed_prior(query.theirs)
+        table.add_by_listed(listed_prior(query.theirs), 1 - bias, self)
         if bias:
-            _add_biased_table(*self._biased_ends(query), query.nodes, bias, table.by_pair)
+            table.add_later(
+                partial(_add_biased_table, *self._biased_ends(query), query.nodes, bias)
+            )
 
     def placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> Placer:
         other = graph.other_side(side)

@@ -24,6 +24,7 @@ class Trend(NodeTerms, kind="trend"):
     """Its array `trend` has the terms at the time of training. A served model keeps them up."""
 
     is_symmetric = False
+    is_fixed = False
 
     scale: float
     """The graph's `time_scale`, the unit of all half-lives."""
