@@ -10,8 +10,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
-from functools import cache
+from contextvars import ContextVar, copy_context
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -91,6 +91,18 @@ def stream(work: Callable[[Piece], T], pieces: Iterable[Piece]) -> Iterator[T]:
             yield started.popleft().result()
     while started:
         yield started.popleft().result()
+
+
+def begin(work: Callable[..., T], *arguments: Any) -> Future[T]:
+    """Start `work(*arguments)` beside the caller, unless there is only one thread to use.
+
+    Both share the threads of `using`, so one's kernels can run while the other is in Python.
+    """
+    with_context = partial(copy_context().run, work, *arguments)
+    own = ThreadPoolExecutor(1)
+    future = own.submit(with_context)
+    own.shutdown(wait=_pool_size.get() == 1)
+    return future
 
 
 def spans(count: int, size: int) -> list[Span]:

@@ -9,8 +9,11 @@ import numpy as np
 from scipy import sparse
 
 from evenlink.arrays import Array, Floats, Ints, Mask
+from evenlink.compute import spilling, threads
+from evenlink.compute.kernels import kernel
 from evenlink.errors import InvalidInput
 from evenlink.graph.earlier_times import NO_EARLIER_TIMES, EarlierTimes
+from evenlink.graph.transposing import transpose
 from evenlink.limits import latest_time
 
 COLUMN_TYPES: dict[str, type[np.floating[Any]]] = {"time": np.float64, "weight": np.float32}
@@ -19,6 +22,7 @@ Columns = Mapping[str, Floats]
 """Some of those columns, each with a value for every edge."""
 Values = Mapping[str, float]
 """The known values of one edge, by column."""
+_ENTRIES_PER_PIECE = 2**19
 
 
 @dataclass(frozen=True)
@@ -206,12 +210,23 @@ class EdgeTable:
 
     def where(self, kept: Mask) -> "EdgeTable":
         """The table of the entries in a mask that is aligned with `indices`."""
-        before = np.zeros(len(kept) + 1, _index_type(len(kept)))
-        np.cumsum(kept, out=before[1:])
-        indptr = before[self.indptr].astype(np.int64)
-        entries, times = self.earlier.where(kept[self.earlier.entries])
-        earlier = EarlierTimes(before[entries], times)
-        return EdgeTable(indptr, self.indices[kept], taken(self.edge_columns, kept), earlier)
+        return self.without(np.flatnonzero(~kept))
+
+    def without(self, entries: Ints) -> "EdgeTable":
+        """The table less these entries, which are ascending and distinct."""
+        indptr = self.indptr - entries.searchsorted(self.indptr)
+        columns = {name: _deleted(values, entries) for name, values in self.edge_columns.items()}
+        repeated = self.earlier.entries
+        before = entries.searchsorted(repeated)
+        is_kept = np.append(entries, -1)[before] != repeated
+        earlier = EarlierTimes((repeated - before).astype(repeated.dtype), self.earlier.times)
+        return EdgeTable(indptr, _deleted(self.indices, entries), columns, earlier.where(is_kept))
+
+    def without_pairs(self, owners: Ints, neighbours: Ints) -> "EdgeTable":
+        """The table less these distinct pairs, all of which it has."""
+        # In this order, the search goes through the table once.
+        pairs = np.sort(owners.astype(np.int64) << 32 | neighbours)
+        return self.without(_entries_of(self.indptr, self.indices, pairs))
 
     def before(self, moment: float | Floats) -> "EdgeTable":
         """The events before a moment, or each entry's own. One with no time or a stray one is."""
@@ -231,16 +246,15 @@ class EdgeTable:
 
     def transposed(self, width: int) -> "EdgeTable":
         """The same edges from their other ends, of which there are `width`."""
-        count = len(self.indices)
-        carried = _row_numbers(count) if self.edge_columns else np.ones(count, bool)
-        indptr, indices, order = _transpose(self.indptr, self.indices, carried, width)
-        columns = taken(self.edge_columns, order)
+        traced = bool(self.edge_columns)
+        indptr, indices, order = transpose(self.indptr, self.indices, width, traced)
+        columns = {name: _gathered(values, order) for name, values in self.edge_columns.items()}
         if not self.has_repeats:
             return EdgeTable(indptr, indices, columns)
         entries, times = self.earlier
         starts = self.earlier.starts(self.indptr)
-        _, _, times = _transpose(starts, self.indices[entries], times, width)
-        entries = np.repeat(carried, self.counts[order] - 1)
+        times = times[transpose(starts, self.indices[entries], width, traced)[2]]
+        entries = np.repeat(_row_numbers(len(indices)), self.counts[order] - 1)
         return EdgeTable(indptr, indices, columns, EarlierTimes(entries, times))
 
     @cached_property
@@ -287,9 +301,9 @@ def edge_table(
     # Two transpositions sort the rows by target and then by source. They are counting sorts, which
     # take a fraction of the time and memory of `argsort`.
     one_each = _row_numbers(len(sources) + 1)
-    starts, order, by_target = _transpose(one_each, targets, sources, shape[1])
+    starts, order, by_target = _transpose_rows(one_each, targets, sources, shape[1])
     del one_each
-    indptr, indices, order = _transpose(starts, by_target, order, shape[0])
+    indptr, indices, order = _transpose_rows(starts, by_target, order, shape[0])
     del by_target
     is_first = np.ones(len(indices) + 1, bool)
     is_first[1:-1] = indices[1:] != indices[:-1]
@@ -317,6 +331,40 @@ def ranges(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
 def narrow(indptr: Ints) -> Ints:
     """`indptr` in 32 bits if it fits. With 64, SciPy would copy the indices into 64 bits too."""
     return indptr.astype(_index_type(indptr[-1]), copy=False)
+
+
+def _deleted(values: Array, entries: Ints) -> Array:
+    """As `np.delete` of ascending entries, in pieces."""
+    rest = spilling.zeros(len(values) - len(entries), values.dtype)
+
+    def work(start: int, stop: int) -> None:
+        first, last = entries.searchsorted((start, stop))
+        own = entries[first:last] - start
+        rest[start - first : stop - last] = np.delete(values[start:stop], own)
+
+    threads.each(work, threads.spans(len(values), _ENTRIES_PER_PIECE))
+    return rest
+
+
+def _gathered(values: Array, order: Ints) -> Array:
+    """`values[order]`, in pieces."""
+    found = spilling.zeros(len(order), values.dtype)
+
+    def work(start: int, stop: int) -> None:
+        found[start:stop] = values[order[start:stop]]
+
+    threads.each(work, threads.spans(len(order), _ENTRIES_PER_PIECE))
+    return found
+
+
+@kernel
+def _entries_of(indptr: Ints, indices: Ints, pairs: Ints) -> Ints:
+    """Where each pair lies. Its owner is in its upper 32 bits, and the neighbour in the lower."""
+    entries = np.empty_like(pairs)
+    for i, pair in enumerate(pairs):
+        start, stop = indptr[pair >> 32], indptr[(pair >> 32) + 1]
+        entries[i] = start + np.searchsorted(indices[start:stop], np.int32(pair))
+    return entries
 
 
 def _bare_table(sources: Ints, targets: Ints, nodes: int) -> EdgeTable:
@@ -360,8 +408,10 @@ def _merge_repeats(firsts: Columns, repeats: Ints, later: Columns, greatest: boo
     return earlier
 
 
-def _transpose(indptr: Ints, indices: Ints, carried: Array, width: int) -> tuple[Ints, Ints, Array]:
-    """Sparse rows as sparse columns. Entries of one row and column stay apart, and in order."""
+def _transpose_rows(
+    indptr: Ints, indices: Ints, carried: Ints, width: int
+) -> tuple[Ints, Ints, Ints]:
+    """Sparse rows as sparse columns, each entry with what it carries. Repeats stay in order."""
     rows = sparse.csr_array((carried, indices, narrow(indptr)), shape=(len(indptr) - 1, width))
     across = rows.tocsc()
     return across.indptr.astype(np.int64), across.indices.astype(np.int32, copy=False), across.data

@@ -30,7 +30,7 @@ from evenlink.graph.attributes import (
     require_attributes,
 )
 from evenlink.graph.catalog import Catalog, require_apart
-from evenlink.graph.edges import Columns, EdgeRules, EdgeTable, narrow, taken
+from evenlink.graph.edges import Columns, EdgeRules, EdgeTable, narrow
 from evenlink.graph.ids import Ids, text_array
 from evenlink.graph.numbering import NumberedRows
 from evenlink.readers import (
@@ -226,11 +226,9 @@ class Graph:
         cls, nodes: Sequence[NodeTable], table: EdgeTable, directed: bool = False
     ) -> "Graph":
         """From one or two sides' nodes, and the first side's edges. Every node is kept."""
-        if len(nodes) == 1:
-            incoming = table.transposed(len(nodes[0].ids)) if directed else None
-            return cls((Side.with_table(nodes[0], table, incoming),))
-        both = table, table.transposed(len(nodes[1].ids))
-        return cls(tuple(map(Side.with_table, nodes, both)))
+        is_mutual = len(nodes) == 1 and not directed
+        backwards = None if is_mutual else table.transposed(len(nodes[-1].ids))
+        return cls(_sides(nodes, table, backwards))
 
     @property
     def is_directed(self) -> bool:
@@ -455,15 +453,17 @@ class Graph:
 
     def with_edges(self, kept: Mask) -> "Graph":
         """The graph with only some edges, by a mask in the order of `edges`. Every node stays."""
+        return self.without_edges(*(ends[~kept] for ends in self.edges()))
+
+    def without_edges(self, sources: Ints, targets: Ints) -> "Graph":
+        """The graph less these edges, each of which it has and is given once. Every node stays."""
+        if self.kind == "unipartite":
+            sources, targets = np.r_[sources, targets], np.r_[targets, sources]
+        forwards = self.sides[0].without_pairs(sources, targets)
+        backwards = None
         if self.kind != "unipartite":
-            graph = Graph.from_table(self.sides, self.sides[0].where(kept), self.is_directed)
-        else:
-            sources, targets, columns = self.event_rows()
-            if self.sides[0].has_repeats:
-                kept = kept.repeat(self.edge_table().counts)
-            columns = taken(columns, kept)
-            graph = Graph.from_indices(self.sides, sources[kept], targets[kept], columns)
-        return replace(self, sides=graph.sides)
+            backwards = self.listed(0).without_pairs(targets, sources)
+        return replace(self, sides=_sides(self.sides, forwards, backwards))
 
     def before(self, moment: float) -> "Graph":
         """The graph of the events before a moment, in Unix seconds. Every node stays."""
@@ -538,3 +538,12 @@ class Graph:
             raise InvalidInput(
                 "no id here is a node of that side of the graph: check `id` and `side`", "id"
             )
+
+
+def _sides(
+    nodes: Sequence[NodeTable], forwards: EdgeTable, backwards: EdgeTable | None
+) -> tuple[Side, ...]:
+    """`backwards` has the same edges from their other ends, unless the graph is unipartite."""
+    if len(nodes) == 2 and backwards is not None:
+        return Side.with_table(nodes[0], forwards), Side.with_table(nodes[1], backwards)
+    return (Side.with_table(nodes[0], forwards, backwards),)

@@ -1,5 +1,6 @@
 """Edges that a model has not seen, and non-edges to set against them."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ import numpy as np
 from evenlink.arrays import Floats, Ints, Mask
 from evenlink.compute.kernels import kernel
 from evenlink.errors import InvalidInput
-from evenlink.graph.graph import Graph, GraphEvents
+from evenlink.graph.graph import Graph, GraphEvents, Side
 from evenlink.graph.window import MOST_SHARE, window_start
 
 Pairs = tuple[Ints, Ints]
@@ -41,6 +42,8 @@ class Holdout:
     window: tuple[float, float] | None = None
     """For a `cut`, its moment and the time of the last event that was held out."""
     by: SplitBy = "random"
+    sampled: tuple[Mask, ...] = ()
+    """For a `sampled_split`, each side's nodes whose lists can be judged."""
 
     @cached_property
     def edges(self) -> Pairs:
@@ -54,6 +57,8 @@ class Holdout:
             mine, theirs = np.r_[mine, theirs], np.r_[theirs, mine]
         if listable is not None:
             mine = mine[listable[theirs]]
+        if self.sampled:
+            mine = mine[self.sampled[side][mine]]
         return np.bincount(mine, minlength=len(self.train.sides[side]))
 
     def with_repeats(self) -> "Holdout":
@@ -127,7 +132,55 @@ def split(
         raise TooFewEdges(
             "the graph has too few edges to hold any out: add some, or give `test_edges`", "splits"
         )
-    return Holdout(graph.with_edges(~held), pair_keys(graph, sources[held], targets[held]))
+    sources, targets = sources[held], targets[held]
+    return Holdout(graph.without_edges(sources, targets), pair_keys(graph, sources, targets))
+
+
+def sampled_split(
+    graph: Graph, rng: np.random.Generator, share: float, lists: Sequence[int], most_share: float
+) -> Holdout | None:
+    """Hold out about `share` of the edges of a few nodes, at random. Every node keeps an edge.
+
+    The nodes are enough for about `lists[side]` of each side to lose an edge. Gives None if that
+    would take more than `most_share` of all edges.
+    """
+    sampled = tuple(
+        _enough_nodes(side, share, most, rng)
+        for side, most in zip(graph.sides, lists, strict=False)
+    )
+    volume = sum(side.degrees[own].sum() for side, own in zip(graph.sides, sampled, strict=True))
+    if share * volume > most_share * graph.edge_count:
+        return None
+    keys = np.unique(np.concatenate([_keys_at(graph, *each) for each in enumerate(sampled)]))
+    keys = keys[rng.random(len(keys)) < share]
+    ends = np.divmod(keys, len(graph.sides[-1]))
+    lost = [np.zeros(len(side), np.int64) for side in graph.sides]
+    np.add.at(lost[0], ends[0], 1)
+    np.add.at(lost[-1], ends[1], 1)
+    has_more = [own < side.total_degrees for own, side in zip(lost, graph.sides, strict=True)]
+    is_spare = has_more[0][ends[0]] & has_more[-1][ends[1]]
+    if not is_spare.any():
+        return None
+    train = graph.without_edges(ends[0][is_spare], ends[1][is_spare])
+    return Holdout(train, keys[is_spare], sampled=sampled)
+
+
+def _enough_nodes(side: Side, share: float, lists: int, rng: np.random.Generator) -> Mask:
+    """Random nodes, of which about `lists` would lose some of their edges but not all."""
+    order = rng.permutation(len(side))
+    degrees = side.degrees[order]
+    chances = np.maximum(1 - (1 - share) ** degrees - share**degrees, 0)
+    chosen = np.zeros(len(side), bool)
+    chosen[order[: chances.cumsum().searchsorted(lists) + 1]] = True
+    return chosen
+
+
+def _keys_at(graph: Graph, side: int, chosen: Mask) -> Ints:
+    """The `pair_keys` of these nodes' edges."""
+    nodes = np.flatnonzero(chosen)
+    rows = graph.sides[side].rows(nodes)
+    ends = nodes[rows.owners()], rows.indices
+    return pair_keys(graph, *(ends[::-1] if side else ends))
 
 
 def best_split(graph: Graph, rng: np.random.Generator, repeats: bool = False) -> Holdout:

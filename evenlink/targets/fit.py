@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from evenlink.arrays import Ints
+from evenlink.compute import threads
 from evenlink.model.component import Component
 from evenlink.model.method import Validation
 from evenlink.model.model import Model
@@ -44,20 +45,25 @@ def meet_targets(model: Model, validation: Validation | None, *, report: bool = 
     estimates = filter(None, map(model.estimated_groups, range(len(model.graph.sides))))
     found = TargetReport(estimated=sorted({name for each in estimates for name in each.estimated}))
     fits = [_SideFit(recommender, side, rng) for side in range(len(model.graph.sides))]
+    pricing = [threads.begin(fit.fit_prices) for fit in fits]
     if validation:
         count = fits[0].affordable(_MOST_COSTED_LISTS)
         held_out = HeldOutLists(model.options, validation, fits[0].likely, count, rng)
+        pricing[0].result()
         fits[0].ease_defaults(held_out)
         if report:
             found.cost, found.group_costs = held_out.summary(fits[0].held_out_total())
             found.trade_offs = fits[0].trade_offs(held_out)
+    for each in pricing:
+        each.result()
     added = [component for fit in fits for component in fit.components()]
     priced = replace(model, components=[*model.components, *added])
     if not report:
         return priced
     served = Recommender(priced, recommender.graph)
+    checking = [threads.begin(fit.outcomes, served) for fit in fits]
     shown = model.options.aims.policy.shown_sides(model.graph.kind)
-    found.targets = _worst([outcome for fit in fits for outcome in fit.outcomes(served)], shown)
+    found.targets = _worst([outcome for each in checking for outcome in each.result()], shown)
     return replace(priced, report=found)
 
 
@@ -68,26 +74,30 @@ class _SideFit:
         model = recommender.model
         self._model = model
         self._side = side
+        self._recommender = recommender
         order = rng.permutation(len(model.graph.sides[side])).astype(np.int32)
-        is_sample = len(order) > self.affordable(_MOST_LISTS[side])
-        asked = constraints(recommender, side, is_sample)
-        self._constraints = [each for each in asked if each.applies]
-        self._named = [each for each in asked if each.is_named]
+        self._is_sample = len(order) > self.affordable(_MOST_LISTS[side])
+        size = self.affordable(_SAMPLES[side]) if self._is_sample else len(order)
+        self._fitted = np.sort(order[:size])
+        self._checked = np.sort(order[-size:])
+        self._asked = constraints(recommender, side, self._is_sample)
+        self._constraints = [each for each in self._asked if each.applies]
+        self._named = [each for each in self._asked if each.is_named]
         self.likely = None if model.options.groups_at_serving else likely_groups(model, side)
         self._prices: PricesByConstraint = {}
         self._held_out: PricesByConstraint = {}
         """The same prices, for the model without the held-out edges."""
         self._zeros = Prices.zeros(model.graph, side, np.empty(0, np.int64))
-        size = self.affordable(_SAMPLES[side]) if is_sample else len(order)
-        fitted = np.sort(order[:size])
-        floors = list(small_group_floors(recommender, asked, fitted))
+
+    def fit_prices(self) -> None:
+        """Find the prices, which the other methods need."""
+        graph, side = self._model.graph, self._side
+        floors = list(small_group_floors(self._recommender, self._asked, self._fitted))
         if not self._constraints and not floors:
             return
-        self._checked = np.sort(order[-size:])
-        self._shortlists = Shortlists.of(recommender, side, fitted, self.likely)
-        if not is_sample:
-            listed = model.graph.sides[model.graph.other_side(side)]
-            self._zeros = Prices.zeros(model.graph, side, self._shortlists.head(len(listed)))
+        self._shortlists = Shortlists.of(self._recommender, side, self._fitted, self.likely)
+        if not self._is_sample:
+            self._zeros = Prices.zeros(graph, side, self._shortlists.head(len(graph.listed(side))))
         for each in (*self._constraints, *floors):
             self._prices[each] = np.zeros(each.price_count(self._zeros.head))
         self._prices = ascend(self._prices, self._shortlists, self._zeros)

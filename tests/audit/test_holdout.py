@@ -4,8 +4,17 @@ import numpy as np
 import pytest
 
 from evenlink import Graph
+from evenlink.generators import marketplace, social_network
 from evenlink.graph.attributes import NodeTable
-from evenlink.graph.holdout import FOLDS, best_split, cut, edge_keys, pair_keys, split
+from evenlink.graph.holdout import (
+    FOLDS,
+    best_split,
+    cut,
+    edge_keys,
+    pair_keys,
+    sampled_split,
+    split,
+)
 from tests.support.graphs import from_events, named_edges
 
 DAY = 86_400
@@ -28,6 +37,22 @@ def test_a_split_hides_a_fifth_and_leaves_every_node_an_edge(case):
     assert all(side.degrees.all() for side in holdout.train.sides)
     absent = pair_keys(graph, *holdout.non_edges(500, rng()))
     assert len(absent) == 500 and not np.isin(absent, edge_keys(graph)).any()
+
+
+@pytest.mark.parametrize("kind", ["bipartite", "unipartite", "directed"])
+def test_a_sampled_split_takes_a_share_of_a_few_nodes_edges(kind):
+    graph = (marketplace if kind == "bipartite" else social_network)(100_000)
+    graph = Graph.from_indices(graph.sides, *graph.edges(), directed=kind == "directed")
+    holdout = sampled_split(graph, rng(), 0.2, (100, 20), most_share=0.05)
+    assert sorted([*holdout.keys, *edge_keys(holdout.train)]) == list(edge_keys(graph))
+    rebuilt = Graph.from_table(graph.sides, holdout.train.sides[0], graph.is_directed)
+    assert np.array_equal(holdout.train.listed(0).indices, rebuilt.listed(0).indices)
+    for side, lists in zip(range(len(graph.sides)), (100, 20), strict=False):
+        own, held = graph.sides[side], holdout.degrees(side)
+        assert np.array_equal(holdout.train.sides[side].total_degrees > 0, own.total_degrees > 0)
+        assert np.count_nonzero(held) == pytest.approx(lists, rel=0.2)
+        assert held.sum() / own.degrees[holdout.sampled[side]].sum() == pytest.approx(0.2, abs=0.04)
+    assert sampled_split(graph, rng(), 0.2, (100, 20), most_share=0.001) is None
 
 
 @pytest.mark.parametrize("by", ["random", "time", "history"])

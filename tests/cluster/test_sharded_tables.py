@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from evenlink import Graph
-from evenlink.compute import engines
 from evenlink.generators import marketplace, social_network
 from evenlink.methods.hybrid import sharded_product, tables
 
@@ -15,10 +14,7 @@ def with_times(graph):
 
 @pytest.mark.parametrize("generate", [marketplace, social_network])
 @pytest.mark.parametrize("build", [tables.co_occurrences, tables.transitions])
-@pytest.mark.parametrize("machines", [2, 7])
-def test_a_table_does_not_depend_on_how_many_machines_share_it(
-    monkeypatch, generate, build, machines
-):
+def test_a_table_does_not_depend_on_how_its_rows_are_cut(monkeypatch, generate, build):
     graph = with_times(generate(5000))
     # Short rows make for ties at the cut, and little work makes hubs of many nodes.
     monkeypatch.setattr(tables, "_ROW_LENGTHS", (12, 12))
@@ -26,7 +22,6 @@ def test_a_table_does_not_depend_on_how_many_machines_share_it(
     whole = build(graph, 0)
     assert np.diff(whole.indptr).max() == 12
 
-    monkeypatch.setattr(engines.ThreadEngine, "machines", lambda self: machines)
     monkeypatch.setattr(sharded_product, "_LEAST_BLOCK_EDGES", 700)
     for found, expected in zip(build(graph, 0), whole, strict=True):
         assert np.array_equal(found, expected)

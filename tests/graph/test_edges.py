@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evenlink import Graph
+from evenlink.compute import spilling, threads
 from evenlink.errors import InvalidInput
+from evenlink.graph import edges, transposing
 from evenlink.graph.edges import EdgeRules
 from evenlink.graph.live import LiveGraph
 from evenlink.graph.packing import pack_graph, unpack_graph
@@ -74,6 +76,21 @@ def test_columns_stay_with_their_edges(rows, kind, random):
     assert pair_values(among) == {
         (u, v): of for (u, v), of in values.items() if u in names[0] and v in names[-1]
     }
+
+
+def test_edges_are_turned_round_and_dropped_in_pieces_and_into_files(monkeypatch):
+    monkeypatch.setattr(transposing, "_LEAST_BLOCK_ENTRIES", 50)
+    monkeypatch.setattr(edges, "_ENTRIES_PER_PIECE", 64)
+    monkeypatch.setattr(spilling, "LEAST_BYTES", 100)
+    rng = np.random.default_rng(0)
+    dense = rng.random((40, 30)) * (rng.random((40, 30)) < 0.4)
+    owners, neighbours = (each.astype(np.int32) for each in dense.nonzero())
+    table = edges.edge_table(owners, neighbours, dense.shape, {"time": dense[dense > 0]})
+    with threads.using(3), spilling.to_files():
+        fewer = table.without_pairs(owners[::3], neighbours[::3]).transposed(30)
+    dense[owners[::3], neighbours[::3]] = 0
+    np.testing.assert_equal((fewer.owners(), fewer.indices), dense.T.nonzero())
+    np.testing.assert_equal(fewer.edge_columns["time"], dense.T[dense.T > 0])
 
 
 def test_bare_edges_cost_no_column():

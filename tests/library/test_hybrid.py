@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 from evenlink import Embedding, Graph, Hybrid, Recommender, Scoring, fit, metrics
 from evenlink.generators import marketplace, social_network
 from evenlink.graph.holdout import split
-from evenlink.methods.hybrid import ease, mixing, tables, walks
+from evenlink.methods.hybrid import ease, mixing, tables, trials, walks
 from evenlink.methods.hybrid.examples import Examples
 from evenlink.methods.hybrid.neighbours import Channel, Neighbours
 from evenlink.methods.hybrid.strongest import keep_strongest
@@ -174,6 +174,37 @@ def test_the_strongest_are_kept(values, most):
     count = keep_strongest(nodes, moved, most)
     assert sorted(moved[:count]) == sorted(values)[-most:]
     assert (values[nodes[:count]] == moved[:count]).all() and len(set(nodes[:count])) == count
+
+
+@pytest.mark.parametrize("sampled_are_greatest", [False, True])
+def test_the_strongest_of_many_are_kept_whatever_a_sample_says(sampled_are_greatest):
+    values = np.random.default_rng(0).lognormal(size=3000).astype(np.float32)
+    values[::8] *= 1000 if sampled_are_greatest else 1
+    nodes = np.arange(len(values), dtype=np.int32)
+    count = keep_strongest(nodes, values.copy(), 100)
+    assert sorted(nodes[:count]) == sorted(np.argsort(values)[-100:])
+
+
+def test_a_large_graphs_parts_are_built_once_and_rank_as_well(monkeypatch):
+    holdout = split(marketplace(150_000), np.random.default_rng(0))
+    nodes = np.flatnonzero(holdout.degrees(0))
+    built = []
+    co_occurrences = tables.co_occurrences
+    monkeypatch.setattr(ease, "_LEAST_COVERED", 2)
+    monkeypatch.setattr(
+        tables, "co_occurrences", lambda graph, side: built.append(1) or co_occurrences(graph, side)
+    )
+
+    def ndcg():
+        lists = Recommender(fit(holdout.train, PLAIN)).lists(0, nodes, 10).nodes
+        return metrics.ndcg(holdout.hits(0, nodes, lists), holdout.degrees(0)[nodes]).mean()
+
+    usual = ndcg()
+    built.clear()
+    monkeypatch.setattr(trials, "_CASES", (500, 20))
+    monkeypatch.setattr(trials, "_MOST_LEFT_OUT", 0.02)
+    assert ndcg() > 0.97 * usual
+    assert len(built) == 1
 
 
 def test_the_weights_are_the_softmaxs_optimum_and_a_useless_signal_is_left_out():

@@ -100,11 +100,17 @@ class Hybrid(Training):
         if trial.train is graph:
             return Fit(_with_properties(replace(tried, components=validated), rng))
 
-        whole = self._embedded(graph, step_of(progress, 0.75, 0.85), start=tried)
-        progress("finding paths", 0.85)
-        components = _mixed(
-            whole, trial, mixtures, lambda side, number: builders[side][number](graph)
-        )
+        if trial.holdout.sampled:
+            # So few edges were held out that only the priors of their nodes would show it.
+            priors = Priors.fit(graph, self.prior_smoothing, tried.find(Priors))
+            whole = Model(self, graph, [priors, tried.embedding])
+            components = _mixed(whole, trial, mixtures, lambda side, number: paths[side][number])
+        else:
+            whole = self._embedded(graph, step_of(progress, 0.75, 0.85), start=tried)
+            progress("finding paths", 0.85)
+            components = _mixed(
+                whole, trial, mixtures, lambda side, number: builders[side][number](graph)
+            )
         components = _with_properties(replace(whole, components=components), rng)
         if not len(trial.holdout.keys):
             # Only repeats were held out, which say nothing of what targets cost.

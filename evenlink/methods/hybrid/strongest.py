@@ -10,6 +10,9 @@ from evenlink.compute.kernels import inline, kernel
 _BANDS = 256
 _BAND_BITS = np.uint32(19)
 """A band is a sixteenth of a power of two, so the bands span a factor of 65,536 below the top."""
+_SAMPLE_STRIDE = 8
+_LEAST_THINNED = 5
+"""Values are first thinned out if there are this many for each that is kept."""
 
 
 @kernel
@@ -24,18 +27,14 @@ def keep_strongest(nodes: Ints, values: Floats, most: int, salt: Any = 0) -> int
         return len(values)
     bits = values.view(np.uint32)
     top = bits.max()
-    counts = np.zeros(_BANDS, np.int32)
-    for each in bits:
-        counts[_band(top, each)] += 1
-    above = 0
-    cut = 0
-    while above + counts[cut] < most:
-        above += counts[cut]
-        cut += 1
+    if len(values) > _LEAST_THINNED * most:
+        left = _thin(nodes, bits, top, most)
+        values, bits = values[:left], bits[:left]
+    cut, in_cut = _cut_band(bits, 1, top, most)
 
-    tied_nodes = np.empty(counts[cut], np.int32)
-    tied_values = np.empty(counts[cut], np.float32)
-    tied_keys = np.empty(counts[cut], np.uint64)
+    tied_nodes = np.empty(in_cut, np.int32)
+    tied_values = np.empty(in_cut, np.float32)
+    tied_keys = np.empty(in_cut, np.uint64)
     kept = 0
     tied = 0
     for i in range(len(values)):
@@ -54,6 +53,39 @@ def keep_strongest(nodes: Ints, values: Floats, most: int, salt: Any = 0) -> int
         values[kept] = tied_values[i]
         kept += 1
     return most
+
+
+@kernel
+def _thin(nodes: Ints, bits: Ints, top: Any, most: int) -> int:
+    """Move to the front those that a sample says could be kept. Gives their number."""
+    cut, _ = _cut_band(bits, _SAMPLE_STRIDE, top, most * 3 // (2 * _SAMPLE_STRIDE))
+    passing = 0
+    for i in range(len(bits)):
+        passing += _band(top, bits[i]) <= cut
+    if passing < most:
+        return len(bits)
+    left = np.uint64(0)
+    for i in range(len(bits)):
+        own = bits[i]
+        # Each is always written, but counted only if it passes. A branch would be slower.
+        nodes[left] = nodes[i]
+        bits[left] = own
+        left += np.uint64(_band(top, own) <= cut)
+    return passing
+
+
+@kernel
+def _cut_band(bits: Ints, stride: int, top: Any, most: int) -> tuple[Any, int]:
+    """Of every `stride`-th value: the band of the `most`-th greatest, and how many it holds."""
+    counts = np.zeros(_BANDS, np.int32)
+    for i in range(0, len(bits), stride):
+        counts[_band(top, bits[np.uint64(i)])] += 1
+    above = 0
+    cut = 0
+    while above + counts[cut] < most:
+        above += counts[cut]
+        cut += 1
+    return np.uint32(cut), counts[cut]
 
 
 @inline

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evenlink.arrays import Floats, Ints
-from evenlink.compute import threads
-from evenlink.compute.kernels import kernel, mix
+from evenlink.compute import simd, spilling, threads
+from evenlink.compute.kernels import inline, kernel, mix
 from evenlink.graph.graph import Graph, Side
 from evenlink.methods.hybrid.sharded_product import (
     Factor,
@@ -36,14 +36,16 @@ _ENTRY_BUDGET = 25_000_000
 """A table may have this many entries (200 MB), or one for each edge if that is more."""
 _PATH_BUDGET = 300_000_000
 _PATHS_PER_EDGE = 50
+_LOOK_AHEAD = 8
 
 
 class _Middles(NamedTuple):
     """The nodes x in the middle of the paths i → x → j."""
 
     weights: Floats
-    strides: Ints
-    """A path goes on along every so many of a node's edges, which for all but hubs is 1."""
+    """For each degree."""
+    fan_out: int
+    """A path goes on along at most about this many of a node's edges."""
 
 
 def co_occurrences(graph: Graph, side: int) -> PathTable:
@@ -53,9 +55,9 @@ def co_occurrences(graph: Graph, side: int) -> PathTable:
     """
     listing = graph.sides[side]
     listed = graph.listed(side)
-    strides = np.maximum(-(-listing.degrees // max(_fan_out(listing.degrees), 1)), 1)
-    shared = _Middles(_powers(listing, SHARED_POWER), strides.astype(np.int32))
-    scales = _powers(listed, ROW_POWER), _powers(listed, COLUMN_POWER)
+    weights = _powers(np.arange(listing.degrees.max() + 1), SHARED_POWER)
+    shared = _Middles(weights, max(_fan_out(listing.degrees), 1))
+    scales = _powers(listed.degrees, ROW_POWER), _powers(listed.degrees, COLUMN_POWER)
     product = TableProduct(_sum_co_occurrences, shared, *scales, _row_length(graph, listed))
     first = Factor(listed.indptr, listed.indices)
     return multiply(first, Factor(listing.indptr, listing.indices), product)
@@ -71,15 +73,16 @@ def transitions(graph: Graph, side: int) -> PathTable:
     listed = graph.listed(side)
     times = listing.times
     assert times is not None
-    sequence = np.empty_like(listing.indices)
+    sequence = spilling.zeros(len(times), np.int32)
     threads.each(
         lambda start, stop: _in_order_of_time(
             start, stop, listing.indptr, listing.indices, times, sequence
         ),
         threads.weighted_spans(listing.indptr),
     )
-    ranks = _ranks_by_node(listing.indptr, sequence, listed.indptr)
-    rows, columns = (_powers(listed, power) for power in _TRANSITION_POWERS)
+    ranks = spilling.zeros(len(times), np.int32)
+    _rank_by_node(listing.indptr, sequence, listed.indptr, ranks)
+    rows, columns = (_powers(listed.degrees, power) for power in _TRANSITION_POWERS)
     gaps = np.arange(-STEPS, STEPS + 1)
     weights = STEP_DECAY ** np.abs(gaps) * np.where(gaps < 0, BACKWARDS, 1.0)
     product = TableProduct(_sum_transitions, weights, rows, columns, _row_length(graph, listed))
@@ -96,11 +99,12 @@ def shared_neighbours(graph: Graph) -> PathTable:
     people = graph.sides[0]
     lengths = np.where(people.degrees <= MOST_SHARED_DEGREE, people.degrees, 0)
     indices = people.indices[np.repeat(lengths > 0, people.degrees)]
-    return PathTable(np.r_[0, lengths.cumsum()], indices, _powers(people, -0.5).repeat(lengths))
+    values = _powers(people.degrees, -0.5).repeat(lengths)
+    return PathTable(np.r_[0, lengths.cumsum()], indices, values)
 
 
-def _powers(side: Side, power: float) -> Floats:
-    return np.asarray(np.maximum(side.degrees, 1) ** power, np.float32)
+def _powers(degrees: Ints, power: float) -> Floats:
+    return np.asarray(np.maximum(degrees, 1) ** power, np.float32)
 
 
 def _row_length(graph: Graph, listed: Side) -> int:
@@ -139,15 +143,16 @@ def _co_occurrences(
     reached = np.empty(len(sums) + 1, np.int32)
     for row in range(len(keys)):
         count = np.uint64(0)
-        for x in rows.indices[rows.indptr[row] : rows.indptr[row + 1]]:
+        for edge in range(rows.indptr[row], rows.indptr[row + 1]):
+            _prefetch_ahead(rows, edge, back)
+            x = rows.indices[edge]
             others = back.indices[back.indptr[x] : back.indptr[x + 1]]
-            stride = shared.strides[x]
-            if stride > 1 and len(others):
+            weight = shared.weights[len(others)]
+            if len(others) > shared.fan_out:
                 # A path takes every `stride`-th edge of a hub, from a random start.
+                stride = -(-len(others) // shared.fan_out)
                 start = np.int64(mix(x, first_row + row) % np.uint64(stride))
-                skipped = back.ranks[back.indptr[x]] if len(back.ranks) else 0
-                others = others[(start - skipped) % stride :: stride].copy()
-            weight = shared.weights[x]
+                others = others[start::stride].copy()
             for place in range(len(others)):
                 j = np.uint32(others[place])
                 # j is always written, but counted only if it is new. A branch would be slower.
@@ -168,26 +173,33 @@ def _transitions(
     keys: Ints,
 ) -> None:
     reached = np.empty(len(sums) + 1, np.int32)
-    is_whole = not len(histories.ranks)
     for row in range(len(keys)):
-        count = 0
+        count = np.uint64(0)
         for event in range(events.indptr[row], events.indptr[row + 1]):
-            here = events.ranks[event]
+            _prefetch_ahead(events, event, histories)
             start = histories.indptr[events.indices[event]]
             stop = histories.indptr[events.indices[event] + 1]
-            if is_whole:
-                first = start + max(here - STEPS, 0)
-            else:
-                first = start + np.searchsorted(histories.ranks[start:stop], here - STEPS)
-            for there in range(first, stop):
-                gap = (there - start if is_whole else histories.ranks[there]) - here
-                if gap > STEPS:
-                    break
-                j = histories.indices[there]
+            here = start + events.ranks[event]
+            for there in range(max(here - STEPS, start), min(here + STEPS + 1, stop)):
+                j = np.uint32(histories.indices[np.uint64(there)])
                 reached[count] = j
-                count += sums[j] == 0
-                sums[j] += weights[gap + STEPS]
+                count += np.uint64(sums[j] == 0)
+                sums[j] += weights[np.uint64(there - here + STEPS)]
         keep_row(first_row + row, reached[:count], sums, column_scales, keys[row])
+
+
+@inline
+def _prefetch_ahead(first: Factor, entry: int, second: Factor) -> None:
+    """Start fetching the row that a later entry leads to, and where a still later one's begins."""
+    last = len(first.indices) - 1
+    simd.prefetch(second.indptr[None], 0, first.indices[min(entry + 2 * _LOOK_AHEAD, last)])
+    later = min(entry + _LOOK_AHEAD, last)
+    start = second.indptr[first.indices[later]]
+    if len(first.ranks):
+        start += max(first.ranks[later] - STEPS, 0)
+    # Three cache lines hold a usual row.
+    for offset in range(0, 48, 16):
+        simd.prefetch(second.indices[None], 0, start + offset)
 
 
 @kernel
@@ -204,12 +216,10 @@ def _in_order_of_time(
 
 
 @kernel
-def _ranks_by_node(history_starts: Ints, sequence: Ints, indptr: Ints) -> Ints:
+def _rank_by_node(history_starts: Ints, sequence: Ints, indptr: Ints, ranks: Ints) -> None:
     """For each listed node's events, in the order of its own edges: the place in the history."""
-    ranks = np.empty(len(sequence), np.int32)
     ends = indptr[:-1].copy()
     for owner in range(len(history_starts) - 1):
         for rank, node in enumerate(sequence[history_starts[owner] : history_starts[owner + 1]]):
             ranks[ends[node]] = rank
             ends[node] += 1
-    return ranks

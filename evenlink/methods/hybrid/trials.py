@@ -17,6 +17,7 @@ from evenlink.graph.holdout import (
     edge_keys,
     last_window,
     pair_keys,
+    sampled_split,
     split,
 )
 from evenlink.graph.window import MOST_SHARE
@@ -42,6 +43,8 @@ so would the absent if everyone were."""
 _MOST_IN_WINDOW = 0.1
 """Of a small graph's events. With an audit's fifth, the parts were too stale to weigh the trend:
 MovieLens-100k's next 30 days fell from .21 to .19."""
+_MOST_LEFT_OUT = 0.01
+"""The share of a large graph's edges that its vectors and tables may be built without."""
 _REPLAY_STEPS = 8
 """The window is replayed in so many steps, each with the trend as it stood at its start."""
 
@@ -185,7 +188,8 @@ def trial_of(graph: Graph, rng: np.random.Generator) -> MixingTrial:
             holdout = split(graph, rng, _HELD_SHARE, "history", _MOST_VISITS)
             return HistoryTrial(graph, holdout, holdout.train, scale)
     try:
-        holdout = split(graph, rng, _HELD_SHARE)
+        holdout = sampled_split(graph, rng.spawn(1)[0], _HELD_SHARE, _CASES, _MOST_LEFT_OUT)
+        holdout = holdout or split(graph, rng, _HELD_SHARE)
     except TooFewEdges:
         holdout = Holdout(graph, np.empty(0, np.int64))
     return MixingTrial(graph, holdout, holdout.train, scale)
