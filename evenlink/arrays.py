@@ -29,6 +29,12 @@ def ragged(rows: list[Ints]) -> tuple[Ints, Ints]:
     return starts, np.concatenate([np.empty(0, np.int32), *rows], dtype=np.int32)
 
 
+def sorted_set(values: Ints) -> Ints:
+    """As `np.unique`, whose hashing takes ten times as long as this sort for a million values."""
+    values = np.sort(values)
+    return np.asarray(values[np.append(True, values[1:] != values[:-1])[: len(values)]])
+
+
 def sums_by(keys: Ints, values: Array, count: int) -> Floats:
     """The sum of the values with each key in `range(count)`."""
     return np.asarray(np.bincount(keys, values, count), np.float64)

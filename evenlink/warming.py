@@ -10,7 +10,6 @@ from evenlink.compute import threads
 from evenlink.graph.graph import Graph
 from evenlink.methods import spectral
 from evenlink.methods.hybrid.method import Hybrid
-from evenlink.methods.hybrid.sharded_product import Factor, column_block
 from evenlink.methods.hybrid.walks import Walks
 from evenlink.methods.spectral.method import Spectral
 from evenlink.model.model import Model
@@ -55,8 +54,6 @@ def warm_up() -> None:
     # A surface first measures its list gap after some hundreds of lists.
     first = np.zeros((1, 1), np.int32)
     GroupGaps.of(RecentLists(first[0], first), first, np.array([0, 2]), shuffles=2)
-    # Only a training on several machines cuts its factors.
-    column_block(Factor(shop.sides[0].indptr, shop.sides[0].indices), 0, 1)
 
 
 def _serve(model: Model) -> None:

@@ -21,8 +21,7 @@ _QUORUM = 10
 _TICKS_PER_SCALE = 16
 """Between two ticks, an event changes the counts of its own two nodes alone."""
 _MOST_SAMPLED = 100_000
-_EDGES_PER_PIECE = 2_000_000
-"""It bounds the memory that the events of a large graph take while they are counted."""
+_EDGES_PER_PIECE = 100_000
 
 
 class Activity(NamedTuple):
@@ -51,10 +50,11 @@ class Activity(NamedTuple):
         cls, table: EdgeTable, clock: float, scale: float, until: float = np.inf
     ) -> "Activity":
         """For every node of a table."""
-        pieces = [
-            cls.of(table.events(np.arange(start, stop)), clock, scale, until)
-            for start, stop in threads.weighted_spans(table.indptr, _EDGES_PER_PIECE)
-        ]
+
+        def count(start: int, stop: int) -> "Activity":
+            return cls.of(table.events_in(table.block(start, stop)), clock, scale, until)
+
+        pieces = threads.each(count, threads.weighted_spans(table.indptr, _EDGES_PER_PIECE))
         return cls(*map(np.concatenate, zip(*pieces, strict=True)))
 
     def at(self, nodes: Ints | slice) -> "Activity":

@@ -155,6 +155,15 @@ class EdgeTable:
             earlier = EarlierTimes(entries, self.earlier.times[own])
         return EdgeTable(indptr, self.indices[places], taken(self.edge_columns, places), earlier)
 
+    def block(self, start: int, stop: int) -> "EdgeTable":
+        """The rows from `start` up to `stop`. They share this table's memory."""
+        first, last = ends = self.indptr[[start, stop]]
+        own = slice(*self.earlier.starts(ends))
+        earlier = EarlierTimes(self.earlier.entries[own] - int(first), self.earlier.times[own])
+        columns = taken(self.edge_columns, slice(first, last))
+        indptr = self.indptr[start : stop + 1] - first
+        return EdgeTable(indptr, self.indices[first:last], columns, earlier)
+
     def events(self, nodes: Ints | None = None) -> EventTimes:
         """The events of these nodes, or of all, in a table with `times`."""
         return self.events_in(self if nodes is None else self.rows(nodes))
@@ -222,19 +231,27 @@ class EdgeTable:
         earlier = EarlierTimes((repeated - before).astype(repeated.dtype), self.earlier.times)
         return EdgeTable(indptr, _deleted(self.indices, entries), columns, earlier.where(is_kept))
 
+    def entries_of(self, owners: Ints, neighbours: Ints) -> Ints:
+        """Where each of these pairs lies, or -1. Pairs that are in order are found soonest."""
+        pairs = owners.astype(np.int32), neighbours.astype(np.int32)
+        return _entries_of(self.indptr, self.indices, *pairs)
+
     def without_pairs(self, owners: Ints, neighbours: Ints) -> "EdgeTable":
-        """The table less these distinct pairs, all of which it has."""
-        # In this order, the search goes through the table once.
+        """The table less these distinct pairs."""
         pairs = np.sort(owners.astype(np.int64) << 32 | neighbours)
-        return self.without(_entries_of(self.indptr, self.indices, pairs))
+        entries = self.entries_of(pairs >> 32, pairs & 0xFFFFFFFF)
+        return self.without(entries[entries >= 0])
 
     def before(self, moment: float | Floats) -> "EdgeTable":
         """The events before a moment, or each entry's own. One with no time or a stray one is."""
         if "time" not in self.edge_columns:
             return self
-        latest = self.edge_columns["time"].copy()
+        latest = self.edge_columns["time"]
         moments = np.broadcast_to(moment, latest.shape)
         is_late = (latest >= moment) & ~self.is_stray(latest)
+        if not self.has_repeats:
+            return self.where(~is_late)
+        latest = latest.copy()
         earlier = self.earlier.where(self.earlier.times < moments[self.earlier.entries])
         # The last of the times that are left takes the place of a latest one that goes.
         moves_up = (np.diff(earlier.entries, append=-1) != 0) & is_late[earlier.entries]
@@ -358,12 +375,16 @@ def _gathered(values: Array, order: Ints) -> Array:
 
 
 @kernel
-def _entries_of(indptr: Ints, indices: Ints, pairs: Ints) -> Ints:
-    """Where each pair lies. Its owner is in its upper 32 bits, and the neighbour in the lower."""
-    entries = np.empty_like(pairs)
-    for i, pair in enumerate(pairs):
-        start, stop = indptr[pair >> 32], indptr[(pair >> 32) + 1]
-        entries[i] = start + np.searchsorted(indices[start:stop], np.int32(pair))
+def _entries_of(indptr: Ints, indices: Ints, owners: Ints, neighbours: Ints) -> Ints:
+    entries = np.full(len(owners), -1)
+    for i, owner in enumerate(owners):
+        low, high = indptr[owner], indptr[owner + 1]
+        # numba takes seconds to compile `np.searchsorted`.
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (low, middle) if indices[middle] > neighbours[i] else (middle, high)
+        if low < high and indices[low] == neighbours[i]:
+            entries[i] = low
     return entries
 
 

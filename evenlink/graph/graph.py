@@ -456,7 +456,7 @@ class Graph:
         return self.without_edges(*(ends[~kept] for ends in self.edges()))
 
     def without_edges(self, sources: Ints, targets: Ints) -> "Graph":
-        """The graph less these edges, each of which it has and is given once. Every node stays."""
+        """The graph less these edges, each of which is given once. Every node stays."""
         if self.kind == "unipartite":
             sources, targets = np.r_[sources, targets], np.r_[targets, sources]
         forwards = self.sides[0].without_pairs(sources, targets)

@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from evenlink.arrays import Floats, Ints, Mask
+from evenlink.arrays import Floats, Ints, Mask, sorted_set
 from evenlink.compute.kernels import kernel
 from evenlink.errors import InvalidInput
 from evenlink.graph.graph import Graph, GraphEvents, Side
@@ -63,7 +63,7 @@ class Holdout:
 
     def with_repeats(self) -> "Holdout":
         """With its repeats among the held-out edges."""
-        return replace(self, keys=np.union1d(self.keys, self.repeats))
+        return replace(self, keys=sorted_set(np.append(self.keys, self.repeats)))
 
     def judges_enough(self) -> bool:
         """Whether enough nodes of the first side have a held-out edge to stand for the rest."""
@@ -151,7 +151,7 @@ def sampled_split(
     volume = sum(side.degrees[own].sum() for side, own in zip(graph.sides, sampled, strict=True))
     if share * volume > most_share * graph.edge_count:
         return None
-    keys = np.unique(np.concatenate([_keys_at(graph, *each) for each in enumerate(sampled)]))
+    keys = sorted_set(np.concatenate([_keys_at(graph, *each) for each in enumerate(sampled)]))
     keys = keys[rng.random(len(keys)) < share]
     ends = np.divmod(keys, len(graph.sides[-1]))
     lost = [np.zeros(len(side), np.int64) for side in graph.sides]
@@ -274,8 +274,8 @@ def _holding_out(train: Graph, events: GraphEvents, is_late: Mask) -> Holdout:
         raise TooFewEdges(
             "no node has both earlier events and later ones: split at `random`", "split"
         )
-    keys = np.unique(pair_keys(train, sources[held], targets[held]))
-    again = among(keys, edge_keys(train))
+    keys = sorted_set(pair_keys(train, sources[held], targets[held]))
+    again = train.sides[0].entries_of(*np.divmod(keys, len(train.sides[-1]))) >= 0
     # A node that comes later could otherwise be listed for its properties, and never be a hit.
     catalogs = tuple(
         catalog and catalog.take(catalog.ids.others(side.ids.take(np.flatnonzero(~own)).array))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evenlink.arrays import Floats
+from evenlink.arrays import Floats, sorted_set
 from evenlink.graph.graph import Graph, GraphEvents
 
 # These three are choices and not fits. nDCG rises with a window's length, so a figure is only
@@ -39,7 +39,7 @@ def window_start(graph: Graph, events: GraphEvents, most_share: float) -> float 
     while count < len(late):
         judged = since[:count] < newest_first[count - 1]
         owners = [end[:count][judged] for end in ends[: 1 + (graph.kind == "unipartite")]]
-        if len(np.unique(np.concatenate(owners))) >= _ENOUGH_LISTS:
+        if len(sorted_set(np.concatenate(owners))) >= _ENOUGH_LISTS:
             break
         count = min(int(count * _GROWTH) + 1, len(late))
     return float(newest_first[count - 1])

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from evenlink.arrays import Floats
+from evenlink.compute import threads
 from evenlink.graph.graph import Graph
 from evenlink.methods.debayes.method import ConditionalEmbedding
 from evenlink.methods.hybrid import tables
@@ -87,35 +88,42 @@ class Hybrid(Training):
         progress("finding paths", 0.5)
         paths = [[build(trial.train) for build in own] for own in builders]
         progress("weighing the signals", 0.65)
-        mixtures = [
-            fit_mixture(
+        weighing = [
+            threads.begin(
+                fit_mixture,
                 examples(tried, side, paths[side], trial.batches(side, rng), trial.scale),
                 [len(each.decays) for each in paths[side]],
-                kept=sum(isinstance(each, FollowBacks) for each in paths[side]),
-                absent_share=trial.absent_share(),
+                sum(isinstance(each, FollowBacks) for each in paths[side]),
+                trial.absent_share(),
             )
             for side in sides
         ]
+        whole = self._on_all_edges(tried, trial, step_of(progress, 0.75, 0.85))
+        mixtures = [each.result() for each in weighing]
         validated = _mixed(tried, trial, mixtures, lambda side, number: paths[side][number])
         if trial.train is graph:
             return Fit(_with_properties(replace(tried, components=validated), rng))
 
-        if trial.holdout.sampled:
-            # So few edges were held out that only the priors of their nodes would show it.
-            priors = Priors.fit(graph, self.prior_smoothing, tried.find(Priors))
-            whole = Model(self, graph, [priors, tried.embedding])
-            components = _mixed(whole, trial, mixtures, lambda side, number: paths[side][number])
-        else:
-            whole = self._embedded(graph, step_of(progress, 0.75, 0.85), start=tried)
-            progress("finding paths", 0.85)
-            components = _mixed(
-                whole, trial, mixtures, lambda side, number: builders[side][number](graph)
-            )
+        def final_path(side: int, number: int) -> Paths:
+            return paths[side][number] if trial.holdout.sampled else builders[side][number](graph)
+
+        progress("finding paths", 0.85)
+        components = _mixed(whole, trial, mixtures, final_path)
         components = _with_properties(replace(whole, components=components), rng)
         if not len(trial.holdout.keys):
             # Only repeats were held out, which say nothing of what targets cost.
             return Fit(components)
         return Fit(components, Validation(trial.holdout, validated, tried.components))
+
+    def _on_all_edges(self, tried: Model, trial: MixingTrial, progress: Progress) -> Model:
+        """The priors and the embedding again, with the edges that were held out."""
+        if trial.train is trial.whole:
+            return tried
+        if not trial.holdout.sampled:
+            return self._embedded(trial.whole, progress, start=tried)
+        # So few edges were held out that only the priors of their nodes would show it.
+        priors = Priors.fit(trial.whole, self.prior_smoothing, tried.find(Priors))
+        return Model(self, trial.whole, [priors, tried.embedding])
 
     def _embedded(self, graph: Graph, progress: Progress, start: Model | None = None) -> Model:
         """What DeBayes gives, or CNE if the model is plain."""

@@ -64,9 +64,9 @@ def fit_mixture(
     usual = sizes.sum(axis=0) / np.maximum(np.count_nonzero(sizes, axis=0), 1)
     scales = np.where(usual > 0, usual, 1)[:, None] * _SCALES
     responses = np.arcsinh(examples.signals[..., None].astype("f4") / scales.astype("f4"))
-    columns = examples.groups, examples.affinity, examples.degrees, examples.trend
-    features = np.column_stack([*columns, responses.reshape(len(responses), scales.size)])
-    features = features.astype(np.float32)
+    columns = examples.groups[:, None], examples.affinity[:, None], examples.degrees, examples.trend
+    features = np.hstack([*columns, responses.reshape(len(responses), scales.size)], dtype="f4")
+    del sizes, responses
     # The features that always stay come first.
     before_trend = 2 + examples.degrees.shape[1]
     fixed = before_trend + examples.trend.shape[1]

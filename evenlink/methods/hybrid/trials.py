@@ -13,8 +13,6 @@ from evenlink.graph.graph import Graph
 from evenlink.graph.holdout import (
     Holdout,
     TooFewEdges,
-    among,
-    edge_keys,
     last_window,
     pair_keys,
     sampled_split,
@@ -120,16 +118,16 @@ class CutTrial(MixingTrial):
     ) -> "CutTrial":
         """For a `cut` of the graph."""
         assert holdout.window
-        present = []
+        are_present = []
         for side in graph.sides:
             assert side.times is not None
-            present.append(np.unique(side.owners()[side.times >= holdout.window[0]]))
-        absent = np.setdiff1d(np.flatnonzero(graph.sides[0].degrees), present[0])
+            are_present.append(newest_times(side.indptr, side.times) >= holdout.window[0])
+        absent = np.flatnonzero((graph.sides[0].degrees > 0) & ~are_present[0])
         most = _VISIT_CASES // 2 * len(absent) // len(graph.sides[0])
         visits = _last_visits(graph, rng.permutation(absent)[:_VISIT_CASES], most)
-        is_held = among(edge_keys(holdout.train), _pairs_begun(graph, visits))
-        train = holdout.train.with_edges(~is_held)
-        return cls(graph, holdout, train, scale, tuple(present), visits)
+        ends = np.divmod(_pairs_begun(graph, visits), len(graph.sides[-1]))
+        train = holdout.train.without_edges(*ends)
+        return cls(graph, holdout, train, scale, tuple(map(np.flatnonzero, are_present)), visits)
 
     def absent_share(self) -> float:
         return 1 - len(self.present[0]) / len(self.whole.sides[0])
@@ -160,12 +158,11 @@ class CutTrial(MixingTrial):
         picks = np.arange(len(visits.nodes)) - visits.nodes.searchsorted(visits.nodes)
         order = np.lexsort((rng.random(len(picks)), picks))[: _VISIT_CASES // 2]
         visits = visits.where(order[picks[order] < _MOST_VISITS])
-        events = graph.listed(0).events()
         for step in np.array_split(np.argsort(visits.times, kind="stable"), _REPLAY_STEPS):
             if len(step):
                 own = visits.where(step)
                 clock = tick_after(own.times[0], self.scale)
-                activity = Activity.of(events, clock, self.scale, until=own.times[0])
+                activity = Activity.of_all(graph.listed(0), clock, self.scale, until=own.times[0])
                 cases = cases_at(CaseRole.NEXT, graph, 0, own.nodes, own.times)
                 yield CaseBatch(cases, *self._state(0, activity, clock))
 
@@ -187,9 +184,9 @@ def trial_of(graph: Graph, rng: np.random.Generator) -> MixingTrial:
         with suppress(TooFewEdges):
             holdout = split(graph, rng, _HELD_SHARE, "history", _MOST_VISITS)
             return HistoryTrial(graph, holdout, holdout.train, scale)
+    sampled = sampled_split(graph, rng.spawn(1)[0], _HELD_SHARE, _CASES, _MOST_LEFT_OUT)
     try:
-        holdout = sampled_split(graph, rng.spawn(1)[0], _HELD_SHARE, _CASES, _MOST_LEFT_OUT)
-        holdout = holdout or split(graph, rng, _HELD_SHARE)
+        holdout = sampled or split(graph, rng, _HELD_SHARE)
     except TooFewEdges:
         holdout = Holdout(graph, np.empty(0, np.int64))
     return MixingTrial(graph, holdout, holdout.train, scale)
