@@ -20,7 +20,10 @@ _TOLERANCE = 1e-3
 _MOST_ROUNDS = 30
 _STEPS_PER_ROUND = 5
 # These samples of listing nodes bound the time on a large graph.
-_MOST_NODES = 100_000
+_NODES = 4000, 100_000
+_NODES_OF_RAREST_CELL = 1000
+"""With so many in each, three generated graphs' offsets and shifts came within 0.01 of those from
+100,000 nodes, which is about what another seed changes."""
 _MOST_NODES_WITH_PATHS = 1200, 200
 """For each listing side. They are fewer, since a node's paths cost as much as a thousand pairs."""
 
@@ -31,7 +34,10 @@ def calibrated(model: Model) -> Model:
     # No finite offset gives every pair of a complete graph the score 1.
     density = min(graph.edge_count / graph.possible_pairs, 0.999)
     edges = density * graph.possible_pairs * (2 if graph.kind == "unipartite" else 1)
-    samples = (_MOST_NODES,) if model.is_symmetric else _MOST_NODES_WITH_PATHS[: len(graph.sides)]
+    samples = _MOST_NODES_WITH_PATHS[: len(graph.sides)]
+    if model.is_symmetric:
+        rarest = min(np.diff(side.cells.starts).min() / len(side) for side in graph.sides)
+        samples = (int(np.clip(_NODES_OF_RAREST_CELL / rarest, *_NODES)),)
     counts = [count_pairs(model, side, nodes) for side, nodes in enumerate(samples)]
     offsets = [
         Offsets(_offset(sums_by(of.bin, of.count, len(LOGITS)), edges), _offset(of.biased, edges))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from evenlink.arrays import Floats, Ints
+from evenlink.compute import threads
 from evenlink.graph.attributes import Attribute
 from evenlink.metrics.definition import Better, Definition, Needs
 
@@ -76,6 +77,13 @@ def graph_segregation(
 ) -> float | None:
     """The same over the edges in one side's sparse rows. Both attributes have the same labels."""
     count = listed.count
-    cells = np.repeat(listing.group_of[: len(indptr) - 1] * count, np.diff(indptr))
-    cells += listed.group_of[indices]
-    return segregation(np.bincount(cells, minlength=count**2).reshape(count, count).astype(float))
+    mine = listing.group_of * count
+    theirs = listed.group_of
+
+    def tally(start: int, stop: int) -> Ints:
+        cells = np.repeat(mine[start:stop], np.diff(indptr[start : stop + 1]))
+        cells += theirs.take(indices[indptr[start] : indptr[stop]])
+        return np.bincount(cells, minlength=count**2)
+
+    table = sum(threads.stream(lambda span: tally(*span), threads.weighted_spans(indptr)))
+    return segregation(np.reshape(table, (count, count)).astype(float))
