@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 from evenlink.compute import engines, threads
 from evenlink.errors import EvenlinkError
 from evenlink.progress import Progress
-from evenlink_app import logs
+from evenlink_app import logs, memory
 from evenlink_app.backends import Backends
 from evenlink_app.errors import Unavailable
 from evenlink_app.jobs.attempt import Attempt, Superseded
@@ -39,6 +39,7 @@ def run(settings: Settings, lease: Lease, pipe: Connection) -> None:
     threading.Thread(target=_die_with_worker, daemon=True).start()
     # The API's requests on the same machine get the processor first.
     os.nice(3)
+    memory.keep_pages()
     pipe.send(attempt_job(settings, lease, lambda *step: pipe.send(Report("progress", *step))))
 
 

@@ -1,6 +1,7 @@
 """Train a model, store it, and perhaps make it live."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -51,13 +52,16 @@ def train(attempt: Attempt, request: TrainRequest) -> None:
         gate = judge(request.gate, contents.graph, model, scoring, progress, policy)
 
     attempt.progress("checking a sample of lists", 0.9)
-    facts = _facts(model, contents.graph) | {"gate": gate and gate.model_dump()}
-    attempt.progress("storing the model", 0.95)
+    # Storing mostly waits for the disk, so the check runs meanwhile.
+    with ThreadPoolExecutor(1) as beside:
+        stored = beside.submit(attempt.store, MODELS, model)
+        facts = _facts(model, contents.graph) | {"gate": gate and gate.model_dump()}
+        attempt.progress("storing the model", 0.95)
     record = ModelRecord(
         id=new_id(),
         graph_id=contents.record.id,
         graph_revision=contents.record.revision,
-        path=attempt.store(MODELS, model),
+        path=stored.result(),
         params=model.options.model_dump(mode="json"),
         fair=model.options.is_fair,
         scheduled="keep" in attempt.params,
