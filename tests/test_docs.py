@@ -19,7 +19,7 @@ from tests.support.graphs import named_edges
 from tests.support.service import ADMIN_KEY, answer, as_csv, environment, free_port
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 MODULES_WITH_EXAMPLES = [
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
     for path in sorted((ROOT / "evenlink").rglob("*.py"))
@@ -32,12 +32,56 @@ def blocks(page, language):
 
 
 def follow(page, service, folder):
-    """Runs all of a page's shell commands."""
+    """Runs all of a page's shell commands, with the guide's helpers."""
     env = os.environ | {"EVENLINK_URL": service.url, "EVENLINK_ADMIN_KEY": ADMIN_KEY}
-    command = ["bash", "-euo", "pipefail", "-c", "\n".join(blocks(ROOT / "docs" / page, "sh"))]
+    helpers = blocks(ROOT / "docs/guide.md", "sh")[0]
+    script = "\n".join([helpers, *blocks(ROOT / "docs" / page, "sh")])
+    command = ["bash", "-euo", "pipefail", "-c", script]
     done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stdout[-2000:] + done.stderr
     assert '"failed"' not in done.stdout
+
+
+def follow_in_python(page, service, folder, monkeypatch):
+    """Runs all of a page's Python, and gives the names that it defined."""
+    monkeypatch.chdir(folder)
+    variables = {"EVENLINK_URL": service.url, "EVENLINK_KEY": ADMIN_KEY, "no_proxy": "127.0.0.1"}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    exec("\n".join(blocks(ROOT / "docs" / page, "python")), names := {})
+    return names
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.S | re.M)
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+@pytest.mark.slow
+def test_the_grocers_first_hour(service, tmp_path, monkeypatch):
+    names = follow_in_python("groceries.md", service, tmp_path, monkeypatch)
+    shop, sales = names["shop"], names["sales"]
+    assert names["model"]["targets"]["brand"]["exposure_ratio"]["met"]
+
+    bought = set(sales.product_id[(sales.household_id == 900) & (sales.week >= 33)].astype(str))
+    home, again = (shop.recommend(900, surface=name)["items"] for name in ("home", "again"))
+    assert len({entry["properties"]["product_type"] for entry in home}) == len(again) == 6
+    assert {entry["node"] for entry in again} <= bought
+
+    plain, agreed = names["experiment"]["analysis"]["arms"].values()
+    ratios = [arm["evenness"]["brand"]["exposure_ratio"]["value"] for arm in (plain, agreed)]
+    assert ratios[0] + 0.1 < ratios[1]
+    assert min(plain["events"]["count"], agreed["events"]["count"]) > 3000
+
+    verdicts = {name: each["verdict"] for name, each in names["audit"]["surfaces"].items()}
+    assert verdicts == {"home": "no_disparity_found", "again": "no_disparity_found"}
+    visits = sales[sales.week.between(49, 52)].groupby("week").household_id.nunique().sum()
+    assert names["audit"]["surfaces"]["home"]["lists"] == visits
+    for report in "experiment.html", "december.html":
+        assert "<svg" in (tmp_path / report).read_text()
+    shop.delete()
 
 
 @pytest.mark.servers
@@ -65,31 +109,13 @@ def test_from_few_labels_to_a_verdict(service, tmp_path):
     )
     assert (first["verdict"], last["verdict"]) == ("insufficient_data", "no_disparity_found")
     answer(service.http.delete("/v1/graphs/shelf"), 204)
-    for example in blocks(ROOT / "docs/labels.md", "python"):
-        exec(example, {})
 
 
 @pytest.mark.servers
 def test_the_surfaces(service, tmp_path):
     follow("surfaces.md", service, tmp_path)
+    assert answer(service.http.get("/v1/graphs/books/policy"))["live_model_fitted"]
     answer(service.http.delete("/v1/graphs/books"), 204)
-    exec(blocks(ROOT / "docs/surfaces.md", "python")[0], names := {})
-    assert names["after_a_restart"].targets() == names["home"].targets()
-
-
-@pytest.mark.servers
-def test_whom_to_follow(service, tmp_path):
-    follow("directed.md", service, tmp_path)
-    answer(service.http.delete("/v1/graphs/follows"), 204)
-
-
-@pytest.mark.servers
-def test_the_policy(service, tmp_path):
-    follow("policy.md", service, tmp_path)
-    answer(service.http.delete("/v1/graphs/grocer"), 204)
-    exec(blocks(ROOT / "docs/policy.md", "python")[0], names := {})
-    assert names["model"].report.targets["group+group_2"]["exposure_ratio"].met
-    assert names["home"].targets()["group"]["exposure_ratio"].asked == 0.95
 
 
 @pytest.mark.servers
@@ -121,14 +147,8 @@ def test_every_setting_is_described():
     assert {name.upper() for name in Settings.model_fields} <= set(described)
 
 
-def test_the_clustering_example():
-    (example,) = blocks(ROOT / "docs/clustering.md", "python")
-    exec(example, names := {})
-    assert names["model"].graph.edge_count
-
-
 def test_the_method_in_the_docs_is_the_one_that_is_tested_as_a_plug_in():
-    shown = blocks(ROOT / "docs/extending.md", "python")[0]
+    shown = blocks(ROOT / "docs/development.md", "python")[0]
     assert shown in (ROOT / "tests/support/toy_method.py").read_text()
 
 
@@ -143,5 +163,19 @@ def test_the_examples_in_docstrings(module, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    table = (ROOT / "README.md").read_text().split("## Docs")[1]
+    assert set(re.findall(r"docs/(\w+\.md)", table)) == {p.name for p in ROOT.glob("docs/*.md")}
+
+
+def test_the_source_names_only_pages_that_exist():
+    for folder in "evenlink", "app", "worker", "client", "benchmarks":
+        for file in (ROOT / folder).rglob("*.py"):
+            for page in re.findall(r"docs/\w+\.md", file.read_text()):
+                assert (ROOT / page).exists(), file

@@ -146,8 +146,8 @@ def test_an_unfair_model_carries_its_disparity(social):
 
 def test_the_measure_in_the_docs_is_one_class(social, monkeypatch):
     monkeypatch.setattr(base, "REGISTRY", dict(base.REGISTRY))
-    page = (Path(__file__).parents[2] / "docs/extending.md").read_text()
-    exec(re.search(r"## A measure.*?```python\n(.*?)```", page, re.DOTALL)[1], {})
+    page = (Path(__file__).parents[2] / "docs/development.md").read_text()
+    exec(re.search(r"## Adding a measure.*?```python\n(.*?)```", page, re.DOTALL)[1], {})
 
     people = social.graph.sides[0].ids.names
     alike = audit(None, social.graph, AuditOptions(lists=dict.fromkeys(people[1:], people[:1])))

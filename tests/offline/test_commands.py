@@ -43,6 +43,10 @@ def test_the_examples_in_the_docs(run):
     exec("\n".join(blocks("python")), names := {})
     assert (names["lists"].price < 30).all()
     assert names["scores"]["score"][0] > names["scores"]["score"][1]
+    assert names["friends"].report.targets["group+group_2"]["exposure_ratio"].met
+    assert names["after_a_restart"].targets() == names["home"].targets()
+    assert names["analysis"].arms["new"].verdict == "better"
+    assert len(set(names["clustered"].clustering.assignments[0])) == 6
     commands = re.findall(r"^evenlink ([^|\n]*)", blocks("sh")[0].replace("\\\n", ""), re.M)
     (listed, _), (audited, said) = map(run, commands)
     assert (listed, len(pd.read_csv("lists.csv"))) == (0, 300 * 5)

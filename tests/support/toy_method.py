@@ -1,4 +1,4 @@
-"""A method from outside the package, whole. docs/extending.md shows it."""
+"""A method from outside the package, whole. docs/development.md shows it."""
 
 from dataclasses import dataclass
 from typing import Literal

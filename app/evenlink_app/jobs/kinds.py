@@ -43,7 +43,7 @@ def job_kind(
 ) -> Callable[[Run], JobKind]:
     """Marks `run(attempt, request)` as a kind of job, in a module whose name ends in `job`.
 
-    docs/extending.md has an example.
+    docs/development.md has an example.
 
     Args:
         name: The job's `kind` in the API.

@@ -27,7 +27,7 @@ class VerdictMeasure(Definition, ABC):
     """A measure of one system's lists for one attribute. Defining a subclass registers it.
 
     It adds an interval and findings to a `Definition`. Audits, gates, each model's own check,
-    reports and the console all take it from the registry. docs/extending.md has an example.
+    reports and the console all take it from the registry. docs/development.md has an example.
 
     Args:
         evidence: The lists that are judged, and the groups of their nodes.
