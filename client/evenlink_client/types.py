@@ -483,6 +483,7 @@ class ExportSummary(TypedDict):
     id: str
     k: int
     model: str
+    surface: str | None
 
 
 class Fairness(TypedDict):

@@ -9,11 +9,11 @@ GENRES = "Comedy", "Drama", "Horror"
 BANDS = ["under 9", "9 to under 18", "18 to under 35", "35 and over"]
 
 
-def viewings():
+def viewings(viewers=VIEWERS, taste=6.0):
     rng = np.random.default_rng(0)
     films = np.array(FILMS)
-    for viewer in VIEWERS:
-        liking = np.where(films % 3 == viewer % 3, 6.0, 1.0)
+    for viewer in viewers:
+        liking = np.where(films % 3 == viewer % 3, taste, 1.0)
         for step, film in enumerate(rng.choice(films, 12, replace=False, p=liking / liking.sum())):
             yield viewer, film, 1_700_000_000 + 86_400 * step + viewer
 

@@ -32,7 +32,10 @@ def test_ids_and_labels_stay_text_on_every_page_of_a_phone(visit, expect, servic
     answer(remote.upload("catalog", [("id", "title", SHELL), *details]))
     model = remote.train("fair_sc", clusters=2)
     audit = remote.run("audits", systems=["model"])["result"]
-    answer(remote.put("surfaces/home"))
+    first, second = list(ids.values())[-2:]
+    answer(remote.post("hidden", add=[first]))
+    answer(remote.post("blocks", add=[[first, second]]))
+    answer(remote.put("surfaces/home", boosts=[{"filter": {SHELL: MARKUP}, "times": 2}]))
     arms = [{"name": "old"}, {"name": "new"}]
     started = answer(remote.post("experiments", surface="home", arms=arms), 201)
     experiment = f"experiments/{started['id']}"
@@ -42,6 +45,7 @@ def test_ids_and_labels_stay_text_on_every_page_of_a_phone(visit, expect, servic
     visitor = visit(page_of(remote, "overview"), width=360)
     page = visitor.page
     pages = {"Data": "data", "Models": "models", "Audits": "audits"}
+    pages |= {"Hidden and blocked": "hidden", "home": "surfaces/home"}
     pages[f"Fair clustering {model[-6:]}"] = f"models/{model}"
     pages["Experiment on home"] = experiment
     for title, address in ({remote.name: "overview"} | pages | {"Explore": "explore"}).items():
@@ -50,6 +54,7 @@ def test_ids_and_labels_stay_text_on_every_page_of_a_phone(visit, expect, servic
         expect(page.locator("main")).to_contain_text(MARKUP)
         assert page.locator("main img").count() == 0
         assert not visitor.overflows(), title
+        assert visitor.unexplained() == []
 
     node, card = visitor.field("Id").input_value(), visitor.card("Served now")
     served = answer(remote.get("recommendations", node=node, fields="title", because=True))

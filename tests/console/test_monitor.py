@@ -83,3 +83,11 @@ def test_the_series_and_the_alert_name_each_surface(visit, expect, service):
     expect(visitor.page.locator(".notice")).to_contain_text("The monitor is set")
     visitor.link("Audits").click()
     expect(visitor.card("Reports")).to_contain_text("Worst on sale")
+
+    visitor.link("Surfaces").click()
+    for name, verdict in ("home", "✓No disparity found"), ("sale", "✕Disparity"):
+        visitor.link(name).click()
+        expect(series.locator("tbody tr").first.locator("td").first).to_have_text(verdict)
+        expect(series.locator("figure circle").first).to_be_visible()
+        assert "Disparity in" not in series.inner_text(), "the other surface is left out"
+        visitor.link("All surfaces").click()

@@ -21,10 +21,6 @@ def row_of(visitor, name):
     return visitor.page.get_by_role("row").filter(has=header)
 
 
-def press(visitor, surface, button):
-    row_of(visitor, surface).get_by_role("button", name=button).click()
-
-
 def test_a_surface_is_made_and_deleted(visit, expect, site):
     visitor = visit(page_of(site, "surfaces"))
     visitor.field("Name").fill("default")
@@ -43,7 +39,8 @@ def test_a_surface_is_made_and_deleted(visit, expect, site):
     for label, text in typed.items():
         visitor.field(label).fill(text)
     visitor.button("Make the surface").click()
-    expect(row_of(visitor, "home-row")).to_contain_text("Rests after 2 showings in the last day")
+    for rule in "year is at least 1990", "7 is pinned at place 1", "2 showings in the last day":
+        expect(visitor.card("Its rules")).to_contain_text(rule)
     expected = {
         "k": 4,
         "cap": {"times": 2, "seconds": 86_400},
@@ -54,7 +51,7 @@ def test_a_surface_is_made_and_deleted(visit, expect, site):
     }
     assert answer(site.get("surfaces/home-row")).items() >= expected.items()
 
-    press(visitor, "home-row", "Delete")
+    visitor.button("Delete").click()
     assert "refused" in visitor.agree("Delete it")
     expect(visitor.page.locator(".notice")).to_contain_text("deleted")
     refusal(site.get("surfaces/home-row"), 404)
@@ -79,12 +76,62 @@ def test_a_change_keeps_every_other_option(visit, expect, site):
     }
     before = answer(site.put("surfaces/sale", **options))
     visitor = visit(page_of(site, "surfaces"), width=360)
-    press(visitor, "sale", "Change")
+    expect(row_of(visitor, "sale")).to_contain_text("2 pins1 boost")
+    visitor.link("sale").click()
+    visitor.card("Change it").wait_for()
     visitor.field("Entries in a list").fill("6")
     assert not visitor.overflows()
     visitor.button("Save the surface").click()
-    expect(row_of(visitor, "sale")).to_contain_text("Top 6")
+    expect(visitor.card("Its rules")).to_contain_text("Top 6")
     assert answer(site.get("surfaces/sale")) == before | {"k": 6}
+
+
+def test_a_boost_is_replaced_and_half_of_one_is_refused(visit, expect, site):
+    answer(site.put("surfaces/new.in", boosts=[{"filter": {"genres": ["Drama"]}, "times": 2}]))
+    visitor = visit(page_of(site, "surfaces", "new.in"))
+    visitor.field("Keep: 2× the odds where genres is Drama").uncheck()
+    visitor.unfold("Add a boost")
+    visitor.field("year at most").fill("1989")
+    visitor.button("Save the surface").click()
+    assert "by how much" in visitor.refusal()
+    visitor.field("Multiply the odds by").fill("0.5")
+    visitor.button("Save the surface").click()
+    expect(visitor.card("Its rules")).to_contain_text("0.5× the odds where year is at most 1989")
+    stored = answer(site.get("surfaces/new.in"))
+    assert stored["boosts"] == [{"filter": {"year": {"lte": 1989}}, "times": 0.5}]
+    assert stored["filter"] is None
+
+
+def test_a_surface_with_another_model_needs_an_audit_of_its_own(visit, expect, service):
+    remote = open_cinema(service)
+    remote.train("hybrid")
+    plain = remote.train("hybrid", fair=False)
+    answer(remote.put("surfaces/old", k=3, model=plain))
+    visitor = visit(page_of(remote, "overview"))
+    even = visitor.card("Is it even?")
+    expect(even).to_contain_text("It keeps to another model, and has not been audited")
+    expect(visitor.card("What does it cost?")).to_contain_text("That says nothing of old")
+
+    visitor.link("Run an audit").click()
+    visitor.field("Surface").select_option("old")
+    expect(visitor.field("Model").or_(visitor.field("Scoring"))).to_have_count(0)
+    visitor.button("Run the audit").click()
+    visitor.link("All audits").wait_for()
+    (audit,) = answer(remote.get("audits"))["items"]
+    assert (audit["surface"], audit["model"], audit["subject"]) == ("old", plain, "live")
+
+    visitor.link("Overview").click()
+    expect(even).to_contain_text("Users’ lists on old")
+    expect(even).to_contain_text("Users’ lists have not been audited")
+    expect(even).not_to_contain_text("keeps to another model")
+
+    answer(remote.put("surfaces/old", k=4, model=plain))
+    visitor.page.goto(f"{service.url}/{page_of(remote, 'audits', audit['id'])}")
+    job = {"id": "j", "kind": "audit", "status": "cancelled"}
+    visitor.page.route("**/audits", lambda route: route.fulfill(json=job))
+    with visitor.page.expect_request(lambda sent: sent.method == "POST") as caught:
+        visitor.button("Audit what is served").click()
+    assert caught.value.post_data_json["surface"] == "old"
 
 
 def test_figures_and_changes_need_their_permissions(visit, expect, service, site):
@@ -92,8 +139,10 @@ def test_figures_and_changes_need_their_permissions(visit, expect, service, site
         visitor = visit(page_of(site, "surfaces"), new_key(service, *scopes)["key"])
         expect(row_of(visitor, "default-similar")).to_contain_text("Similar")
         assert "Targets, on recent" not in visitor.page.get_by_role("table").inner_text()
-        assert visitor.button("Change").count() == 0
         assert visitor.button("Make the surface").count() == makes
+        visitor.link("default").click()
+        expect(visitor.page.locator("h2")).to_have_text(["Its rules"])
+        assert visitor.button("Reset").count() == makes
 
 
 def test_an_unmet_target_is_shown_and_its_alerts_have_words(visit, expect, service):
@@ -111,6 +160,7 @@ def test_an_unmet_target_is_shown_and_its_alerts_have_words(visit, expect, servi
     visitor = visit(page_of(remote, "surfaces"))
     expect(row_of(visitor, "pinned")).to_contain_text("2,400")
     expect(row_of(visitor, "pinned")).to_contain_text(f"{reached:.2f} (target 0.9) ✕ Not met")
+    expect(visitor.page.locator(".legend")).to_contain_text("Exposure ratio: How often")
 
     answer(remote.put("surfaces/pinned", targets={}))
 

@@ -7,6 +7,9 @@ from tests.support.service import answer, as_csv
 REFUSED = re.compile(r"Failed to load resource: the server responded with a status of (\d+)")
 OPTIONAL = re.compile(r"/(schedule|monitor|policy)$")
 API_SPEAK = re.compile(r"`|\b(PUT|POST|PATCH|If-Match|JSON such|should match)\b|\w=\w|[{}]")
+UNEXPLAINED = """terms => terms
+    .filter(term => !term.closest('section').innerText.includes(term.title))
+    .map(term => term.textContent)"""
 
 
 def new_key(service, *scopes, **more):
@@ -80,6 +83,13 @@ class Visitor:
         dialog.get_by_role("button", name=answer, exact=True).click()
         return question
 
+    def merge(self, attribute, labels, name):
+        self.button(f"Merge groups of {attribute}").click()
+        for label in labels:
+            self.field(label).check()
+        self.field("Name of the merged group").fill(name)
+        self.agree("Merge them")
+
     def refusal(self):
         """Its text, which must be for people rather than programs."""
         text = self.page.get_by_role("alert").inner_text()
@@ -88,6 +98,10 @@ class Visitor:
 
     def listed(self, title):
         return self.card(title).locator(".entry .name > bdi")
+
+    def unexplained(self):
+        """The measures whose meaning their card gives on hover alone."""
+        return self.page.locator("abbr").evaluate_all(UNEXPLAINED)
 
     def overflows(self):
         return self.page.evaluate("document.documentElement.scrollWidth > innerWidth")

@@ -50,7 +50,7 @@ def export(attempt: Attempt, request: ExportRequest) -> None:
         lists = with_fitted_prices(surface, side, everyone, lists)
     parts = list_rows(recommender, side, everyone, lists, request.fields)
     parts = _with_progress(parts, len(everyone) * request.k, attempt.progress)
-    facts = request.model_dump(include={"model", "k", "format"}) | {
+    facts = request.model_dump(include={"model", "surface", "k", "format"}) | {
         "sides": [side, contents.graph.other_side(side)],
         "sensitive": attempt.params["sensitive"],
     }

@@ -27,6 +27,8 @@ class ExportSummary(BaseModel):
     )
     id: str
     model: str
+    surface: str | None = None
+    """The one that its request named."""
     graph_revision: int
     k: int
     format: Format

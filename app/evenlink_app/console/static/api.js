@@ -8,11 +8,11 @@ export const key = {
   forget: () => sessionStorage.removeItem(STORED_KEY),
 };
 
-/** A refusal. `field` names the option that settles it, and `remedies` are buttons that do. */
+/** A refusal. `field` names the option that settles it, `choices` are its values that may, and `remedies` are buttons. */
 export class Problem extends Error {
-  constructor({ detail, field, status, remedies }) {
+  constructor({ detail, field, status, choices, erased, remedies }) {
     super(detail);
-    Object.assign(this, { field, status, remedies });
+    Object.assign(this, { field, status, choices, erased, remedies });
   }
 }
 
@@ -52,8 +52,8 @@ export async function call(request, token) {
 export const without = (answer, ...names) =>
   Object.fromEntries(Object.entries(answer).filter(([name]) => !names.includes(name)));
 
-/** A setting such as the schedule, or null if the graph has none. */
-export const optional = (path) => call({ path }).catch((problem) => {
+/** Something such as the schedule, or null if the graph has none. */
+export const optional = (path, query) => call({ path, query }).catch((problem) => {
   if (problem.status !== 404) throw problem;
   return null;
 });

@@ -1,10 +1,15 @@
 // An experiment's arms, status and results, in words.
 
 import { h } from "./dom.js";
-import { given, note } from "./parts.js";
+import { given, note, term } from "./parts.js";
 import { count, listed, modelName } from "./words.js";
 
 export const METRICS = { converted: "People with an event", events: "Events each", value: "Value each" };
+const MEANINGS = {
+  converted: "The share of people with a new link, such as a purchase, after their first list.",
+  events: "How many such events a person had.",
+  value: "The sum of the weights of a person’s events.",
+};
 const STATUSES = { running: "Running", stopped: "Stopped", shipped: "Shipped", rolled_back: "Rolled back" };
 // Each has the colour of an audit's verdict.
 const VERDICTS = {
@@ -16,6 +21,9 @@ const VERDICTS = {
 
 export const percent = (part) => `${(100 * part).toFixed(1)}%`;
 const change = (lift) => `${lift < 0 ? "−" : "+"}${percent(Math.abs(lift))}`;
+
+export const metricTerm = (metric) =>
+  term(METRICS[metric], `${MEANINGS[metric]} Below it is the change against the control, with its range.`);
 
 export const statusOf = ({ status, shipped }) => [STATUSES[status], shipped && [": ", given(shipped)]];
 

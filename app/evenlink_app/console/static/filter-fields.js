@@ -5,6 +5,10 @@ import { field, fields, input, numberInput, select } from "./forms.js";
 import { given } from "./parts.js";
 
 const TITLE = /title|name|label/i;
+const OPERATORS = {
+  eq: "is", any: "is", all: "has", ne: "is not", none: "is not", gt: "is over", gte: "is at least", lt: "is under", lte: "is at most",
+};
+let listCount = 0;
 
 /** The name of the text property that looks most like a title, if any does. */
 export function titleProperty(catalog) {
@@ -12,8 +16,18 @@ export function titleProperty(catalog) {
   return texts.find((name) => /^(title|name)$/i.test(name)) ?? texts.find((name) => TITLE.test(name));
 }
 
-/** Gives the element, and `read`, which gives the filter as the API's text, or null if it is empty. */
-export function filterFields(catalog) {
+export function filterInWords(filter) {
+  const test = (property) => ([operator, value]) => (operator === "exists"
+    ? `${property} is ${value ? "known" : "not known"}`
+    : `${property} ${OPERATORS[operator]} ${[value].flat().join(operator === "all" ? " and " : " or ")}`);
+  return given(Object.entries(filter).flatMap(([property, tests]) => Object.entries(tests).map(test(property))).join(", and "));
+}
+
+/**
+ * Gives the element, and `read`, which gives the filter as the API's text, or null if it is empty.
+ * `leading` comes before the conditions.
+ */
+export function filterFields(catalog, summary = "Filter the lists", leading = null) {
   const title = titleProperty(catalog);
   const properties = catalog?.properties.filter(({ name }) => name !== title) ?? [];
   const conditions = properties.flatMap(conditionsOn);
@@ -27,11 +41,11 @@ export function filterFields(catalog) {
   }
 
   const element = conditions.length > 0 &&
-    h("details", h("summary", "Filter the lists"), fields(conditions.map(({ element }) => element)));
+    h("details", h("summary", summary), leading, fields(conditions.map(({ element }) => element)));
   return { element, read };
 }
 
-function conditionsOn({ name, type, values }, place) {
+function conditionsOn({ name, type, values }) {
   const condition = (operator, words, control, parse, ...more) =>
     ({ property: name, operator, control, parse, element: h("div", field([given(name), ` ${words}`], control), more) });
   if (type === "number") {
@@ -45,7 +59,7 @@ function conditionsOn({ name, type, values }, place) {
     const control = select(null, [["", "Either"], ["yes", "Yes"], ["no", "No"]]);
     return [condition("any", "is", control, (value) => [value === "yes"])];
   }
-  const list = `values-${place}`;
+  const list = `values-${++listCount}`;
   const suggestions = h("datalist", { id: list }, values?.map((value) => h("option", { value })));
   const one = (value) => [value];
   return [

@@ -10,7 +10,7 @@ import { note } from "./parts.js";
 const BOUNDS = Object.fromEntries(Object.values(DEFINITIONS).map((measure) => [measure.bound, measure]));
 
 /** Whether the graph has the groups that a measure's `needs` names. */
-function meets(graph, needs) {
+export function meets(graph, needs) {
   const [listed, listing] = ["user", "item"].map((side) => listedAttributes(graph, side));
   return {
     NOTHING: true,
@@ -52,8 +52,8 @@ export function goingLiveFields(graph, stored) {
     graph.attributes.length > 0 &&
       checkbox("verdict", "An audit must find no disparity", { checked: gate ? gate.verdict : true }),
     note("It is measured on links that are held back, under the live settings. Add bounds if you like."),
-    fields(bounds.map(([name, { boundTitle, usualLimit }]) =>
-      field(boundTitle, numberInput(name, { min: 0, placeholder: usualLimit && `Such as ${usualLimit}`, value: gate?.[name] })))));
+    fields(bounds.map(([name, { boundTitle, usualLimit, meaning }]) =>
+      field(boundTitle, numberInput(name, { min: 0, placeholder: usualLimit && `Such as ${usualLimit}`, value: gate?.[name] }), meaning))));
   const isChecked = () => ["checked", "tested"].includes(mode.value);
   let isChosen = false;
   mode.addEventListener("change", () => {

@@ -6,7 +6,7 @@ import { action, button, card, note } from "./parts.js";
 import { dismissNotice, failure } from "./problems.js";
 import { capitalised, share } from "./words.js";
 
-const TITLES = { train: "Training", audit: "Audit", erase: "Erasure", analyse: "Analysis" };
+const TITLES = { train: "Training", audit: "Audit", erase: "Erasure", analyse: "Analysis", export: "Export" };
 const isActive = (job) => job.status === "queued" || job.status === "running";
 
 /** Gives the element, and `start`, which submits another job and shows it there. */

@@ -7,7 +7,9 @@ import { dataPage } from "./pages/data.js";
 import { experimentPage } from "./pages/experiment.js";
 import { experimentsPage } from "./pages/experiments.js";
 import { explorePage } from "./pages/explore.js";
+import { exportsPage } from "./pages/exports.js";
 import { graphsPage } from "./pages/graphs.js";
+import { hiddenPage } from "./pages/hidden.js";
 import { keysPage } from "./pages/keys.js";
 import { labelsPage } from "./pages/labels.js";
 import { modelPage } from "./pages/model.js";
@@ -20,6 +22,7 @@ import { privacyPage } from "./pages/privacy.js";
 import { reportPage } from "./pages/report.js";
 import { schedulePage } from "./pages/schedule.js";
 import { signInPage } from "./pages/sign-in.js";
+import { surfacePage } from "./pages/surface.js";
 import { surfacesPage } from "./pages/surfaces.js";
 import { button, empty, heading, link, loading, pageOf, row } from "./parts.js";
 import { failure } from "./problems.js";
@@ -31,14 +34,16 @@ const TABS = [
   { name: "policy", title: "Policy", page: policyPage, scope: "sensitive" },
   { name: "models", title: "Models", page: modelsPage, inner: modelPage },
   { name: "schedule", title: "Schedule", page: schedulePage },
-  { name: "surfaces", title: "Surfaces", page: surfacesPage },
+  { name: "surfaces", title: "Surfaces", page: surfacesPage, inner: surfacePage },
+  { name: "hidden", title: "Hidden", page: hiddenPage, scope: "write" },
   { name: "experiments", title: "Experiments", page: experimentsPage, inner: experimentPage },
   { name: "explore", title: "Explore", page: explorePage },
+  { name: "exports", title: "Exports", page: exportsPage },
   { name: "audits", title: "Audits", page: auditsPage, inner: reportPage, scope: "sensitive" },
   { name: "monitor", title: "Monitor", page: monitorPage, scope: "sensitive" },
   { name: "privacy", title: "Privacy", page: privacyPage, scope: "admin" },
 ];
-const GRAPH_ADDRESS = /^#\/graphs\/(\w[\w.-]*)\/(\w+)(?:\/(\w+))?$/;
+const GRAPH_ADDRESS = /^#\/graphs\/(\w[\w.-]*)\/(\w+)(?:\/(\w[\w.-]*))?$/;
 
 const header = document.querySelector("header");
 const main = document.querySelector("main");

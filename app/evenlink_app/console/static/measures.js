@@ -1,7 +1,8 @@
 // Verdicts, measures and group sizes. Each is a word or a number first, and a colour second.
 
+import DEFINITIONS from "./definitions.js";
 import { h, svg } from "./dom.js";
-import { given, note } from "./parts.js";
+import { given, note, term } from "./parts.js";
 import { MEASURES, byLabel, count, share } from "./words.js";
 
 const VERDICTS = {
@@ -11,6 +12,7 @@ const VERDICTS = {
   insufficient_data: ["?", "Insufficient data"],
   no_disparity_found: ["✓", "No disparity found"],
 };
+const LIMIT = "Where a disparity begins. Brackets hold a figure’s 95% interval, and one that spans the limit is undecided.";
 const MOST_GROUPS_UNFOLDED = 8;
 
 export function verdict(name) {
@@ -21,13 +23,10 @@ export function verdict(name) {
 /** Of several verdicts, the one that speaks for all. */
 export const worst = (verdicts) => Object.keys(VERDICTS).find((name) => verdicts.includes(name));
 
-/** A measure's title, which tells its meaning on hover. */
-export const titleOf = (key) => h("abbr", { title: MEASURES[key].meaning }, MEASURES[key].title);
+export const titleOf = (key, words = DEFINITIONS[key].title) => term(words, DEFINITIONS[key].meaning);
 
-/** For wherever measures are shown, since a phone cannot hover. */
-export const meanings = () => h("details", { class: "curl" },
-  h("summary", "What the measures mean"),
-  Object.values(MEASURES).map(({ title, meaning }) => note(h("b", title), ": ", meaning)));
+export const targetTerm = (word = "target") =>
+  term(word, "What training and surfaces aim at. Missing it is no disparity unless an audit’s limit is passed too.");
 
 export function measure(found, digits = 2) {
   if (!found) return "–";
@@ -37,7 +36,7 @@ export function measure(found, digits = 2) {
 
 function limitOf(key, { limits, verdicts }) {
   if (limits?.[key] == null) return h("small", "no limit");
-  const limit = `limit: ${MEASURES[key].asks.replace("{}", Number(limits[key].toFixed(2)))}`;
+  const limit = [term("limit", LIMIT), `: ${MEASURES[key].asks.replace("{}", Number(limits[key].toFixed(2)))}`];
   const outcome = { disparity: "✕ past its ", insufficient_data: "? undecided, " }[verdicts[key]] ?? "";
   return h("small", { class: outcome && verdicts[key] }, outcome, limit);
 }

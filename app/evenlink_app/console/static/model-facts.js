@@ -1,7 +1,7 @@
 // What a model was asked for, what it reached, and what that cost.
 
 import { h } from "./dom.js";
-import { titleOf } from "./measures.js";
+import { targetTerm, titleOf } from "./measures.js";
 import { given, note, table, warning } from "./parts.js";
 import { MEASURES, byLabel, capitalised, count, listed, share } from "./words.js";
 
@@ -50,7 +50,7 @@ export function targetsTable(model) {
       h("span", { class: `verdict ${met ? "no_disparity_found" : "disparity"}` }, met ? "✓ Met" : "✕ Missed")],
   ];
   const targets = targetsOf(model);
-  return targets.length > 0 && table(["Target", "Asked for", "Reached"], targets.map(cells));
+  return targets.length > 0 && table([targetTerm("Target"), "Asked for", "Reached"], targets.map(cells));
 }
 
 export function missedTargets(model) {
@@ -72,7 +72,7 @@ export function costOf({ cost, fair }, { brief = false } = {}) {
   const headline = `Fairness costs ${lost < 0.0005 ? "none" : `${(100 * lost).toFixed(1)}%`} of its accuracy`;
   if (brief) return note(headline);
   return h("p", h("b", headline),
-    `: list quality is ${cost.ndcg.toFixed(3)}, against ${cost.plain_ndcg.toFixed(3)} with no regard for fairness.`);
+    ": ", titleOf("ndcg", "list quality"), ` is ${cost.ndcg.toFixed(3)}, against ${cost.plain_ndcg.toFixed(3)} with no regard for fairness, as its training measured.`);
 }
 
 /** From the report of costs, which names groups. */
@@ -90,7 +90,7 @@ export function costTables({ group_costs, trade_offs }) {
   ];
   const easing = ([measure, points]) => points.length > 1 && [
     h("h3", `What a looser ${MEASURES[measure].words} would give back`),
-    table([MEASURES[measure].title, "List quality"],
+    table([titleOf(measure), titleOf("ndcg")],
       points.map(({ reached, ndcg }) => [reached.toFixed(2), quality(ndcg)])),
   ];
   return [...Object.entries(group_costs).map(byGroup), ...Object.entries(trade_offs).map(easing)].filter(Boolean);

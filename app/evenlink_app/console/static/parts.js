@@ -2,6 +2,7 @@
 
 import { fill, h } from "./dom.js";
 import { dismissNotice, failure } from "./problems.js";
+import { capitalised } from "./words.js";
 
 export const pageOf = (graph, ...rest) => ["#/graphs", graph.name, ...rest].join("/");
 
@@ -10,8 +11,17 @@ export const heading = (title, lead, ...actions) =>
     h("div", h("h1", title), lead && h("p", { class: "lead" }, lead)),
     row(actions));
 
-export const card = (title, ...content) =>
-  h("section", { class: "card" }, title && h("h2", title), content);
+/** A word that the card around it explains, since a phone cannot hover. */
+export const term = (word, meaning) => h("abbr", { title: meaning }, word);
+
+export function card(title, ...content) {
+  const element = h("section", { class: "card" }, title && h("h2", title), content);
+  const terms = new Map([...element.querySelectorAll("abbr")].map((each) => [each.title, capitalised(each.textContent)]));
+  const lines = [...terms].map(([meaning, word]) => note(h("b", word), ": ", meaning));
+  if (lines.length) element.insertBefore(h("div", { class: "legend" }, lines), element.querySelector(":scope > .curl"));
+  return element;
+}
+
 export const columns = (...content) => h("div", { class: "columns" }, content);
 export const row = (...content) => h("div", { class: "row" }, content);
 export const note = (...content) => h("p", { class: "note" }, content);
@@ -35,7 +45,7 @@ export function table(titles, rows) {
   const cell = (content, column) =>
     column === 0
       ? h("th", { scope: "row" }, content)
-      : h("td", { "data-title": titles[column] }, content);
+      : h("td", { "data-title": titles[column].textContent ?? titles[column] }, content);
   return h("table", { class: "records" },
     h("thead", h("tr", titles.map((title) => h("th", { scope: "col" }, title)))),
     h("tbody", rows.map((cells) => h("tr", cells.map(cell)))));

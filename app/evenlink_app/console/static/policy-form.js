@@ -10,10 +10,11 @@ import { MEASURES, byLabel, share, whoseLists } from "./words.js";
 
 const BLANK = { targets: null, attributes: {}, sides: null, limits: {}, public: [], estimate_groups: true };
 const LIMITS = {
-  threshold: ["A ratio under", MEASURES.exposure_ratio.usualLimit, "Of exposure, fullness or quality."],
-  max_segregation: ["Segregation beyond", null, `By default ${MEASURES.segregation.usualLimit}, or half the graph’s own if that is more.`],
-  max_list_gap: ["A list gap over", MEASURES.list_gap.usualLimit],
-  min_impact_ratio: ["An impact ratio under", null, "By default it decides nothing."],
+  threshold: ["A ratio under", MEASURES.exposure_ratio.usualLimit, "The worst-off group’s exposure, list length or list quality, over the best-off’s."],
+  max_segregation: ["Segregation beyond", null,
+    `${MEASURES.segregation.meaning} By default ${MEASURES.segregation.usualLimit}, or half the graph’s own if that is more.`],
+  max_list_gap: ["A list gap over", MEASURES.list_gap.usualLimit, MEASURES.list_gap.meaning],
+  min_impact_ratio: ["An impact ratio under", null, `${MEASURES.impact_ratio.meaning} By default it decides nothing.`],
 };
 const SHARES = [
   ["", "As the live model has it"],

@@ -24,7 +24,8 @@ export const outOfDate = ({ stale }) => stale.length > 0 && `Out of date: ${list
 export function nextSteps(view, audit, sidesAudited = []) {
   const { subject, options, stale } = audit;
   if (subject === "given") return null;
-  const again = audit.model && view.graph.live_model && auditButton(view, "Audit what is served", { side: options.side });
+  const { side, surface } = options;
+  const again = audit.model && view.graph.live_model && auditButton(view, "Audit what is served", { side, surface });
   // Its remedies were measured on its own model and settings, and say nothing of others.
   if (!speaksForLive(audit)) return row(again);
   return [
@@ -75,10 +76,10 @@ async function startTraining({ graph, go }, train, remedies) {
 async function changeSurface({ graph, go }, { name, options }, remedies) {
   if (!(await agrees({ title: `Change the surface ${name}?`, content: promises(remedies), yes: "Change it" }))) return;
   await call({ method: "PATCH", path: graphPath(graph, "surfaces", name), json: options });
-  go(pageOf(graph, "surfaces"), "The surface is changed.");
+  go(pageOf(graph, "surfaces", name), "The surface is changed.");
 }
 
-const auditButton = ({ graph, go }, title, json) => action(title, async () => {
+export const auditButton = ({ graph, go }, title, json) => action(title, async () => {
   await call({ method: "POST", path: graphPath(graph, "audits"), json });
   go(pageOf(graph, "audits"));
 }, "wraps");

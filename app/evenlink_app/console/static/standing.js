@@ -41,24 +41,31 @@ const about = (graph, audit) => [
   ...doubts(audit),
 ].join(" ");
 
-function ofModel(graph, audits, policy, model) {
+/** The surfaces that the live model's audits and costs say nothing of. */
+export const withOtherModel = (surfaces, live) => surfaces.filter(({ model }) => model && model !== live.id);
+
+function ofModel(graph, audits, policy, model, surfaces) {
   const found = latest(audits.filter((audit) => audit.model)).map((each) => ({
     ...each,
     title: `${whoseLists(graph, each.side)}${each.audit.surface ? ` on ${each.audit.surface}` : ""}`,
     about: about(graph, each.audit),
   }));
   const names = attributeNames(graph).filter((name) => policy?.attributes[name] !== null);
+  const apart = withOtherModel(surfaces, model).map(({ name }) => name);
+  const unaudited = apart.filter((name) => !found.some(({ audit }) => audit.surface === name)).map((name) =>
+    ({ title: `The surface ${name}`, verdict: OPEN, about: "It keeps to another model, and has not been audited.", page: ["surfaces", name] }));
+  const ofLive = found.filter(({ audit }) => !apart.includes(audit.surface));
   const gaps = (policy?.sides ?? ["user"]).flatMap((side) => {
     // An audit of both sides is filed under the one that does worse.
-    const audited = found.filter((each) => each.side === side || policy?.sides?.length > 1).flatMap((each) => each.names);
+    const audited = ofLive.filter((each) => each.side === side || policy?.sides?.length > 1).flatMap((each) => each.names);
     const missing = names.filter((name) => !audited.includes(name));
     const text = `${whoseLists(graph, side)} have not been audited by ${listed(missing)}, with the live settings and the graph’s limits.`;
     return missing.length ? [{ title: "The live model", verdict: OPEN, about: text, needsAudit: true }] : [];
   });
   const uneven = Object.keys(model.list_check).filter((name) =>
-    model.as_trained && model.list_check[name].verdict === "disparity" && !found.some((each) => each.names.includes(name)));
+    model.as_trained && model.list_check[name].verdict === "disparity" && !ofLive.some((each) => each.names.includes(name)));
   const quick = { title: "A quick check of its lists", verdict: "disparity", about: `By ${listed(uneven)}.`, page: ["models", model.id] };
-  return [...found, ...gaps, ...(uneven.length ? [quick] : [])];
+  return [...found, ...gaps, ...unaudited, ...(uneven.length ? [quick] : [])];
 }
 
 function ofMonitor(audits, monitor) {
@@ -84,13 +91,13 @@ const ofSurfaces = (surfaces) => surfaces.flatMap(({ name, targets }) => {
     .filter((measure) => outcomes[measure].met === false)
     .map((measure) => `${MEASURES[measure].words} by ${attribute}`));
   const text = `Its recent lists miss ${listed(missed)}.`;
-  return missed.length ? [{ title: `The surface ${name}`, verdict: "missed", about: text, page: ["surfaces"] }] : [];
+  return missed.length ? [{ title: `The surface ${name}`, verdict: "missed", about: text, page: ["surfaces", name] }] : [];
 });
 
 /** Gives the `evidence`, and the `verdict` that speaks for all of it. `model` is the live one. */
 export function standing({ graph, model, audits, monitor, policy, surfaces }) {
   const evidence = [
-    ...(model ? ofModel(graph, audits, policy, model) : []),
+    ...(model ? ofModel(graph, audits, policy, model, surfaces) : []),
     ...ofMonitor(audits, monitor),
     ...ofShown(graph, audits, monitor),
     ...ofSurfaces(surfaces),

@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { fill, h } from "./dom.js";
 import { input, select } from "./forms.js";
-import { action, given, note } from "./parts.js";
+import { action, button, given, note } from "./parts.js";
 
 // The options that decide where a file's cells are.
 const OPENING = ["file", "format", "member", "sheet", "encoding", "separator", "quotes", "header", "skip_lines"];
@@ -34,12 +34,15 @@ export function columnPicker(holding) {
     const { names, rows } = await call({ method: "POST", path: "v1/first-rows", form });
     if (mine !== opened) return;
     const heads = ROLES[holding] ? roleHeads(ROLES[holding], names, reading, controlOf) : nodeHeads(names, reading, controlOf);
+    const hasUnnamed = !ROLES[holding] && !names.every(Boolean);
     fill(element,
       h("div", { class: "first-rows", role: "region", "aria-label": "The first rows", tabindex: 0 },
         h("table",
           h("thead", h("tr", heads.map((head) => h("th", { scope: "col" }, head)))),
           h("tbody", rows.map((cells) => h("tr", cells.map((cell) => h("td", given(cell)))))))),
-      note("These are the file’s first rows. Say what each column holds, and preview it again."));
+      note("These are the file’s first rows. ",
+        hasUnnamed ? "Type a name over each column that you want. " : "Correct whatever is misread. ",
+        hasUnnamed && button("Leave out the unnamed columns", () => leaveOutUnnamed(heads), "small")));
   }
 
   async function show(data, reading) {
@@ -90,6 +93,14 @@ const split = (text) => [...text.matchAll(/\s*(?:"((?:[^"]|"")*)"|([^,]*))(?:,|$
   .map(([, quoted, bare]) => quoted?.replaceAll('""', '"') ?? bare.trim());
 const joined = (names) => names.map((name) => (/[,"]/.test(name) ? `"${name.replaceAll('"', '""')}"` : name)).join(",");
 
+function leaveOutUnnamed(heads) {
+  for (const [name, use] of heads) {
+    if (name.value.trim() || use.value !== "use") continue;
+    use.value = "";
+    use.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+}
+
 function nodeHeads(own, reading, controlOf) {
   const typed = split(controlOf("names").value);
   const names = own.map((name, place) => typed[place] || name);
@@ -98,7 +109,7 @@ function nodeHeads(own, reading, controlOf) {
   const picked = controlOf("columns").value;
   const isUsed = (place) => (reading ? !isAmong(place, reading.unused) : !picked || isAmong(place, split(picked)));
   const columns = names.map((name, place) => ({
-    name: input(null, { value: name, placeholder: "Its name", "aria-label": `Name of column ${place + 1}` }),
+    name: input(null, { value: name, placeholder: titleOf(own, place), "aria-label": `Name of column ${place + 1}` }),
     use: select(null, [["id", "The id"], ["use", "Use it"], ["", "Leave it out"]], isAmong(place, [id]) ? "id" : isUsed(place) ? "use" : ""),
   }));
 

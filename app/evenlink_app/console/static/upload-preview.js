@@ -4,6 +4,9 @@ import { h } from "./dom.js";
 import { propertyList, sizeOf } from "./graph-facts.js";
 import { groupSizes } from "./measures.js";
 import { facts, given, note, row, table, warning } from "./parts.js";
+import { titleOn } from "./titles.js";
+import { mergeControls } from "./upload-merges.js";
+import { keepDirection } from "./upload-remedies.js";
 import { capitalised, count, KINDS, share } from "./words.js";
 
 const DROPPED = {
@@ -38,23 +41,26 @@ function shownListsPreview({ reading: how, stored, duplicates, erased, known }) 
   ];
 }
 
-/** `graph` is the summary that the graph would have. `keepDirection` is a button, if the kind is still open. */
-export function uploadPreview(graph, holding, keepDirection) {
+/** `graph` is the summary that the graph would have. Its buttons change the `form`. */
+export function uploadPreview(graph, holding, form) {
   if (holding === "impressions") return shownListsPreview(graph);
   const upload = graph[UPLOADS[holding]];
   const outcome = {
     edges: () => [h("h3", "What it gives"), facts(sizeOf(graph)), oneKindHint(graph), replacement(graph)],
     attributes: () => graph.attributes
-      .filter(({ name }) => upload.reading.attributes.includes(name))
-      .map(groupSizes),
-    catalog: () => propertyList(graph, upload.side),
+      .filter(({ name, side }) => side === upload.side && upload.reading.attributes.includes(name))
+      .map((attribute) => [groupSizes(attribute), mergeControls(form, attribute)]),
+    catalog: () => [
+      propertyList(graph, upload.side),
+      !titleOn(graph, upload.side) && warning("No column is named “title”, so lists will show ids here. Name one so, if it holds titles."),
+    ],
   };
   return [
     h("h3", "How the file was read"),
     reading(upload),
     upload.reading.unused_types && note("The event types in ", given(upload.reading.unused_types),
       " were not read, so a view counts as much as a purchase. Give each type a weight to change that."),
-    directionNote(graph, upload.reading, keepDirection),
+    directionNote(graph, upload.reading, keepDirection(form)),
     outcome[holding](),
     note(NOT_STORED),
   ];
@@ -75,14 +81,14 @@ function reading(upload) {
   });
 }
 
-function directionNote({ kind }, { directed, merged_pairs: merged, note: isNoted }, keepDirection) {
+function directionNote({ kind }, { directed, merged_pairs: merged, note: isNoted }, remedy) {
   if (!isNoted) return null;
   if (!directed) return note("The file says that its links have no direction, so each is read both ways.");
   return [
     warning(`The file says that its links have a direction, which “${KINDS[kind]}” drops. `,
       `Pairs that link both ways, and would be merged: ${count(merged)}.`,
-      !keepDirection && ` To keep it, make a new graph of the kind “${KINDS.directed}”.`),
-    keepDirection && row(keepDirection),
+      !remedy && ` To keep it, make a new graph of the kind “${KINDS.directed}”.`),
+    remedy && row(remedy),
   ];
 }
 

@@ -4,10 +4,14 @@ import { unfold } from "./forms.js";
 import { button, link, pageOf } from "./parts.js";
 import { causeOf } from "./problems.js";
 
-const retryButton = (form, title, change) => button(title, () => {
-  change();
+export function previewAgain(form) {
   form.dispatchEvent(new Event("input"));
   form.requestSubmit();
+}
+
+export const retryButton = (form, title, change) => button(title, () => {
+  change();
+  previewAgain(form);
 });
 
 /** Only a new graph's form has a kind to change. */
@@ -23,7 +27,7 @@ export function advise(problem, form) {
   const choices = (name, ...values) => [...controlOf(name).options]
     .filter(({ value }) => value && (!values.length || values.includes(value)))
     .map(({ value, text }) => set(name, value, text));
-  const mentioned = (pattern) => pattern.exec(problem.message)?.[1];
+  const [first] = problem.choices ?? [];
 
   const advice = {
     name: () => problem.status === 409 && {
@@ -31,19 +35,16 @@ export function advise(problem, form) {
       remedies: link(pageOf({ name: controlOf("name").value }, "data"), "Open that graph", "button"),
     },
     header: () => ({ remedies: choices("header") }),
-    matrix: () => mentioned(/(could be)/) && { remedies: choices("matrix") },
+    matrix: () => problem.choices && { remedies: choices("matrix") },
     decimal: () => ({ remedies: choices("decimal") }),
-    time_format() {
-      const [, ...either] = /`time_format` to (\w+) or (\w+)/.exec(problem.message) ?? [];
-      return either.length > 0 && { remedies: choices("time_format", ...either) };
-    },
+    time_format: () => problem.choices && { remedies: choices("time_format", ...problem.choices) },
     side: () => controlOf("side") && { remedies: choices("side") },
     confirm: () => ({
       message: `${causeOf(problem)}. Check that this is the right file, and that its ids are written as in the links`,
       remedies: controlOf("confirm") && tick("confirm", "It is right: go on"),
     }),
-    encoding: () => mentioned(/(cp1252)/) && {
-      remedies: set("encoding", "cp1252", "It was saved by Excel on Western Windows"),
+    encoding: () => first && {
+      remedies: set("encoding", first, "It was saved by Excel on Western Windows"),
       message: problem.message,
     },
     skip_incomplete: () => ({ remedies: tick("skip_incomplete", "Skip such rows") }),
@@ -53,17 +54,15 @@ export function advise(problem, form) {
         tick("same_nodes", "Both columns hold people"),
       ],
     }),
-    missing() {
-      const marker = mentioned(/`missing=([^`]+)`/);
-      return marker && {
-        remedies: [set("missing", marker, "It means no value"), set("missing", "?", "It is a group")],
-      };
+    missing: () => first && {
+      remedies: [set("missing", first, "It means no value"), set("missing", "?", "It is a group")],
     },
+    merge: () => ({ remedies: set("merge", "", "Undo the merges") }),
     bins() {
-      const column = mentioned(/^column '(.+)' holds over/);
+      const [column] = Object.keys(first ?? {});
       const bands = form.querySelector("fieldset[name=bins]");
       return column && {
-        message: `${causeOf(problem)}. Divide it into bands, or name the other columns under \`columns\``,
+        message: `${causeOf(problem)}. Divide it into bands, or leave it out`,
         remedies: [
           retry("Make four bands of equal size", () => bands.put(column, "4 equal")),
           button("Choose the bands", () => {

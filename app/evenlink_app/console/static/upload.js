@@ -7,7 +7,7 @@ import { loading, note, row } from "./parts.js";
 import { columnPicker, opens } from "./upload-columns.js";
 import { keptOptions, optionFields } from "./upload-options.js";
 import { readingOf, uploadPreview } from "./upload-preview.js";
-import { advise, keepDirection } from "./upload-remedies.js";
+import { advise } from "./upload-remedies.js";
 
 const FILES = {
   edges: ["File of links", "One link a row, such as user, item and time. CSV, Excel, Parquet, JSON or a graph file."],
@@ -41,7 +41,7 @@ export function uploadForm({ holding, request, leading, confirmation, check, onD
     if (edits !== editsAtStart) return forgetPreview();
     previewed = found;
     const shown = h("div", { class: "preview" },
-      uploadPreview(previewed, holding, keepDirection(element)), submit(confirmation));
+      uploadPreview(previewed, holding, element), submit(confirmation));
     fill(preview, shown);
     firstButton.hidden = true;
     focusOn(shown);
@@ -73,6 +73,7 @@ export function uploadForm({ holding, request, leading, confirmation, check, onD
   const element = form(send,
     leading && fields(leading),
     field(title, input("file", { type: "file", required: true }), hint),
+    holding === "attributes" && input("merge", { type: "hidden" }),
     keptPlace,
     picker.element,
     h("details", h("summary", "How to read the file"),

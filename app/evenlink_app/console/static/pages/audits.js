@@ -1,26 +1,28 @@
-import { Problem, graphPath, listAll } from "../api.js";
+import { Problem, call, graphPath, listAll } from "../api.js";
 import { curl } from "../curl.js";
 import { checkbox, field, fields, form, group, modelField, offer, select, setChoices, sideField, submit } from "../forms.js";
 import { attributeNames, listedAttributes } from "../graph-facts.js";
 import { jobPanel } from "../jobs.js";
-import { evenness, meanings, measure, verdict } from "../measures.js";
+import { evenness, measure, titleOf, verdict } from "../measures.js";
 import { card, empty, given, heading, link, note, pageOf, table, tag } from "../parts.js";
 import { outOfDate } from "../remedies.js";
 import { balanceChoices } from "../scoring-form.js";
+import { makesLists } from "../surface-facts.js";
 import { trends } from "../trends.js";
 import { PRIORS, modelName, scoringName, when, whoseLists } from "../words.js";
 
 const MOST_CHARTED = 12;
 const MOST_OF_SHOWN_LISTS = 3;
-// No attribute's name holds a plus.
+// No attribute's or surface's name holds a plus.
 const AS_SERVED = ["+", "As served"];
 
 export async function auditsPage(view) {
   const { graph } = view;
   const path = graphPath(graph, "audits");
-  const [audits, models, jobs] = await Promise.all([
+  const [audits, models, { items: surfaces }, jobs] = await Promise.all([
     listAll(path),
     listAll(graphPath(graph, "models")),
+    call({ path: graphPath(graph, "surfaces") }),
     jobPanel(view, "audit", ({ result }) => view.go(pageOf(graph, "audits", result))),
   ]);
   const numberOf = (audit) => audits.length - audits.indexOf(audit);
@@ -52,22 +54,21 @@ export async function auditsPage(view) {
   return [
     heading("Audits", "An audit measures how even and how good the lists are, and writes a report."),
     jobs.element,
-    card("Run an audit", auditForm(graph, models, (json) => jobs.start("audits", json))),
+    card("Run an audit", auditForm(graph, models, surfaces.filter(makesLists), (json) => jobs.start("audits", json))),
     audits.length > 0 && card("Reports",
-      table(["Report", "What was judged", "Verdict", "By attribute", "List quality"],
+      table(["Report", "What was judged", "Verdict", "By attribute", titleOf("ndcg")],
         audits.filter((audit) => !buried.has(audit)).map(cells)),
       buried.size > 0 &&
         note("Earlier reports on what was really shown are under ", link(pageOf(graph, "monitor"), "Monitor"), "."),
-      note("Brackets hold the 95% interval. “Insufficient data” is not a pass, ",
+      note("“Insufficient data” is not a pass, ",
         "and no verdict establishes legal compliance. A trial is of other settings than the live ones. ",
         "Neither a trial nor a pass by own limits counts for what is served."),
-      meanings(),
       curl({ path })),
     ["user", "item"].map(overTime),
   ];
 }
 
-function auditForm(graph, allModels, start) {
+function auditForm(graph, allModels, surfaces, start) {
   const names = attributeNames(graph);
   if (!names.length) {
     return empty("An audit compares groups, and none are known.", link(pageOf(graph, "data"), "Add groups", "button"));
@@ -83,6 +84,12 @@ function auditForm(graph, allModels, start) {
 
   const balance = select("balance", []);
   const balanceField = field("Balance", balance);
+  const surface = select("surface", [[AS_SERVED[0], "None: a plain top ten"], ...surfaces.map(({ name }) => [name, name])]);
+  const trialFields = [
+    modelField(models),
+    graph.kind === "bipartite" && sideField("Whose lists"),
+    field("Scoring", select("prior", [AS_SERVED, ...Object.entries(PRIORS)])),
+  ].filter(Boolean);
   const run = async (data) => {
     const chosen = [...data].filter(([name, value]) => name !== "attributes" && value !== AS_SERVED[0]);
     const ticked = data.getAll("attributes");
@@ -92,9 +99,8 @@ function auditForm(graph, allModels, start) {
   };
   const element = form(run,
     fields(
-      modelField(models),
-      graph.kind === "bipartite" && sideField("Whose lists"),
-      field("Scoring", select("prior", [AS_SERVED, ...Object.entries(PRIORS)])),
+      field("Surface", surface, "One is audited as it serves, with its filter, pins and boosts."),
+      trialFields,
       balanceField),
     names.length > 1 && group("Compare groups by", "attributes",
       names.map((name) => checkbox("attributes", given(name), { value: name, checked: true })),
@@ -102,12 +108,14 @@ function auditForm(graph, allModels, start) {
     note("It trains again without some links, the latest if they have times, and tests on those. What is served does not change."),
     submit("Run the audit"));
 
-  function offerBalance() {
+  function offerFields() {
+    const isPlain = surface.value === AS_SERVED[0];
+    for (const each of trialFields) offer(each, isPlain);
     const listed = listedAttributes(graph, element.elements.side?.value);
     setChoices(balance, [AS_SERVED, ...balanceChoices(listed)], AS_SERVED[0]);
-    offer(balanceField, listed.length > 0);
+    offer(balanceField, isPlain && listed.length > 0);
   }
-  element.elements.side?.addEventListener("change", offerBalance);
-  offerBalance();
+  for (const control of [surface, element.elements.side]) control?.addEventListener("change", offerFields);
+  offerFields();
   return element;
 }

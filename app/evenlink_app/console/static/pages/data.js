@@ -34,7 +34,7 @@ export function dataPage(view) {
 const lastOptions = ({ min_weight, upload }) => ({ ...(min_weight != null && { min_weight }), ...upload.options });
 
 function uploads(view) {
-  const { graph } = view;
+  const { graph, can } = view;
   const isBipartite = graph.kind === "bipartite";
   const upload = (holding, what, confirmation, leading) => uploadForm({
     holding,
@@ -45,14 +45,14 @@ function uploads(view) {
     onDone: () =>
       view.refresh([`The ${what} are stored. `, link(pageOf(graph, "models"), "Train a model"), " to learn from them."]),
   });
-  const replaces = (what) =>
-    note(`The file replaces all stored ${what}`, isBipartite && " of its side", ", so include those that should stay.");
+  const replaces = (what, more) =>
+    note(`The file replaces all stored ${what}`, isBipartite && " of its side", ", so include those that should stay.", more);
   const whose = (title) => field(title, select("side", [["", "Work it out"], ["user", "Users"], ["item", "Items"]]));
   const hasGroups = graph.attributes.length > 0;
   const hasDetails = graph.properties.length > 0;
   return [
     card(hasGroups ? "Replace groups" : "Add groups",
-      hasGroups && replaces("groups"),
+      hasGroups && replaces("groups", can("sensitive") && " Its preview lets you merge groups."),
       upload("attributes", "groups", "Store the groups", isBipartite && whose("Whose groups"))),
     card(hasDetails ? "Replace details" : "Add details",
       hasDetails

@@ -2,7 +2,7 @@ import { call, graphPath, listAll, send } from "../api.js";
 import { curl } from "../curl.js";
 import { agrees } from "../dialog.js";
 import { h, save } from "../dom.js";
-import { METRICS, armVerdict, figure, percent, servedBy, statusOf } from "../experiment-facts.js";
+import { METRICS, armVerdict, figure, metricTerm, percent, servedBy, statusOf } from "../experiment-facts.js";
 import { jobPanel } from "../jobs.js";
 import { evenness } from "../measures.js";
 import { action, card, facts, given, heading, link, note, pageOf, row, table, warning } from "../parts.js";
@@ -55,7 +55,7 @@ export async function experimentPage(view, id) {
 
 function results({ analysis, summary, analysed_at }) {
   const arms = Object.entries(analysis.arms);
-  const titles = (first) => [first, "Verdict", "People", ...Object.values(METRICS)];
+  const titles = (first) => [first, "Verdict", "People", ...Object.keys(METRICS).map(metricTerm)];
   const cells = ([name, result]) =>
     [given(name), armVerdict(result), count(result.people), ...Object.keys(METRICS).map((each) => figure(result, each))];
   const byGroup = arms.slice(1).flatMap(([name, arm]) =>

@@ -1,13 +1,22 @@
-import { call, graphPath, listAll } from "../api.js";
+import { call, graphPath, listAll, without } from "../api.js";
 import { curl } from "../curl.js";
+import { agrees } from "../dialog.js";
 import { h } from "../dom.js";
 import { METRICS, statusOf } from "../experiment-facts.js";
 import { field, fields, form, group, input, numberInput, select, submit } from "../forms.js";
+import { meets } from "../gate-fields.js";
 import { button, card, empty, given, heading, link, note, pageOf, row, table } from "../parts.js";
-import { targetField, targetsIn } from "../train-fields.js";
-import { day, modelName } from "../words.js";
+import { TARGETS, targetField, targetsIn } from "../train-fields.js";
+import { MEASURES, day, modelName } from "../words.js";
 
 const MOST_ARMS = 10;
+const ALIKE = {
+  title: "Start with arms that are all alike?",
+  content: "Everyone would get the same lists, so any difference would be chance. Give an arm another model, length or target.",
+  yes: "Start it all the same",
+};
+
+const areAlike = (arms) => new Set(arms.map((arm) => JSON.stringify(without(arm, "name", "share")))).size === 1;
 
 export async function experimentsPage(view) {
   const { graph, can } = view;
@@ -40,10 +49,11 @@ function startForm(view, surfaces, models) {
     ...models.map((model) => [model.id, modelName(model) + (model.live ? " (live)" : "")]),
     ["outside", "Your own recommender"],
   ];
-  const arms = [armFields("The control", "control", sources), armFields("Arm 2", "new", sources)];
+  const targets = TARGETS.filter((name) => meets(view.graph, MEASURES[name].needs));
+  const arms = [armFields("The control", "control", sources, targets), armFields("Arm 2", "new", sources, targets)];
   const list = group("Arms", "arms", note("Arms without a share split what is left."), arms.map(({ element }) => element));
   const more = button("Add an arm", () => {
-    const arm = armFields(`Arm ${arms.length + 1}`, `new-${arms.length}`, sources);
+    const arm = armFields(`Arm ${arms.length + 1}`, `new-${arms.length}`, sources, targets);
     arms.at(-1).element.after(arm.element);
     arms.push(arm);
     more.hidden = arms.length === MOST_ARMS;
@@ -58,6 +68,7 @@ function startForm(view, surfaces, models) {
       metric: data.get("metric"),
       margin: Number(data.get("margin")) / 100,
     };
+    if (areAlike(json.arms) && !(await agrees(ALIKE))) return;
     const { id } = await call({ method: "POST", path: graphPath(view.graph, "experiments"), json });
     view.go(pageOf(view.graph, "experiments", id), "The experiment is running.");
   }
@@ -65,18 +76,18 @@ function startForm(view, surfaces, models) {
   return form(start,
     fields(
       field("Surface", select("surface", surfaces.map(({ name }) => [name, name]))),
-      field("Judge by", select("metric", Object.entries(METRICS)), "Value is the sum of the events’ weights."),
+      field("Judge by", select("metric", Object.entries(METRICS)), "An event is a new link, such as a purchase. Value sums their weights."),
       field("Margin, in percent", numberInput("margin", { min: 0, max: 99, value: 2, required: true }),
         "A smaller loss counts as no worse.")),
     list,
     row(submit("Start the experiment"), more));
 }
 
-function armFields(title, name, sources) {
+function armFields(title, name, sources, targets) {
   const source = select("source", sources);
   const own = [
     field("Entries in a list", numberInput("k", { min: 1, max: 1000, step: 1 }), "Leave it empty for the surface’s."),
-    targetField("exposure_ratio"),
+    ...targets.map((each) => targetField(each)),
   ];
   source.addEventListener("change", () => own.forEach((each) => (each.hidden = source.value === "outside")));
   const element = h("fieldset", { class: "field" }, h("legend", title), fields(
@@ -93,7 +104,7 @@ function armFields(title, name, sources) {
       ...arm,
       model: source.value || null,
       ...(data.get("k") && { k: Number(data.get("k")) }),
-      ...(data.get("target_exposure_ratio") && { targets: { ...surface.named_targets, ...targetsIn(data) } }),
+      ...(targetsIn(data) && { targets: { ...surface.named_targets, ...targetsIn(data) } }),
     };
   }
   return { element, read };

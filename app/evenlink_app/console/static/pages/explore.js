@@ -6,10 +6,10 @@ import { cataloguedSides, listedAttributes } from "../graph-facts.js";
 import { listRequest, listView, nameOf } from "../list-view.js";
 import { action, button, card, columns, empty, given, heading, link, loaderFor, note, pageOf } from "../parts.js";
 import { balanceChoices } from "../scoring-form.js";
+import { titleMatches } from "../titles.js";
 import { BUILT_IN_SURFACES, counted, day, modelName, noun, otherSide, scoringName } from "../words.js";
 
 const HISTORY_SHOWN = 12;
-const MATCHES_SHOWN = 8;
 const LONGEST_HISTORY = 1000;
 
 const intro = (...content) => h("div", { class: "intro" }, note(content));
@@ -66,9 +66,8 @@ export async function explorePage(view) {
   async function unknown(problem, text) {
     const other = otherSide(side());
     const titled = await Promise.all(searchable.map(async (catalog) => {
-      const query = { side: catalog.side, property: titleProperty(catalog), text: text.slice(0, 200), limit: MATCHES_SHOWN };
-      const { items } = await call({ path: graphPath(graph, "catalog", "matches"), query });
-      return items.map((match) => lookUpButton(given(match.value), match.node, catalog.side));
+      const matches = await titleMatches(graph, catalog.side, text);
+      return matches.map((match) => lookUpButton(given(match.value), match.node, catalog.side));
     }));
     const advice = titled.flat().length ? "Pick one whose title holds it." : "Check it against the uploaded file.";
     const remedies = [titled, side() && lookUpButton(`Look among ${other}s`, text, other)];
@@ -85,9 +84,9 @@ export async function explorePage(view) {
       field("Id", node, searchable.length > 0 && "Or a part of a title."),
       graph.kind === "bipartite" && sideField("Among"),
       named.length > 0 && field("Surface", select("surface", surfaceChoices)),
-      compares && modelField(models),
-      h("div", { class: "beside" }, submit("Look up"))),
-    filters);
+      compares && modelField(models)),
+    filters,
+    submit("Look up"));
 
   // The lists never outlast the question that they answer.
   search.addEventListener("input", ({ target }) => {

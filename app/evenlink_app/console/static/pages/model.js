@@ -4,7 +4,7 @@ import { curl } from "../curl.js";
 import { agrees } from "../dialog.js";
 import { h } from "../dom.js";
 import { goLive } from "../going-live.js";
-import { evenness, meanings } from "../measures.js";
+import { evenness } from "../measures.js";
 import { costOf, costTables, gateFindings, missedTargets, optionsOf, staleness, targetsTable, unmeasured }
   from "../model-facts.js";
 import { action, card, facts, heading, link, note, pageOf } from "../parts.js";
@@ -29,8 +29,7 @@ export async function modelPage(view, id) {
       h("div", { class: "tiles broad" }, costs.map((content) => h("div", { class: "tile" }, content)))),
     model.gate && card("Its check before going live", gateFindings(model)),
     model.as_trained && card("A quick check of its lists", evenness(model.list_check),
-      note("From a sample of its top tens, with standard scoring. Brackets hold the 95% interval."),
-      meanings()),
+      note("From a sample of its top tens, with standard scoring.")),
     card("Options", facts(optionsOf(model, { all: true })), curl(request)),
     model.method === "fair_sc" && can("sensitive") && (await clusterCards(graph, model)),
   ];

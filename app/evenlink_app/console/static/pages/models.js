@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { form, submit } from "../forms.js";
 import { goLive, rollBack } from "../going-live.js";
 import { jobPanel } from "../jobs.js";
-import { evenness, meanings } from "../measures.js";
+import { evenness } from "../measures.js";
 import { costOf, gateFindings, isStale, missedTargets, optionsOf, unevenLists, unmeasured } from "../model-facts.js";
 import { action, card, empty, heading, link, note, pageOf, table, tag } from "../parts.js";
 import { scoringForm } from "../scoring-form.js";
@@ -29,9 +29,7 @@ export async function modelsPage(view) {
     models.length
       ? card(null,
         table(["Model", "Status", "Trained", "Its lists"], models.map((model) => cells(view, model, live))),
-        note("Each model checks a sample of its own top tens, with standard scoring. Brackets hold the ",
-          "95% interval. An audit says more."),
-        meanings(),
+        note("Each model checks a sample of its own top tens, with standard scoring. An audit says more."),
         curl({ path }))
       : empty(`There is no model yet. ${remedy}`),
     can("write") && card("Train a model",

@@ -5,21 +5,18 @@ import { h } from "../dom.js";
 import { field, fields, form, input, numberInput, periodField, submit } from "../forms.js";
 import { keptFresh } from "../fresh.js";
 import { jobPanel } from "../jobs.js";
-import { evenness, meanings, verdict } from "../measures.js";
-import { action, card, empty, facts, given, heading, link, note, pageOf, row, table, warning } from "../parts.js";
+import { verdict } from "../measures.js";
+import { action, card, empty, facts, given, heading, link, pageOf, row, table, warning } from "../parts.js";
+import { WINDOWS_SHOWN, named, seriesCard } from "../series.js";
 import { doubts } from "../standing.js";
-import { trends } from "../trends.js";
 import { uploadForm } from "../upload.js";
-import { MEASURES, capitalised, count, counted, day, period, share, when } from "../words.js";
+import { MEASURES, capitalised, count, counted, period, share, when } from "../words.js";
 
-const WINDOWS_SHOWN = 30;
 const ALERTS_SHOWN = 10;
 const WEBHOOK_REFUSED = "Alerts can go only to a full web address on a host that is allowed. " +
   "Ask whoever runs the service to allow this one.";
 const FIRST = { every_seconds: 86_400, window_seconds: 86_400, record: 0 };
-const UNNAMED = "(unnamed)";
 
-const named = (surfaces) => surfaces.filter((name) => name !== UNNAMED);
 const where = (surfaces) => (named(surfaces).length > 0 ? ` on ${[...new Set(surfaces)].join(", ")}` : "");
 const alarm = ({ surface, attribute, measure }) =>
   [`${capitalised(MEASURES[measure].words)} by `, given(attribute), where([surface])];
@@ -115,44 +112,6 @@ function alertsCard(graph, alerts) {
   };
   const cells = ({ type, details, at, delivery }) => [subjects[type](details), when(at), capitalised(delivery)];
   return card("Alerts", table(["What happened", "When", "Webhook"], alerts.map(cells)));
-}
-
-function bySurface(window) {
-  if (Object.keys(window.surfaces).length > 0) return window.surfaces;
-  return window.audit ? { [UNNAMED]: window } : {};
-}
-
-function seriesCard(graph, windows, request) {
-  const oldestFirst = windows.toReversed();
-  const isEnd = (place) => place === 0 || place === windows.length - 1;
-  const labels = oldestFirst.map(({ until }, place) => isEnd(place) && day(until).replace(/ \d{4}$/, ""));
-  const surfaces = [...new Set(windows.flatMap((window) => Object.keys(bySurface(window))))];
-  const charts = (name) => [
-    named(surfaces).length > 0 && h("h3", `On ${name}`),
-    trends(oldestFirst.map((window) => bySurface(window)[name] ?? { attributes: {} }), labels),
-  ];
-  const cells = (window) => [
-    [when(window.until), note(`Since ${when(window.since)}`)],
-    verdict(window.verdict),
-    count(window.lists),
-    [
-      window.audit && Object.entries(bySurface(window)).map(([name, surface]) => [
-        name !== UNNAMED || surfaces.length > 1
-          ? h("p", h("strong", name), " ", verdict(surface.verdict), ` in ${counted(surface.lists, "list")}`)
-          : null,
-        evenness(surface.attributes),
-      ]),
-      window.error && `Its audit did not finish: ${window.error}`,
-      window.notes.map((text) => note(text)),
-    ],
-    window.audit && link(pageOf(graph, "audits", window.audit), "Report"),
-  ];
-  return card("Over time",
-    surfaces.map(charts),
-    note("Each dot is one period, with its interval. The dashed line is the latest limit."),
-    table(["Period until", "Verdict", "Lists", "By attribute", ""], windows.map(cells)),
-    meanings(),
-    curl(request));
 }
 
 function monitorForm(view, path, monitor) {

@@ -1,13 +1,14 @@
 import { call, graphPath, listAll, liveSettings, optional } from "../api.js";
 import { curl } from "../curl.js";
 import { h } from "../dom.js";
+import { armVerdict, figure, metricTerm } from "../experiment-facts.js";
 import { findingList } from "../findings.js";
 import { keptFresh } from "../fresh.js";
-import { evenness, meanings, verdict } from "../measures.js";
-import { costOf, isStale, missedTargets, staleness, targetsTable, unmeasured } from "../model-facts.js";
-import { card, empty, facts, heading, link, note, pageOf, row } from "../parts.js";
+import { verdict } from "../measures.js";
+import { costOf, isStale, missedTargets, staleness, unmeasured } from "../model-facts.js";
+import { card, empty, facts, given, heading, link, note, pageOf, row, table } from "../parts.js";
 import { nextSteps } from "../remedies.js";
-import { standing } from "../standing.js";
+import { standing, withOtherModel } from "../standing.js";
 import { modelName, scoringName, when } from "../words.js";
 
 const EVEN = "Is it even?";
@@ -24,21 +25,21 @@ async function answer(opened) {
   const view = { ...opened, graph };
   const live = await liveSettings(graph);
   const model = live && (await call({ path: graphPath(graph, "models", live.model) }));
-  return [await evenCard(view, model), costCard(view, live, model)];
+  const { items: surfaces } = await call({ path: graphPath(graph, "surfaces") });
+  return Promise.all([evenCard(view, model, surfaces), costCard(view, live, model, surfaces)]);
 }
 
-async function evenCard(view, model) {
+async function evenCard(view, model, surfaces) {
   const { graph, can } = view;
   if (!graph.attributes.length) {
     return card(EVEN, empty("No groups are known, and fair models and audits need them.",
       can("write") && link(pageOf(graph, "data"), "Add groups", "button primary")));
   }
   if (!can("sensitive")) return card(EVEN, note("To see audits, ask an admin for a key with the “sensitive” permission."));
-  const [audits, monitor, policy, { items: surfaces }] = await Promise.all([
+  const [audits, monitor, policy] = await Promise.all([
     listAll(graphPath(graph, "audits")),
     optional(graphPath(graph, "monitor")),
     optional(graphPath(graph, "policy")),
-    call({ path: graphPath(graph, "surfaces") }),
   ]);
   const { evidence, verdict: overall } = standing({ graph, model, audits, monitor, policy, surfaces });
   const audited = evidence.filter(({ audit }) => audit);
@@ -61,7 +62,22 @@ async function evenCard(view, model) {
     request && curl(request));
 }
 
-function costCard({ graph, can }, live, model) {
+/** What real people did is the best measure of a cost. */
+async function latestExperiment(graph) {
+  const { items: [latest] } = await call({ path: graphPath(graph, "experiments"), query: { limit: 1 } });
+  if (!latest) return null;
+  const { analysis, surface } = await call({ path: graphPath(graph, "experiments", latest.id) });
+  const [[control] = [], ...others] = Object.entries(analysis?.arms ?? {});
+  const cells = ([name, result]) => [[given(name), " against ", given(control)], armVerdict(result), figure(result, analysis.metric)];
+  return [
+    h("h3", link(pageOf(graph, "experiments", latest.id), ["The latest experiment, on ", given(surface)])),
+    analysis
+      ? table(["Arms", "Verdict", metricTerm(analysis.metric)], others.map(cells))
+      : note("It has no analysis yet."),
+  ];
+}
+
+async function costCard({ graph, can }, live, model, surfaces) {
   const title = "What does it cost?";
   const toModels = (text) => can("write") && link(pageOf(graph, "models"), text, "button");
   if (!live) {
@@ -73,6 +89,8 @@ function costCard({ graph, can }, live, model) {
     : "Nothing, since its method makes no attempt at fairness.";
   return card(title,
     unmeasured(model) || costOf(model) || h("p", unknown),
+    withOtherModel(surfaces, model).map(({ name, model: own }) =>
+      h("p", "That says nothing of ", given(name), ", which keeps to ", link(pageOf(graph, "models", own), "another model"), ".")),
     facts({
       "Live model": link(pageOf(graph, "models", model.id), modelName(model)),
       Trained: when(model.created_at),
@@ -80,7 +98,7 @@ function costCard({ graph, can }, live, model) {
     }),
     staleness(graph, model),
     missedTargets(model),
-    model.as_trained && [targetsTable(model) || [h("h3", "A quick check of its lists"), evenness(model.list_check)], meanings()],
+    await latestExperiment(graph),
     row(link(pageOf(graph, "explore"), "Explore its lists", "button"),
       isStale(graph, model) && toModels("Train again")),
     curl({ path: graphPath(graph, "models", model.id) }));

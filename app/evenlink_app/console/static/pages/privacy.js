@@ -44,7 +44,7 @@ function absent(view, who, problem, erasures) {
     await call({ method: "DELETE", path: graphPath(view.graph, "erasures"), query: who });
     view.refresh("Uploads and changes may name this id again. What was erased stays erased.");
   }
-  return Object.assign(problem, /erased/.test(problem.message)
+  return Object.assign(problem, problem.erased
     ? {
       message: "This id was erased, and its rows are dropped from every upload.",
       remedies: action("Let it back in", letBackIn),
@@ -59,6 +59,8 @@ function storedCard({ graph }, who, stored, erasures) {
   const copy = new Blob([JSON.stringify(stored, null, 2)], { type: "application/json" });
   const groups = Object.entries(stored.attributes).filter(([, label]) => label != null);
   const details = Object.entries(stored.properties).filter(([, value]) => value != null);
+  // An experiment's arm is kept as "surface/arm".
+  const surfaces = new Set(stored.surfaces.map(({ surface }) => surface.split("/")[0]));
   const logs = [...stored.impressions, ...stored.experiments];
   const total = (countOf) => logs.reduce((sum, log) => sum + countOf(log), 0);
   return card(["Stored about ", given(stored.node)],
@@ -72,7 +74,7 @@ function storedCard({ graph }, who, stored, erasures) {
       "Times shown to others": count(total((log) => log.times_listed)),
       Hidden: stored.hidden ? "Yes" : "No",
       Blocked: count(stored.blocked.length),
-      "On surfaces": stored.surfaces.length > 0 && given(stored.surfaces.map(({ surface }) => surface).join(", ")),
+      "On surfaces": stored.surfaces.length > 0 && given([...surfaces].join(", ")),
       "In experiments": stored.experiments.length > 0 &&
         count(new Set(stored.experiments.map(({ experiment }) => experiment)).size),
       "Held in": `${counted(stored.models.length, "model")}, ${counted(stored.exports.length, "export")}`,
