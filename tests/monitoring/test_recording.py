@@ -53,7 +53,7 @@ def test_empty_lists_count_whether_recorded_or_sent(idle, stepper):
     )
 
 
-def test_an_audit_sees_the_list_that_was_just_served(idle, stepper):
+def test_an_audit_and_an_access_request_see_the_list_that_was_just_served(idle, stepper):
     people = [f"p{number}" for number in range(8)]
     groups = {person: "ab"[number % 2] for number, person in enumerate(people)}
     remote = idle.upload([(person, "star") for person in people], groups)
@@ -61,3 +61,6 @@ def test_an_audit_sees_the_list_that_was_just_served(idle, stepper):
     answer(remote.post("rerank", node="p0", items=[{"node": "p7", "score": 1}]))
     audit = stepper.result(remote, "audits", impressions={})
     assert answer(remote.get(f"audits/{audit}"))["scope"]["lists"] == 1
+
+    answer(remote.post("rerank", node="p1", items=[{"node": "p7", "score": 1}]))
+    assert answer(remote.get("node", node="p1"))["impressions"]

@@ -14,6 +14,7 @@ from evenlink_app.experiments.recording import ARM_RECORDER
 from evenlink_app.graphs.node_data import NodeInGraph, node_in_graph
 from evenlink_app.http.access import Call, GraphName
 from evenlink_app.http.routing import GRAPH, needs, router
+from evenlink_app.impressions.recording import RECORDER
 from evenlink_app.privacy.schemas import NodeQuery
 from evenlink_app.records.bundles import BundleKind, bundle_kinds
 from evenlink_app.records.contents import naming, read_log
@@ -43,6 +44,7 @@ def access_request(call: Call, name: GraphName, query: Annotated[NodeQuery, Quer
         for surface in cached.surfaces.values():
             if surface.showings:
                 surface.showings.store(backends.db, cached.contents.record)
+    RECORDER.store(call.replica)
     ARM_RECORDER.store(call.replica)
     with call.replica.current(name) as cached, backends.db.read() as session:
         graph = cached.contents.record
