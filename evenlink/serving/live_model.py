@@ -33,6 +33,8 @@ from evenlink.sharing import shared
 
 _FOLD_IN_AT_ONCE = 20_000
 """It bounds the memory that folding in takes."""
+_IDS_PER_SEARCH = 50
+"""A pass over so many of a side's ids takes about as long as the search for one."""
 
 
 class SideRows(NamedTuple):
@@ -109,6 +111,19 @@ class LiveModel:
         index = live.index(node)
         has_row = 0 <= index < len(self.sides[side].row_of)
         return index if has_row and live.catalog.is_catalogued(index) else -1
+
+    def find_all(self, side: int, names: Sequence[str], listed: bool = False) -> Ints:
+        """What `find` gives for each id, or with `listed` what `find_listed` does."""
+        find = self.find_listed if listed else self.find
+        live = self.graph.sides[side]
+        if len(names) * _IDS_PER_SEARCH <= live.count:
+            return np.array([find(side, name) for name in names], np.int32)
+        count = len(self.sides[side].row_of)
+        indices = live.ids().find(list(names))
+        indices[indices >= count] = -1
+        for place in np.flatnonzero((indices >= 0) & (live.degrees[indices] == 0)).tolist():
+            indices[place] = find(side, names[place])
+        return indices
 
     def listable(self, side: int) -> Mask:
         """The nodes of this side that the model can list now. Shape (nodes,)."""

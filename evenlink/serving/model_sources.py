@@ -54,8 +54,12 @@ def for_nodes(
     An unknown node has the index -1, and then all need their `names`.
     """
     places_of: defaultdict[SourceName, list[int]] = defaultdict(list)
-    for place, node in enumerate(nodes.tolist()):
-        places_of[source_name(live, side, node, request.fallback)].append(place)
+    rows = live.sides[side]
+    if len(nodes) > 1 and nodes.min() >= 0 and rows.row_of[nodes].max() < rows.trained:
+        places_of["model"] = [*range(len(nodes))]
+    else:
+        for place, node in enumerate(nodes.tolist()):
+            places_of[source_name(live, side, node, request.fallback)].append(place)
     for name, places in places_of.items():
         if name == "none":
             continue

@@ -62,9 +62,14 @@ def _select(
     listed = np.full(turns.shape, -1, np.int32)
     listed_scores = np.zeros(turns.shape)
     for row in range(len(turns)):
-        own = nodes[starts[row] : starts[row + 1]]
-        order = starts[row] + np.argsort(tie_order[own], kind="mergesort")
-        order = order[np.argsort(-keys[order], kind="mergesort")]
+        order = starts[row] + np.argsort(-keys[starts[row] : starts[row + 1]], kind="mergesort")
+        first = 0
+        for end in range(1, len(order) + 1):
+            if end == len(order) or keys[order[end]] != keys[order[first]]:
+                if end - first > 1:
+                    tied = order[first:end]
+                    order[first:end] = tied[np.argsort(tie_order[nodes[tied]], kind="mergesort")]
+                first = end
         # Each group's next candidate is looked for from this place in `order`.
         cursors = np.zeros(turns[row].max() + 1, np.int64)
         for place, group in enumerate(turns[row]):

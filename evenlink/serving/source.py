@@ -1,19 +1,33 @@
 """The first stage of a list: whom it is for, what it is drawn from, and what scores that."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from evenlink.arrays import Floats, Ints, ragged
 from evenlink.errors import InvalidInput
 from evenlink.graph.live import LiveGraph
-from evenlink.graph.live_side import Histories
+from evenlink.graph.live_side import Histories, LiveSide
 from evenlink.serving.pool import Pool, SentPool
 from evenlink.serving.rules import NOBODY, seeds_of
 from evenlink.serving.scores import FixedScores, Scores
 
 SourceName = Literal["model", "history", "popularity", "trending", "none"]
+
+
+class _Names(Sequence[str]):
+    """Some nodes' ids, each read when it is asked for. Most lists of many owners need none."""
+
+    def __init__(self, side: LiveSide, nodes: Ints) -> None:
+        self._side = side
+        self._nodes = nodes
+
+    def __len__(self) -> int:
+        return len(self._nodes)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self._side.name(self._nodes.item(place))
 
 
 class Owners(NamedTuple):
@@ -30,7 +44,7 @@ class Owners(NamedTuple):
     @classmethod
     def of(cls, graph: LiveGraph, side: int, nodes: Ints, names: Sequence[str] = ()) -> "Owners":
         """With the histories that the graph has for them. If one is unknown, all need `names`."""
-        names = names or list(map(graph.sides[side].name, nodes.tolist()))
+        names = names or _Names(graph.sides[side], nodes)
         if (is_known := nodes >= 0).all():
             return cls(graph, side, names, nodes, graph.sides[side].histories(nodes))
         known = graph.sides[side].histories(nodes[is_known])
@@ -44,8 +58,11 @@ class Owners(NamedTuple):
         starts, known = self.histories[:2]
         if not neighbours:
             starts, known = np.zeros_like(starts), NOBODY
-        if graph.kind == "bipartite" and not (own_side.blocked or graph.seen_count):
-            return starts, known
+        if not (own_side.blocked or graph.seen_count):
+            if graph.kind == "bipartite":
+                return starts, known
+            if len(self.nodes) > 1 and self.nodes.min() >= 0:
+                return starts + np.arange(len(starts)), np.insert(known, starts[1:], self.nodes)
         rows: list[Ints] = []
         for i, name in enumerate(self.names):
             parts = [known[starts[i] : starts[i + 1]]]

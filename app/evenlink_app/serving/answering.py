@@ -16,7 +16,7 @@ from evenlink.serving.reasons import MOST_REASONS
 from evenlink_app.http.schemas import json_response
 from evenlink_app.http.threads import Steps
 from evenlink_app.serving import schemas
-from evenlink_app.serving.choosing import Chosen, find_all, scoring_for
+from evenlink_app.serving.choosing import Chosen, scoring_for
 from evenlink_app.serving.showing import Json, Lister
 
 _PLACES_PER_STEP = 10_000
@@ -79,7 +79,7 @@ def _list_for_history(chosen: Chosen, asked: schemas.ListsRequest, history: list
     answer = None
     if not lister.is_outside:
         recommender, side = lister.chosen.recommender, lister.side
-        nodes = find_all(recommender.find_listed, recommender.graph.other_side(side), history)
+        nodes = recommender.find_all(recommender.graph.other_side(side), history, listed=True)
         lister.unknown["history"] = int((nodes < 0).sum())
         known = nodes[nodes >= 0]
         answer = answer_history(recommender, side, known, lister.request, lister.server, owner)
@@ -100,9 +100,9 @@ def pair_scores(chosen: Chosen, asked: schemas.ScoresRequest) -> Steps[Response]
     recommender = chosen.recommender
     graph = recommender.graph
     scoring = scoring_for(asked, chosen.live.scoring, graph, 0)
-    sources = find_all(recommender.find, 0, (source for source, _ in asked.pairs))
+    sources = recommender.find_all(0, [source for source, _ in asked.pairs])
     listed = graph.other_side(0)
-    targets = find_all(recommender.find_listed, listed, (target for _, target in asked.pairs))
+    targets = recommender.find_all(listed, [target for _, target in asked.pairs], listed=True)
     known = (sources >= 0) & (targets >= 0)
     if graph.kind != "bipartite":
         known &= sources != targets

@@ -1,11 +1,11 @@
 """Work out which model, surface and scoring a request gets, and which nodes it may be shown."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from evenlink.arrays import Ints, Mask
+from evenlink.arrays import Mask
 from evenlink.graph.graph import side_number
 from evenlink.graph.live import LiveGraph
 from evenlink.options import Scoring
@@ -129,11 +129,6 @@ def scoring_of_sides(
     return max(scorings, key=lambda each: each.balance is not None)
 
 
-def find_all(find: Callable[[int, str], int], side: int, nodes: Iterable[str]) -> Ints:
-    """The index that `find` gives each id."""
-    return np.array([find(side, node) for node in nodes], np.int32)
-
-
 class Asked(NamedTuple):
     """What a request for lists comes to on a surface."""
 
@@ -170,8 +165,8 @@ def _allowed_by_ids(
     unwanted = vars(asked).get("exclude")
     if not recommender or (wanted is None and not unwanted):
         return None, unknown
-    candidates = find_all(recommender.find_listed, listed, wanted or [])
-    excluded = find_all(recommender.find_listed, listed, unwanted or [])
+    candidates = recommender.find_all(listed, wanted or [], listed=True)
+    excluded = recommender.find_all(listed, unwanted or [], listed=True)
     # The unknown ones, as -1, fall on a spare place at the end.
     allowed = np.full(len(recommender.listable(listed)) + 1, wanted is None)
     allowed[candidates] = True

@@ -17,7 +17,7 @@ from evenlink.graph.edges import EdgeTable
 from evenlink.graph.graph import Graph
 from evenlink.methods.hybrid.paths import Paths, Signals, unfitted
 from evenlink.model.component import Restriction, no_rows
-from evenlink.model.query import Query
+from evenlink.model.query import Pairs, Query
 
 # These two and the ridge in `Ease.fit` were set during development: see docs/accuracy.md.
 LISTING_POWER = -0.4
@@ -64,6 +64,12 @@ class Ease(Paths, kind="ease"):
         values = _sum_rows(starts, places, weights * np.float32(self.unit), self.table)
         listed = self.nodes if lists == 1 else np.tile(self.nodes, lists)
         return Signals(np.arange(lists + 1) * len(self.nodes), listed, values)
+
+    def pair_signals(self, query: Query, pairs: Pairs) -> Floats:
+        events = query.events
+        rows, columns = (self._places.take(of, mode="clip") for of in (events.nodes, pairs.listed))
+        weights = self.event_weights(events) * np.float32(self.unit)
+        return _sum_entries(events.starts, rows, weights, self.table, pairs.starts, columns)
 
     def signals_by_event(self, query: Query, listed: Ints) -> Floats:
         rows = self._places.take(query.events.nodes, mode="clip")
@@ -188,19 +194,46 @@ def _sum_rows(starts: Ints, places: Ints, weights: Floats, table: Ints) -> Float
     """For each history, the weighted sum of its events' rows. Shape (lists × nodes, channels)."""
     size = len(table)
     signals = np.empty(((len(starts) - 1) * size, weights.shape[1]), np.float32)
-    sums = np.empty((weights.shape[1], size), np.float32)
+    sums = np.empty(size, np.float32)
+    # The events that count are followed by three that add nothing, to be read four at a time.
+    rows = np.zeros(len(places) + 3, np.int32)
+    factors = np.empty(len(rows), np.float32)
     for row in range(len(starts) - 1):
-        sums[:] = 0
-        for event in range(starts[row], starts[row + 1]):
-            for channel in range(len(sums)):
-                weight = weights[event, channel]
-                if places[event] >= 0 and weight:
-                    own = sums[channel]
-                    entries = table[places[event]]
-                    for j in range(size):
-                        own[j] += weight * np.float32(entries[j])
-        for channel in range(len(sums)):
+        for channel in range(weights.shape[1]):
+            count = 0
+            for event in range(starts[row], starts[row + 1]):
+                rows[count] = max(places[event], 0)
+                factors[count] = weights[event, channel]
+                count += places[event] >= 0 and factors[count] != 0
+            factors[count : count + 3] = 0
+            sums[:] = 0
+            for i in range(0, count, 4):
+                a, b, c, d = rows[i], rows[i + 1], rows[i + 2], rows[i + 3]
+                of_a, of_b, of_c, of_d = factors[i], factors[i + 1], factors[i + 2], factors[i + 3]
+                for j in range(size):
+                    total = sums[j] + of_a * np.float32(table[a, j])
+                    total += of_b * np.float32(table[b, j])
+                    total += of_c * np.float32(table[c, j])
+                    sums[j] = total + of_d * np.float32(table[d, j])
             out = signals[row * size : (row + 1) * size]
             for j in range(size):
-                out[j, channel] = sums[channel, j]
+                out[j, channel] = sums[j]
+    return signals
+
+
+@kernel
+def _sum_entries(
+    starts: Ints, places: Ints, weights: Floats, table: Ints, pair_starts: Ints, columns: Ints
+) -> Floats:
+    """The same sums in some columns for each history. Shape (pairs, channels)."""
+    signals = np.zeros((len(columns), weights.shape[1]), np.float32)
+    for row in range(len(starts) - 1):
+        for pair in range(pair_starts[row], pair_starts[row + 1]):
+            for channel in range(weights.shape[1] if columns[pair] >= 0 else 0):
+                total = np.float32(0)
+                for event in range(starts[row], starts[row + 1]):
+                    if places[event] >= 0:
+                        entry = np.float32(table[places[event], columns[pair]])
+                        total += weights[event, channel] * entry
+                signals[pair, channel] = total
     return signals
