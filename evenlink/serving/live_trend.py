@@ -45,6 +45,7 @@ class LiveTrend:
         self._paces: Floats | None = None
         trained = trend.rows[side]["trend"]
         self.drift = Drift(trained, trained, np.empty(0, np.int32))
+        self._is_riser = np.zeros(len(self._degrees), bool)
         self.age_odds: Floats = np.empty(0, np.float32)
         """For each node of the live graph, what its age multiplies its trending count by."""
 
@@ -63,17 +64,22 @@ class LiveTrend:
             is_trained = rows < len(self._degrees)
             degrees = own.pairs.copy()
             degrees[is_trained] = self._degrees[rows[is_trained]]
-            terms[rows] = self._trend.terms(self._side, own, degrees, paces, activity.clock)
-            ages = self._trend.age_terms(self._side, own, activity.clock)
-            age_odds[changed] = np.exp(np.clip(_AGE_IN_FALLBACKS * ages, *_AGE_LIMITS))
-            drift = self.drift._replace(present=terms)
-            self.drift = drift._replace(risers=self._risers(drift, rows[is_trained]))
+            terms[rows], ages = self._trend.terms(self._side, own, degrees, paces, activity.clock)
+            age_odds[changed] = np.exp((_AGE_IN_FALLBACKS * ages).clip(*_AGE_LIMITS))
+            drift = Drift(terms, self.drift.trained, self.drift.risers)
+            self.drift = self._with_risers(drift, rows[is_trained])
         self.age_odds = age_odds
 
-    def _risers(self, drift: Drift, changed: Ints) -> Ints:
-        risen = changed[drift.of(changed) > _LEAST_RISE]
-        rows = np.union1d(drift.risers[drift.of(drift.risers) > _LEAST_RISE], risen)
-        if len(rows) <= _MOST_RISERS:
-            return rows
-        draw = np.log(self._degrees[rows] + 1) + drift.present[rows]
-        return np.sort(rows[np.argsort(-draw, kind="stable")[:_MOST_RISERS]])
+    def _with_risers(self, drift: Drift, changed: Ints) -> Drift:
+        has_risen = drift.of(changed) > _LEAST_RISE
+        # Most events leave a riser a riser, and any other row none.
+        if (has_risen == self._is_riser[changed]).all():
+            return drift
+        still_risen = drift.risers[drift.of(drift.risers) > _LEAST_RISE]
+        rows = np.append(still_risen, changed[has_risen & ~self._is_riser[changed]])
+        if len(rows) > _MOST_RISERS:
+            draw = np.log(self._degrees[rows] + 1) + drift.present[rows]
+            rows = rows[np.lexsort((rows, -draw))[:_MOST_RISERS]]
+        self._is_riser[drift.risers] = False
+        self._is_riser[rows] = True
+        return drift._replace(risers=np.sort(rows))

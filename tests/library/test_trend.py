@@ -110,6 +110,21 @@ def test_after_a_long_silence_the_trend_counts_for_nothing(model):
     assert np.abs(terms - trend.weights[1][-1] * rates).max() < 0.3 < model.rows[1]["trend"].std()
 
 
+@pytest.mark.parametrize("most", [5, 1000])
+def test_the_risers_are_kept_up_with_each_event(model, monkeypatch, most):
+    monkeypatch.setattr("evenlink.serving.live_trend._MOST_RISERS", most)
+    served = Recommender(model)
+    counts = set()
+    for row in [row for row in ROWS if row[2] >= START + DAY * CUT][:200]:
+        send(served, [row])
+        drift = served.trends[1].drift
+        risen = np.flatnonzero(drift.of(np.arange(len(drift.trained))) > 0.25).tolist()
+        kept = drift.risers.tolist()
+        assert kept == (risen if most > len(drift.trained) else sorted({*kept} & {*risen})[:most])
+        counts.add(len(kept))
+    assert len(counts) > 3 and max(counts) >= 5
+
+
 def test_an_index_finds_a_hit_that_it_was_not_made_with(model):
     index = clustered(model, 0, np.random.default_rng(0)).reading(40)
     others = [each for each in model.components if not isinstance(each, Paths)]

@@ -49,8 +49,8 @@ class Trend(NodeTerms, kind="trend"):
 
     def terms(
         self, side: int, activity: Activity, degrees: Ints, paces: Floats, clock: float
-    ) -> Floats:
-        """The present terms of some nodes of this side.
+    ) -> tuple[Floats, Floats]:
+        """The present terms of some nodes of this side, and the part that their ages give.
 
         No weight was fitted to a hit that outdoes all that training saw. Past that record, which
         grows with the graph's pace, a node's odds grow in proportion to its count.
@@ -59,11 +59,9 @@ class Trend(NodeTerms, kind="trend"):
         count, pace = self.records[side]
         record = count * max(paces[0] / pace, 1) + 1
         surges = np.log(np.maximum(activity.faded[:, 0] / record, 1))
-        return np.asarray(_weighed(features, self.weights[side]) + surges, np.float32)
-
-    def age_terms(self, side: int, activity: Activity, clock: float) -> Floats:
-        """The part of those terms that the nodes' ages give."""
-        return _weighed(_youths(activity, clock, self.scale), self.weights[side][LIFTS:-1])
+        weights = self.weights[side]
+        ages = _weighed(features[:, LIFTS:-1], weights[LIFTS:-1])
+        return np.asarray(_weighed(features, weights) + surges, np.float32), ages
 
     def placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> Placer:
         # A newcomer's term comes from the live graph, as every other node's does.
