@@ -2,11 +2,12 @@
 
 python -m benchmarks.clustering recovery
 python -m benchmarks.clustering schools FOLDER
-python -m benchmarks.clustering speed
+python -m benchmarks.clustering speed [--public FOLDER]
 """
 
 import argparse
-import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +17,12 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import spectral_clustering
 from sklearn.metrics import confusion_matrix
 
-from benchmarks.datasets import PUPILS, SCHOOLS, read_school
-from evenlink import Spectral, fit
+from benchmarks.datasets import PUPILS, SCHOOLS, dblp, gowalla, movielens_1m, read_school
+from benchmarks.harness import print_row, running, timed, upload
+from evenlink import Graph, Spectral, fit
 from evenlink.generators import block_model
 from evenlink.methods.spectral import report
+from tests.support.service import Service
 
 VARIANTS = {
     "fair, normalised": ({"fair": True, "normalized": True}, "C0o-"),
@@ -28,6 +31,19 @@ VARIANTS = {
     "plain, unnormalised": ({"fair": False, "normalized": False}, "C1s--"),
 }
 SEEDS = range(5)
+
+
+def gowalla_in_halves(folder: Path) -> Graph:
+    """Its users have no attribute, so they are split by their ids."""
+    graph = gowalla(folder).train
+    return graph.with_attributes({"half": {u: "ab"[int(u) % 2] for u in graph.sides[0].ids.names}})
+
+
+REAL_GRAPHS = {
+    "DBLP": dblp,
+    "MovieLens-1M": lambda at: movielens_1m(at / "ml-1m/pairs.csv.gz", at / "ml-1m/users.dat"),
+    "Gowalla": gowalla_in_halves,
+}
 
 
 def error(truth: np.ndarray, found: np.ndarray) -> float:
@@ -85,25 +101,45 @@ def schools(folder: Path, images: Path) -> None:
     save(figure, images / "clustering-schools.png")
 
 
-def speed(nodes: int, repeats: int) -> None:
-    """The whole of `fit`, priors and calibration included, over scikit-learn's plain clustering."""
-    options = Spectral(clusters=4)
-    fit(block_model(1000)[0], options)  # Compiles or loads the kernels.
-    graph, truth = block_model(nodes, clusters=4, groups=4, degree=50, odds=(16, 9, 8, 1))
+def speed(nodes: int, repeats: int, public: Path | None) -> None:
+    """A whole job, from its request to its success, over scikit-learn's plain clustering."""
+    print_row("Graph", "Nodes", "Job, s", "scikit-learn, s", "Ratio", "Job", "scikit-learn")
+    with running() as service:
+        graph, truth = block_model(nodes, clusters=4, groups=4, degree=50, odds=(16, 9, 8, 1))
+        race(
+            service, "Block model", graph, lambda found: f"error {error(truth, found):.2%}", repeats
+        )
+        for name, read in REAL_GRAPHS.items() if public else ():
+            real = read(public)
+            race(service, name, real, lambda found: f"largest {largest(found):.0%}", repeats)
+
+
+def race(
+    service: Service, name: str, graph: Graph, judge: Callable[[np.ndarray], str], repeats: int
+) -> None:
+    """Prints the median times for four clusters, and what `judge` says of each one's clusters."""
+    remote, _ = upload(service, graph)
     matrix = sparse.csr_matrix(graph.matrix(np.float64))
+    if graph.kind == "bipartite":
+        matrix = sparse.bmat([[None, matrix], [matrix.T, None]], "csr")
+    peer = partial(spectral_clustering, matrix, n_clusters=4, eigen_solver="lobpcg", random_state=0)
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
-        model = fit(graph, options)
-        middle = time.perf_counter()
-        plain = spectral_clustering(matrix, n_clusters=4, eigen_solver="lobpcg", random_state=0)
-        times.append((middle - start, time.perf_counter() - middle))
-    ours, peer = np.median(times, axis=0)
-    print(f"{graph.node_count:,} nodes, {graph.edge_count:,} edges; the median of {repeats}")
-    (fair,) = model.clustering.assignments
-    print(f"evenlink, fair       {ours:6.2f} s, error {error(truth, fair):.2%}")
-    print(f"scikit-learn, plain  {peer:6.2f} s, error {error(truth, plain):.2%}")
-    print(f"ratio {ours / peer:.2f}")
+        model, ours = timed(lambda: remote.train("fair_sc", clusters=4))
+        plain, theirs = timed(peer)
+        times.append((ours, theirs))
+    ours, theirs = np.median(times, axis=0)
+    rows = remote.rows(f"models/{model}/assignments")
+    cluster = {(row["side"], row["node"]): row["cluster"] for row in rows}
+    sides = zip(graph.side_names, graph.sides, strict=True)
+    fair = np.array([cluster[side, node] for side, own in sides for node in own.ids.names])
+    figures = f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}"
+    print_row(name, f"{graph.node_count:,}", *figures, judge(fair), judge(plain))
+
+
+def largest(found: np.ndarray) -> float:
+    """The share of the nodes in the largest cluster. Near 1, only fringes were cut off."""
+    return np.bincount(found).max() / len(found)
 
 
 def save(figure: Figure, path: Path) -> None:
@@ -128,6 +164,7 @@ def main() -> None:
     commands[schools].add_argument("folder", type=Path, help=f"holds {', '.join(files)}")
     commands[speed].add_argument("--nodes", type=int, default=250_000)
     commands[speed].add_argument("--repeats", type=int, default=3)
+    commands[speed].add_argument("--public", type=Path, help="the folder of benchmarks.datasets")
     arguments = vars(parser.parse_args())
     if (folder := arguments.get("folder")) and not all((folder / f).is_file() for f in files):
         parser.error(f"{folder} must hold SocioPatterns' {', '.join(files)}")
