@@ -37,7 +37,7 @@ def opened(table: Table) -> IO[bytes]:
 
 def with_pairs(body: Mapping[str, Any], *options: str) -> dict[str, Any]:
     """The body, with pairs of ids for each of these options that is a data frame."""
-    frames = {name: body[name] for name in options if is_into_dataframe(body.get(name))}
+    frames = {name: body[name] for name in options if is_into_dataframe(body.get(name, ()))}
     pairs = {name: with_ends(frame).select(*_ENDS).rows() for name, frame in frames.items()}
     return {**body, **pairs}
 

@@ -5,7 +5,7 @@ import pytest
 from evenlink.generators import social_network
 from tests.console.cinema import open_cinema
 from tests.console.visitor import API_SPEAK, page_of
-from tests.support.service import answer, until
+from tests.support.service import answer
 
 pytestmark = pytest.mark.browser
 
@@ -73,7 +73,10 @@ def test_remedies_are_buttons_and_the_first_leads_to_a_pass(visit, expect, servi
     visitor.page.reload()
     visitor.button("Train a fair model").click()
     visitor.agree("Train it")
-    until(lambda: answer(remote.get("models/live"))["fair"])
+    visitor.card("Train a model").wait_for()
+    # Asking for the finished job also brings this process up to date with its promotion.
+    service.finished(answer(remote.get("jobs"))["items"][0]["id"])
+    assert answer(remote.get("models/live"))["fair"]
     (audit,) = answer(remote.get("audits"))["items"]
     remote.run("audits", splits=1, systems=["model"])
     latest = answer(remote.get("audits"))["items"][0]

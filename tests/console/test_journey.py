@@ -77,6 +77,7 @@ def pass_an_audit(visitor, expect, remote):
     expect(visitor.card("Reports")).to_contain_text(f"List gap {gap:.2f}")
     visitor.link("Overview").click()
     expect(page.locator(".banner.no_disparity_found")).to_be_visible()
+    expect(visitor.card("Is it even?").locator(".legend")).to_contain_text("List gap: How far")
 
 
 def make_a_surface(visitor, expect, remote):

@@ -8,7 +8,7 @@ REFUSED = re.compile(r"Failed to load resource: the server responded with a stat
 OPTIONAL = re.compile(r"/(schedule|monitor|policy)$")
 API_SPEAK = re.compile(r"`|\b(PUT|POST|PATCH|If-Match|JSON such|should match)\b|\w=\w|[{}]")
 UNEXPLAINED = """terms => terms
-    .filter(term => !term.closest('section').innerText.includes(term.title))
+    .filter(term => !term.closest('section, main').innerText.includes(term.title))
     .map(term => term.textContent)"""
 
 

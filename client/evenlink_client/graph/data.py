@@ -80,7 +80,7 @@ class DataOperations(Handle):
     async def change_edges(self, **changes: Unpack[types.ChangeEdgesOptions]) -> types.ChangedGraph:
         """`add` and `remove` pairs or frames. Records and frames to `add` may have more columns."""
         body = with_pairs(changes, "remove")
-        if is_into_dataframe(body.get("add")):
+        if is_into_dataframe(body.get("add", ())):
             body["add"] = with_ends(body["add"]).rows(named=True)
         return await self._repeatable("POST", "edges", body)
 

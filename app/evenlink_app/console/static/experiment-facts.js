@@ -7,8 +7,8 @@ import { count, listed, modelName } from "./words.js";
 export const METRICS = { converted: "People with an event", events: "Events each", value: "Value each" };
 const MEANINGS = {
   converted: "The share of people with a new link, such as a purchase, after their first list.",
-  events: "How many such events a person had.",
-  value: "The sum of the weights of a person’s events.",
+  events: "How many new links, such as purchases, a person had after their first list.",
+  value: "The sum of the weights of a person’s new links, such as what they spent.",
 };
 const STATUSES = { running: "Running", stopped: "Stopped", shipped: "Shipped", rolled_back: "Rolled back" };
 // Each has the colour of an audit's verdict.

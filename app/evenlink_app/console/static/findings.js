@@ -1,6 +1,7 @@
 // An audit's findings in plain words.
 
 import { h } from "./dom.js";
+import { withTerms } from "./measures.js";
 import { capitalised, share } from "./words.js";
 
 // A finding names the API's options, for those who would use them. Stored audits of earlier
@@ -20,4 +21,4 @@ const PLAIN_WORDS = [
 const plain = (finding) => PLAIN_WORDS.reduce((text, [option, words]) => text.replaceAll(option, words), finding);
 
 export const findingList = ({ findings }) =>
-  h("ul", { class: "findings" }, findings.map((finding) => h("li", capitalised(plain(finding)))));
+  h("ul", { class: "findings" }, findings.map((finding) => h("li", withTerms(capitalised(plain(finding))))));

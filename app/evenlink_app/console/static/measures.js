@@ -25,6 +25,13 @@ export const worst = (verdicts) => Object.keys(VERDICTS).find((name) => verdicts
 
 export const titleOf = (key, words = DEFINITIONS[key].title) => term(words, DEFINITIONS[key].meaning);
 
+const KEYS_BY_WORDS = new Map(Object.entries(DEFINITIONS).map(([key, { words }]) => [words.toLowerCase(), key]));
+const MEASURE_WORDS = new RegExp(`\\b(${[...KEYS_BY_WORDS.keys()].join("|")})\\b`, "i");
+
+/** A sentence in which each measure is a term. */
+export const withTerms = (text) =>
+  text.split(MEASURE_WORDS).map((part, place) => (place % 2 ? titleOf(KEYS_BY_WORDS.get(part.toLowerCase()), part) : part));
+
 export const targetTerm = (word = "target") =>
   term(word, "What training and surfaces aim at. Missing it is no disparity unless an audit’s limit is passed too.");
 

@@ -1,7 +1,7 @@
 // What a model was asked for, what it reached, and what that cost.
 
 import { h } from "./dom.js";
-import { targetTerm, titleOf } from "./measures.js";
+import { targetTerm, titleOf, withTerms } from "./measures.js";
 import { given, note, table, warning } from "./parts.js";
 import { MEASURES, byLabel, capitalised, count, listed, share } from "./words.js";
 
@@ -58,8 +58,8 @@ export function missedTargets(model) {
     `${MEASURES[measure].words} by ${attribute}${side === "item" ? " in items’ lists" : ""}`;
   const namesWith = (outcome) => listed(targetsOf(model).filter(({ met }) => met === outcome).map(name));
   const [missed, open] = [false, null].map(namesWith);
-  return (missed || open) && warning(missed && `It missed its target for ${missed}. `,
-    open && `Too few labels are known to tell whether it meets its target for ${open}.`);
+  return (missed || open) && warning(missed && withTerms(`It missed its target for ${missed}. `),
+    open && withTerms(`Too few labels are known to tell whether it meets its target for ${open}.`));
 }
 
 export const unevenLists = ({ list_check }) =>
@@ -72,7 +72,8 @@ export function costOf({ cost, fair }, { brief = false } = {}) {
   const headline = `Fairness costs ${lost < 0.0005 ? "none" : `${(100 * lost).toFixed(1)}%`} of its accuracy`;
   if (brief) return note(headline);
   return h("p", h("b", headline),
-    ": ", titleOf("ndcg", "list quality"), ` is ${cost.ndcg.toFixed(3)}, against ${cost.plain_ndcg.toFixed(3)} with no regard for fairness, as its training measured.`);
+    withTerms(`: list quality is ${cost.ndcg.toFixed(3)}, against ${cost.plain_ndcg.toFixed(3)} with no regard for fairness, `),
+    "as its training measured.");
 }
 
 /** From the report of costs, which names groups. */
@@ -110,5 +111,5 @@ function gateOutcome({ gate, live }) {
 /** The findings of the check before going live, if there was one. */
 export const gateFindings = (model) => model.gate && [
   h("p", h("b", gateOutcome(model))),
-  Object.values(model.gate.bounds).map(({ finding }) => note(finding)),
+  Object.values(model.gate.bounds).map(({ finding }) => note(withTerms(finding))),
 ];

@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { field, fields, form, input, numberInput, periodField, submit } from "../forms.js";
 import { keptFresh } from "../fresh.js";
 import { jobPanel } from "../jobs.js";
-import { verdict } from "../measures.js";
+import { titleOf, verdict } from "../measures.js";
 import { action, card, empty, facts, given, heading, link, pageOf, row, table, warning } from "../parts.js";
 import { WINDOWS_SHOWN, named, seriesCard } from "../series.js";
 import { doubts } from "../standing.js";
@@ -19,7 +19,7 @@ const FIRST = { every_seconds: 86_400, window_seconds: 86_400, record: 0 };
 
 const where = (surfaces) => (named(surfaces).length > 0 ? ` on ${[...new Set(surfaces)].join(", ")}` : "");
 const alarm = ({ surface, attribute, measure }) =>
-  [`${capitalised(MEASURES[measure].words)} by `, given(attribute), where([surface])];
+  [titleOf(measure), " by ", given(attribute), where([surface])];
 const settingsOf = (monitor) => without(monitor,
   "verdict", "audit", "due_at", "disparity", "alarms", "overrides", "webhook", "webhook_secret", "webhook_stopped");
 
@@ -94,7 +94,7 @@ async function monitorCard(view, path, monitor) {
 
 function alertsCard(graph, alerts) {
   const target = (state) => ({ surface, measure, attribute }) => link(pageOf(graph, "surfaces"),
-    ["The surface ", given(surface), ` ${state} its ${MEASURES[measure].words} target for `, given(attribute)]);
+    ["The surface ", given(surface), ` ${state} its `, titleOf(measure, MEASURES[measure].words), " target for ", given(attribute)]);
   const subjects = {
     "verdict.changed": ({ verdict, audit, alarms = [] }) => link(pageOf(graph, "audits", audit),
       verdict === "disparity"

@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { armVerdict, figure, metricTerm } from "../experiment-facts.js";
 import { findingList } from "../findings.js";
 import { keptFresh } from "../fresh.js";
-import { verdict } from "../measures.js";
+import { verdict, withTerms } from "../measures.js";
 import { costOf, isStale, missedTargets, staleness, unmeasured } from "../model-facts.js";
 import { card, empty, facts, given, heading, link, note, pageOf, row, table } from "../parts.js";
 import { nextSteps } from "../remedies.js";
@@ -46,7 +46,7 @@ async function evenCard(view, model, surfaces) {
   const telling = audited.find((each) => each.verdict === overall) ?? audited[0];
   const request = telling && { path: graphPath(graph, "audits", telling.audit.id) };
   const details = request && (await call(request));
-  const line = (each) => h("li", `${each.title}: `, verdict(each.verdict), " ", h("small", each.about), " ",
+  const line = (each) => h("li", `${each.title}: `, verdict(each.verdict), " ", h("small", withTerms(each.about)), " ",
     each.audit && link(pageOf(graph, "audits", each.audit.id), "Read the report"),
     each.page && link(pageOf(graph, ...each.page), "See more"));
   return card(EVEN,
