@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import os
 import signal
 import sys
 import threading
@@ -27,6 +28,8 @@ def main() -> None:
     # Imports leave little garbage, and to look for it would take a fifth of a start.
     gc.disable()
     use_one_heap()
+    # BLAS is always kept on one thread, and its spare ones would spin at the start of each job.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from pydantic import ValidationError
 

@@ -88,19 +88,21 @@ class Worker:
         backends = self._backends
         report = Report("progress", "starting")
         renewed = time.monotonic()
-        stage = report.text
+        stored = report
         while report.kind == "progress":
             if self._stop.is_set():
                 child.kill()
                 claims.hand_back(backends, lease, "its worker was stopped")
                 return "handed back"
-            if report.text != stage or time.monotonic() - renewed >= _RENEW_SECONDS:
+            # A write for each stage would slow a short job, so only its start is shown at once.
+            has_just_begun = report.progress > 0 and not stored.progress
+            if has_just_begun or time.monotonic() - renewed >= _RENEW_SECONDS:
                 with suppress(Unavailable, DiskFull):
                     if not claims.renew(backends, lease, report.text, report.progress):
                         # It may have just succeeded, and be tidying up.
                         child.join(1)
                         return "ended"
-                stage = report.text
+                stored = report
                 renewed = time.monotonic()
             try:
                 if pipe.poll(_RENEW_SECONDS):
