@@ -18,7 +18,8 @@ def freeze_before_storing():
 
     def frozen_store(*arguments):
         if Path("freeze").exists():
-            os.kill(os.getpid(), signal.SIGSTOP)
+            # Sent to this very thread, which would otherwise run on into a transaction.
+            signal.raise_signal(signal.SIGSTOP)
             # Storing a real product takes memory, which a test may have taken away meanwhile.
             sys.modules["numpy"].empty(2**28, "u1")
         return store(*arguments)
