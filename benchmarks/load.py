@@ -11,6 +11,7 @@ import socket
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from itertools import count, cycle
 from urllib.parse import quote
 
@@ -22,7 +23,7 @@ from evenlink.generators import marketplace
 from tests.support.service import ADMIN_KEY, Remote, answer
 
 _CONNECTIONS = 16
-_WRITERS = 8
+_WRITERS = 64
 _EVENTS_A_SECOND = 200
 _SHELVES = 10
 _LENGTH = re.compile(rb"content-length: (\d+)")
@@ -41,7 +42,7 @@ def request(method: str, path: str, body: object = None) -> bytes:
 
 
 def drive(
-    port: int, requests: Iterator[bytes], connections: int, seconds: float, rate: float | None
+    connections: list[socket.socket], requests: Iterator[bytes], seconds: float, rate: float | None
 ) -> list[float]:
     """Each answer's milliseconds. Without a `rate`, each connection asks again at once.
 
@@ -49,20 +50,27 @@ def drive(
     """
     start, numbers = time.perf_counter(), count()
 
-    def ask_in_turn(_: int) -> list[float]:
+    def ask_in_turn(connection: socket.socket) -> list[float]:
         found = []
-        with socket.create_connection(("127.0.0.1", port)) as connection:
-            while True:
-                due = start + next(numbers) / rate if rate else time.perf_counter()
-                if due > start + seconds:
-                    return found
-                time.sleep(max(due - time.perf_counter(), 0))
-                connection.sendall(next(requests))
-                _read_answer(connection)
-                found.append((time.perf_counter() - due) * 1e3)
+        while True:
+            due = start + next(numbers) / rate if rate else time.perf_counter()
+            if due > start + seconds:
+                return found
+            time.sleep(max(due - time.perf_counter(), 0))
+            connection.sendall(next(requests))
+            _read_answer(connection)
+            found.append((time.perf_counter() - due) * 1e3)
 
-    with ThreadPoolExecutor(connections) as pool:
-        return [each for own in pool.map(ask_in_turn, range(connections)) for each in own]
+    with ThreadPoolExecutor(len(connections)) as pool:
+        return [each for own in pool.map(ask_in_turn, connections) for each in own]
+
+
+def _connected(port: int) -> socket.socket:
+    """A connection that the service has taken up, as those in a client's pool are."""
+    connection = socket.create_connection(("127.0.0.1", port))
+    connection.sendall(request("GET", "/healthz"))
+    _read_answer(connection)
+    return connection
 
 
 def _read_answer(connection: socket.socket) -> None:
@@ -110,9 +118,13 @@ def measure(remote: Remote, graph: Graph, seconds: float) -> None:
     lists, events = cycle(asking), map(event, count())
 
     def run(seconds: float, rate: float | None) -> tuple[list[float], list[float]]:
-        with ThreadPoolExecutor(1) as pool:
-            writes = pool.submit(drive, port, events, _WRITERS, seconds, _EVENTS_A_SECOND)
-            return drive(port, lists, _CONNECTIONS, seconds, rate), writes.result()
+        with ExitStack() as stack, ThreadPoolExecutor(1) as pool:
+            readers, writers = (
+                [stack.enter_context(_connected(port)) for _ in range(connections)]
+                for connections in (_CONNECTIONS, _WRITERS)
+            )
+            writes = pool.submit(drive, writers, events, seconds, _EVENTS_A_SECOND)
+            return drive(readers, lists, seconds, rate), writes.result()
 
     def report(name: str, rate: float | None) -> float:
         times, writes = run(seconds, rate)

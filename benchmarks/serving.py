@@ -1,4 +1,4 @@
-"""The time of a top ten over HTTP, alone and beside heavy work, and the cost of a change."""
+"""The time of a top ten over HTTP, alone and beside work, and of exports, scores and changes."""
 
 import argparse
 import http.client
@@ -6,20 +6,25 @@ import io
 import json
 import multiprocessing
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from itertools import count, cycle
 from threading import Event
 from urllib.parse import quote
 
 import numpy as np
+from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import edges_csv, print_row, running, timed, upload
 from evenlink import Graph
 from evenlink.generators import marketplace
-from tests.support.service import ADMIN_KEY, Remote, answer
+from evenlink.graph.attributes import NodeTable
+from tests.support.service import ADMIN_KEY, Remote, Service, answer
 
 _CALLS = 2000
+_REPEATS = 3
+_WRITERS = 32
+_PARTS = "export", "million", "lists"
 
 
 def latencies(port: int, key: str, paths: list[str], stop: Event | None = None) -> list[float]:
@@ -48,14 +53,65 @@ def list_paths(remote: Remote, graph: Graph) -> list[str]:
 def alone(remote: Remote, graph: Graph) -> None:
     items = np.random.default_rng(0).random((len(graph.sides[1]), 33), np.float32)
     with threadpool_limits(1):
-        rounds = [timed(lambda: np.argpartition(items @ items[0], 10))[1] for _ in range(_CALLS)]
+        rounds = [timed(lambda: np.argpartition(items @ items[0], 10))[1] for _ in range(200)]
     numpy, port = np.median(rounds) * 1e3, remote.service.port
     empty, listing = (
         np.median(latencies(port, ADMIN_KEY, paths))
         for paths in (["/healthz"], list_paths(remote, graph))
     )
-    figures = (f"{each:.2f}" for each in (empty, numpy, listing, listing / (empty + numpy)))
-    print_row(f"{len(items):,}", *figures)
+    figures = (f"{each:.2f}" for each in (empty, numpy, listing))
+    print_row(f"{len(items):,}", *figures, f"{listing / (empty + numpy):.3f}")
+
+
+def agreement(remote: Remote, graph: Graph) -> None:
+    users = graph.sides[0].ids.names[:300]
+    shares = [len({*remote.top(user)} & {*remote.top(user, exact=True)}) / 10 for user in users]
+    print(f"The last has {np.mean(shares):.1%} of the exact top tens", flush=True)
+
+
+def export(remote: Remote, graph: Graph) -> None:
+    """From the request to its success, beside implicit's batch of as many top tens."""
+    from implicit.als import AlternatingLeastSquares
+
+    matrix = sparse.csr_matrix(graph.matrix(), dtype=np.float32)
+    with threadpool_limits(1, "blas"):
+        peer = AlternatingLeastSquares(32, iterations=1)
+        peer.fit(matrix, show_progress=False)
+    works = (
+        lambda: remote.run("exports", k=10, format="parquet"),
+        lambda: peer.recommend(np.arange(matrix.shape[0]), matrix),
+    )
+    ours, theirs = np.median([[timed(work)[1] for work in works] for _ in range(_REPEATS)], axis=0)
+    users, items = matrix.shape
+    print(
+        f"An export for {users:,} users of {items:,} items: {ours:.2f} s, "
+        f"{ours / theirs:.2f} of implicit's batch",
+        flush=True,
+    )
+
+
+def scores(remote: Remote, graph: Graph) -> None:
+    pairs = _distinct_pairs(graph)
+    times = [timed(lambda: answer(remote.post("scores", pairs=pairs)))[1] for _ in range(_REPEATS)]
+    print(f"{len(pairs):,} scores of as many users: {np.median(times):.2f} s", flush=True)
+
+
+def stream(remote: Remote, graph: Graph) -> None:
+    """The service's processor time for a one-edge write, over that for an empty request."""
+    service, users, items = remote.service, *(side.ids.names for side in graph.sides)
+
+    def cpu_seconds(call: Callable[[int], object]) -> float:
+        before = sum(service.process.cpu_times()[:2])
+        with ThreadPoolExecutor(_WRITERS) as pool:
+            list(pool.map(call, range(_CALLS)))
+        return sum(service.process.cpu_times()[:2]) - before
+
+    def write(number: int) -> None:
+        answer(remote.post("edges", add=[[users[number], items[number % len(items)]]]))
+
+    empty = cpu_seconds(lambda _: answer(service.http.get("/healthz")))
+    ratio = cpu_seconds(write) / empty
+    print(f"A one-edge write among {_WRITERS} writers: {ratio:.1f} empty requests", flush=True)
 
 
 def filtered(remote: Remote, graph: Graph) -> None:
@@ -94,8 +150,7 @@ def changes(remote: Remote, graph: Graph) -> None:
 
 
 def beside_work(remote: Remote, graph: Graph) -> None:
-    users, items = (side.ids.names for side in graph.sides)
-    file, pairs = edges_csv(graph), list(zip(users[:100_000], cycle(items), strict=False))
+    users, file, pairs = graph.sides[0].ids.names, edges_csv(graph), _distinct_pairs(graph)
     works: dict[str, Callable[[], object]] = {
         "nothing": lambda: Event().wait(3),
         "an upload": lambda: answer(remote.call("PUT", "edges", files={"file": io.BytesIO(file)})),
@@ -104,8 +159,8 @@ def beside_work(remote: Remote, graph: Graph) -> None:
         "10 batches of 1,000 lists": lambda: [
             answer(remote.post("recommendations", nodes=users[:1000])) for _ in range(10)
         ],
-        "10 batches of 100,000 scores": lambda: [
-            answer(remote.post("scores", pairs=pairs)) for _ in range(10)
+        "3 batches of 100,000 scores": lambda: [
+            answer(remote.post("scores", pairs=pairs)) for _ in range(3)
         ],
         "training and promotion": lambda: remote.run("models", promote=True),
     }
@@ -122,25 +177,64 @@ def beside_work(remote: Remote, graph: Graph) -> None:
             print_row(name, f"{seconds:.1f}", *(f"{each:.1f}" for each in percentiles))
 
 
+def long_catalogue(items: int) -> Graph:
+    """A shop with five edges for each item. Most picks come from one aisle for each user."""
+    rng = np.random.default_rng(0)
+    users, aisles, edges = items // 6, 60, 5 * items
+    activity = rng.lognormal(0, 0.9, users)
+    sources = rng.choice(users, edges, p=activity / activity.sum())
+    aisle = np.where(rng.random(edges) < 0.7, sources % aisles, rng.integers(aisles, size=edges))
+    targets = (items // aisles * rng.random(edges) ** 2).astype(int) * aisles + aisle
+    nodes = [NodeTable.of(map(str, range(size)), {}) for size in (users, items)]
+    graph = Graph.from_indices(nodes, sources, targets).without_isolated()
+    groups = rng.choice(["a", "b"], len(graph.sides[0])).tolist()
+    return graph.with_attributes(
+        {"group": dict(zip(graph.sides[0].ids.names, groups, strict=True))}
+    )
+
+
+def _distinct_pairs(graph: Graph) -> list[tuple[str, str]]:
+    users, items = (side.ids.names for side in graph.sides)
+    return list(zip(users[:100_000], cycle(items), strict=False))
+
+
+def _trained(service: Service, graph: Graph) -> tuple[Remote, Graph]:
+    remote, _ = upload(service, graph)
+    remote.run("models")
+    return remote, graph
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--edges", type=int, default=12_150_000, help="which gives 135,000 items")
-    graphs = [marketplace(edges) for edges in (153_000, parser.parse_args().edges)]
+    parser.add_argument("--items", type=int, default=1_100_000, help="of the longest catalogue")
+    parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
+    arguments = parser.parse_args()
+    heading = "Items", "Empty request, ms", "numpy, ms", "Top ten, ms", "Ratio"
     with running() as service:
-        remotes = [upload(service, graph)[0] for graph in graphs]
-        for remote in remotes:
-            remote.run("models")
-        print_row("Items", "Empty request, ms", "numpy, ms", "Top ten, ms", "Ratio")
-        for pair in zip(remotes, graphs, strict=True):
-            alone(*pair)
-        for pair in zip(remotes, graphs, strict=True):
-            counted(*pair)
-        filtered(remotes[-1], graphs[-1])
+        if "export" in arguments.only:
+            export(*_trained(service, marketplace(arguments.edges // 10)))
+        if "million" in arguments.only:
+            longest = _trained(service, long_catalogue(arguments.items))
+            print_row(*heading)
+            alone(*longest)
+            agreement(*longest)
+            answer(longest[0].delete(), 204)
+        if "lists" not in arguments.only:
+            return
+        small, large = (_trained(service, marketplace(each)) for each in (153_000, arguments.edges))
+        print_row(*heading)
+        for measure in alone, counted:
+            measure(*small)
+            measure(*large)
+        scores(*large)
+        filtered(*large)
         print_row("During", "Which takes, s", "Median, ms", "p99, ms", "Worst, ms")
-        beside_work(remotes[-1], graphs[-1])
+        beside_work(*large)
         print_row("Edges", "Change", "Median, ms")
-        for pair in zip(remotes, graphs, strict=True):
-            changes(*pair)
+        changes(*small)
+        changes(*large)
+        stream(*small)
 
 
 if __name__ == "__main__":

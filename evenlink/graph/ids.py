@@ -1,7 +1,7 @@
 """Node ids: their canonical form, and the map between them and indices."""
 
+import hashlib
 import unicodedata
-from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated
@@ -17,9 +17,11 @@ from evenlink.limits import MAX_ID_BYTES
 from evenlink.sharing import shared
 
 _MOST_IN_A_DICT = 20_000
-"""A dict takes 120 bytes an id in each process. A larger side is searched in sorted order."""
-_BLOCK = 16
-"""That search keeps every 16th id as Python bytes, and reads only the last few steps from Arrow."""
+"""A dict takes 120 bytes an id in each process. A larger side has a hash table of 8, for all."""
+_MODULUS_BITS = 55
+"""A remainder and one more byte fit in 64 bits."""
+_PADDING = bytes(8)
+"""With it even the shortest id, taken as a number, is past the modulus."""
 
 
 def clean_id(value: str | int) -> str:
@@ -84,16 +86,14 @@ class Ids:
         """The index of one id, or -1."""
         if self._few:
             return self.index.get(name, -1)
-        order, firsts = self._sorted
+        modulus, buckets, indices = self._hashed
+        starts, text = self._views
         wanted = name.encode()
-        block = bisect_right(firsts, wanted) - 1
-        if block < 0:
-            return -1
-        start = block * _BLOCK
-        place = bisect_right(
-            order, wanted, start, min(start + _BLOCK, len(order)), key=self._encoded
-        )
-        return order[place - 1] if self._encoded(order[place - 1]) == wanted else -1
+        bucket = int.from_bytes(wanted + _PADDING) % modulus % (len(buckets) - 1)
+        for index in indices[buckets[bucket] : buckets[bucket + 1]]:
+            if text[starts[index] : starts[index + 1]] == wanted:
+                return index
+        return -1
 
     def find(self, ids: pa.Array | list[str]) -> Ints:
         """The index of each id, or -1. Takes time in proportion to the whole side."""
@@ -131,17 +131,35 @@ class Ids:
     def _views(self) -> tuple[memoryview, memoryview]:
         _, offsets, text = self.array.buffers()
         starts = np.frombuffer(offsets, np.int64, len(self) + 1, self.array.offset * 8)
-        return starts.data, memoryview(text or b"")
+        return starts.data, memoryview(text or b"").cast("B")
 
     @cached_property
-    def _sorted(self) -> tuple[memoryview, list[bytes]]:
-        """The indices in the order of their ids, and the first id of each block of them."""
-        order = shared(np.array(pc.sort_indices(self.array), np.int32))
-        return order.data, self.array.take(order[::_BLOCK]).cast(pa.large_binary()).to_pylist()
+    def _hashed(self) -> tuple[int, memoryview, memoryview]:
+        """A modulus, where each bucket starts, and the indices bucket by bucket.
 
-    def _encoded(self, index: int) -> bytes:
-        starts, text = self._views
-        return text[starts[index] : starts[index + 1]].tobytes()
+        The modulus comes from all the ids, so nobody can choose some that will share a bucket.
+        """
+        starts, text = self.utf8()
+        digest = int.from_bytes(hashlib.sha256(text).digest())
+        modulus = digest % 2**_MODULUS_BITS | 2 ** (_MODULUS_BITS - 1) | 1
+        count = max(len(self), 1)
+        keys = (_remainders(starts, text, modulus) % count).astype(np.int32)
+        buckets = np.append(0, np.bincount(keys, minlength=count).cumsum()).astype(np.int32)
+        buckets, indices = shared((buckets, keys.argsort().astype(np.int32)))
+        return modulus, buckets.data, indices.data
+
+
+def _remainders(starts: Ints, text: Ints, modulus: int) -> Ints:
+    """Of each id's bytes and the padding, taken as one number."""
+    lengths = np.diff(starts)
+    remainders = np.zeros(len(lengths), np.int64)
+    longer = np.arange(len(lengths))
+    for place in range(lengths.max(initial=0)):
+        longer = longer[lengths[longer] > place]
+        remainders[longer] = (remainders[longer] << 8 | text[starts[longer] + place]) % modulus
+    for _ in _PADDING:
+        remainders = (remainders << 8) % modulus
+    return remainders
 
 
 class GrowingIds:

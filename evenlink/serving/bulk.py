@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from evenlink.arrays import Ints
+from evenlink.arrays import Ints, Mask
 from evenlink.compute import engines, threads
 from evenlink.graph.graph import Graph
 from evenlink.graph.ids import Ids
@@ -30,6 +30,29 @@ _ENTRIES_PER_BATCH = 250_000
 """About 10 MB of rows."""
 
 
+class MadeLists(NamedTuple):
+    """Lists that need not be made again."""
+
+    owners: Ints
+    """Ascending."""
+    lists: Lists
+
+    def fill(self, owners: Ints, lists: Lists) -> None:
+        """Write those that it has of these owners' lists."""
+        rows = np.flatnonzero(self.has(owners))
+        own = self.owners.searchsorted(owners[rows])
+        lists.put(rows, Lists(self.lists.nodes[own], self.lists.scores[own]))
+
+    def has(self, owners: Ints) -> Mask:
+        """Which of these owners it has the lists of."""
+        return np.asarray(
+            self.owners.searchsorted(owners, "right") > self.owners.searchsorted(owners)
+        )
+
+
+NONE_MADE = MadeLists(NOBODY, Lists.empty(0, 0))
+
+
 class _Step(NamedTuple):
     """A block of a model's lists, less what all blocks share. It holds no id."""
 
@@ -49,7 +72,7 @@ def lists_of(
 ) -> Lists:
     """The lists of these nodes, which all have an edge, made on this machine's threads."""
     nodes = live.checked(side, nodes)
-    lists = Lists.empty(len(nodes), _places(live, side, request))
+    lists = Lists.empty(len(nodes), places_of(live, side, request))
 
     def work(start: int, stop: int) -> None:
         for places, source in for_nodes(live, side, nodes[start:stop], request):
@@ -60,7 +83,7 @@ def lists_of(
 
 
 def stream_lists(
-    live: LiveModel, side: int, nodes: Ints, request: ListRequest
+    live: LiveModel, side: int, nodes: Ints, request: ListRequest, made: MadeLists = NONE_MADE
 ) -> Iterator[tuple[Ints, Lists]]:
     """The same, on whichever engine is in use, as a few of `nodes` and their lists at a time.
 
@@ -72,8 +95,8 @@ def stream_lists(
     pieces = [nodes[a:b] for a, b in threads.spans(len(nodes), size * _BLOCKS_PER_PIECE)]
     if request.repeats != "exclude":
         # Repeats are scored from every event of the live graph, which only this process has.
-        found = threads.stream(lambda owners: lists_of(live, side, owners, request), pieces)
-        yield from zip(pieces, found, strict=True)
+        repeating = threads.stream(lambda owners: lists_of(live, side, owners, request), pieces)
+        yield from zip(pieces, repeating, strict=True)
         return
     listed = live.graph.other_side(side)
     # A caller's subclass may hold more, such as a request's ids.
@@ -86,10 +109,11 @@ def stream_lists(
     scores = model_scores(live, query, request)
 
     def sources_of(owners: Ints) -> list[tuple[Ints, Source]]:
+        left = np.flatnonzero(~made.has(owners))
         return [
-            (np.add(places, start), source)
-            for start, stop in threads.spans(len(owners), size)
-            for places, source in for_nodes(live, side, owners[start:stop], request)
+            (left[start:stop][places], source)
+            for start, stop in threads.spans(len(left), size)
+            for places, source in for_nodes(live, side, owners[left[start:stop]], request)
         ]
 
     def steps_of(sources: list[tuple[Ints, Source]]) -> list[_Step]:
@@ -101,18 +125,24 @@ def stream_lists(
 
     to_send, to_gather = tee(map(sources_of, pieces))
     results = engine.map(_make_lists, map(steps_of, to_send), (plan, scores))
-    for owners, made, sources in zip(pieces, results, to_gather, strict=True):
-        lists = Lists.empty(len(owners), _places(live, side, request))
+    for owners, found, sources in zip(pieces, results, to_gather, strict=True):
+        lists = Lists.empty(len(owners), places_of(live, side, request))
+        made.fill(owners, lists)
         for places, source in sources:
             if isinstance(source.scores, ModelScores):
-                lists.put(places, made.pop(0).between(request.offset, None))
+                lists.put(places, found.pop(0).between(request.offset, None))
             else:
                 lists.put(places, serve(source, request).lists)
         yield owners, lists
 
 
 def list_rows(
-    live: LiveModel, side: int, nodes: Ints, request: ListRequest, fields: Sequence[str] = ()
+    live: LiveModel,
+    side: int,
+    nodes: Ints,
+    request: ListRequest,
+    fields: Sequence[str] = (),
+    made: MadeLists = NONE_MADE,
 ) -> Iterator[pa.RecordBatch]:
     """These nodes' lists as rows of `node`, `rank`, `target` and `score`, in at least one batch.
 
@@ -139,7 +169,7 @@ def list_rows(
         return pa.record_batch(columns)
 
     parts: list[tuple[Ints, Lists]] = []
-    for part in stream_lists(live, side, nodes, request):
+    for part in stream_lists(live, side, nodes, request, made):
         if sum(lists.nodes.size for _, lists in parts) >= _ENTRIES_PER_BATCH:
             yield as_rows(parts)
             parts = []
@@ -147,7 +177,8 @@ def list_rows(
     yield as_rows(parts or [(NOBODY, Lists.empty(0, 0))])
 
 
-def _places(live: LiveModel, side: int, request: ListRequest) -> int:
+def places_of(live: LiveModel, side: int, request: ListRequest) -> int:
+    """How long the lists of this side are at most."""
     listed = live.listable(live.graph.other_side(side))
     return max(min(request.k, len(listed) - request.offset), 0)
 

@@ -23,6 +23,7 @@ _MOST_SORTED = 20_000
 """A group with more places keeps all its nodes, since each insertion moves all worse scores."""
 _LOWEST = np.float32(-3e38)
 _PLACES_PER_GUESS = 10
+_SAMPLED_NODES = 128
 _GUESSED_FROM = 200
 """With this many scores for each place, a pass that guesses the bar costs less than it saves."""
 _MOST_PASSING = 1 / 20
@@ -143,16 +144,18 @@ def _shortlist(
     kept_starts = np.zeros(len(starts), np.int64)
     kept = np.empty(turns.size + len(passed), np.int32)
 
+    # Where a filter closes most nodes, the last place lies that much deeper.
+    sample = listable[:: len(listable) // _SAMPLED_NODES + 1]
+    depth = turns.shape[1] * len(sample) // max(sample.sum(), 1)
+
     for row in range(len(turns)):
         own = scores[0, starts[row] : starts[row + 1]]
         own_listed = listed[starts[row] : starts[row + 1]]
         own_barred = barred[barred_starts[row] : barred_starts[row + 1]]
         _mark(own_barred, marks, 1)
         margin = slack[row] + np.float32(_ROUNDING)
-        may_guess = not len(groups) and len(own) >= _GUESSED_FROM * turns.shape[1]
-        guess = (
-            _guess(scores, starts[row], len(own), turns.shape[1], best) if may_guess else _LOWEST
-        )
+        may_guess = not len(groups) and len(own) >= _GUESSED_FROM * depth
+        guess = _guess(scores, starts[row], len(own), depth, best) if may_guess else _LOWEST
         while True:
             _make_room(turns[row], best, best_starts, bars)
             floor = np.float32(guess) - margin

@@ -6,10 +6,10 @@ from evenlink.serving.model_sources import index_for, source_name
 from evenlink.serving.request import ListRequest
 from evenlink.serving.surface import Surface
 
-_QUICK_NODES = 300_000
+_QUICK_NODES = 600_000
 _QUICK_PLACES = 200
 _QUICK_HISTORY = 2000
-"""Each of these three takes about two milliseconds."""
+"""Each of these three takes up to about two milliseconds."""
 _QUICK_CONDITIONS = 4
 
 

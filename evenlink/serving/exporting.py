@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 
 from evenlink.arrays import Ints
 from evenlink.compute import threads
 from evenlink.serving.adjustments import Adjuster
+from evenlink.serving.bulk import NONE_MADE, MadeLists, lists_of, places_of
 from evenlink.serving.live_model import LiveModel
 from evenlink.serving.live_prices.account import LISTS_PER_STEP, Account
 from evenlink.serving.live_prices.gap_controller import KEPT_LISTS, NodePrices
@@ -18,6 +18,7 @@ from evenlink.serving.live_prices.pricing import Pricing
 from evenlink.serving.model_sources import block_size, for_nodes
 from evenlink.serving.pipeline import Served, serve
 from evenlink.serving.request import ListRequest
+from evenlink.serving.selection import Lists
 from evenlink.serving.surface import Surface
 
 _MOST_LISTS = 8000
@@ -31,33 +32,36 @@ _GAP_LISTS = 4 * KEPT_LISTS
 
 def with_fitted_prices(
     surface: Surface, side: int, nodes: Ints, request: ListRequest
-) -> ListRequest:
+) -> tuple[ListRequest, MadeLists]:
     """The request, with prices under which these nodes' lists meet the targets or come nearest.
 
-    All lists get the same prices. If the trained ones will do, those are kept. The surface must
-    be new, and have a model.
+    All lists get the same prices. If the trained ones will do, those are kept. It also gives the
+    sample's lists, if it made them under those prices. The surface must be new, and have a model.
     """
     live = surface.live
     if not live or request.scoring.bias or not len(nodes):
-        return request
+        return request, NONE_MADE
     rng = np.random.default_rng(0)
     sample = _sample(nodes, rng)
+    made = NONE_MADE
     if gaps := surface.gaps.get(side):
-        request = gaps.priced(request, _gap_prices(live, gaps, sample, request))
+        prices, made = _gap_prices(live, gaps, sample, request)
+        request = gaps.priced(request, prices)
     if not (pricings := surface.pricings("lists", side)):
-        return request
+        return request, made
     fit = _Fit(live, side, request, pricings)
     best = [Account.empty(each.labels.listed) for each in pricings]
-    least = fit.shortfall(best, sample)
+    least, made = fit.shortfall(best, sample)
     for _ in range(_MOST_ROUNDS):
         if least <= 0:
             break
         accounts = fit.mean_prices(
             np.resize(rng.permutation(sample), max(len(sample), _LISTS_PER_ROUND))
         )
-        if (shortfall := fit.shortfall(accounts, sample)) < least:
-            best, least = accounts, shortfall
-    return fit.priced(adjuster(pricings, best))
+        shortfall, tried = fit.shortfall(accounts, sample)
+        if shortfall < least:
+            best, least, made = accounts, shortfall, tried
+    return fit.priced(adjuster(pricings, best)), made
 
 
 def with_gap_prices(surface: Surface, side: int, request: ListRequest) -> ListRequest:
@@ -68,7 +72,7 @@ def with_gap_prices(surface: Surface, side: int, request: ListRequest) -> ListRe
     if not (surface.live and (gaps := surface.gaps.get(side))):
         return request
     sample = _sample(np.flatnonzero(surface.graph.sides[side].degrees), np.random.default_rng(0))
-    return gaps.priced(request, _gap_prices(surface.live, gaps, sample, request))
+    return gaps.priced(request, _gap_prices(surface.live, gaps, sample, request)[0])
 
 
 def _sample(nodes: Ints, rng: np.random.Generator) -> Ints:
@@ -77,29 +81,23 @@ def _sample(nodes: Ints, rng: np.random.Generator) -> Ints:
 
 def _gap_prices(
     live: LiveModel, gaps: GapPricing, sample: Ints, request: ListRequest
-) -> NodePrices | None:
-    """The mean prices of the loop's second half, if the trained ones miss the list gap."""
-
-    def blocks(lists: int) -> list[Ints]:
-        owners = np.resize(sample, lists)
-        spans = threads.spans(lists, block_size(live, gaps.side))
-        return [owners[start:stop] for start, stop in spans]
-
-    def lists_for(owners: Ints) -> list[Served]:
-        priced = gaps.priced(request)
-        return [serve(source, priced) for _, source in for_nodes(live, gaps.side, owners, request)]
-
-    for served in chain.from_iterable(threads.stream(lists_for, blocks(KEPT_LISTS))):
-        gaps.count(served, moves=False)
+) -> tuple[NodePrices | None, MadeLists]:
+    """The mean prices of the loop's second half, or else the lists if they meet the list gap."""
+    owners = np.sort(sample[:KEPT_LISTS])
+    made = MadeLists(owners, lists_of(live, gaps.side, owners, gaps.priced(request)))
+    counted = np.resize(sample, KEPT_LISTS)
+    gaps.count_lists(counted, made.lists.nodes[owners.searchsorted(counted)], moves=False)
     reached = gaps.reached().values()
     if not any(each.met is False and each.shortfall("list_gap") > 0 for each in reached):
-        return None
+        return None, made
     seen = []
-    for owners in blocks(_GAP_LISTS):
-        for served in lists_for(owners):
-            gaps.count(served, moves=True)
+    counted = np.resize(sample, _GAP_LISTS)
+    for start, stop in threads.spans(_GAP_LISTS, block_size(live, gaps.side)):
+        priced = gaps.priced(request)
+        for _, source in for_nodes(live, gaps.side, counted[start:stop], request):
+            gaps.count(serve(source, priced), moves=True)
         seen.append(gaps.prices)
-    return NodePrices.mean(seen[len(seen) // 2 :])
+    return NodePrices.mean(seen[len(seen) // 2 :]), NONE_MADE
 
 
 class _Fit:
@@ -116,20 +114,23 @@ class _Fit:
     def priced(self, prices: Adjuster) -> ListRequest:
         return self._request._replace(adjusters=[*self._request.adjusters, prices])
 
-    def shortfall(self, accounts: list[Account], nodes: Ints) -> float:
-        """By how much the worst target is missed, in these nodes' lists under fixed prices."""
-        prices = adjuster(self._pricings, accounts)
+    def shortfall(self, accounts: list[Account], nodes: Ints) -> tuple[float, MadeLists]:
+        """By how much the worst target is missed under fixed prices, and these nodes' lists."""
         sums = [Account.empty(each.labels.listed) for each in self._pricings]
-        spans = threads.spans(len(nodes), block_size(self._live, self._side))
+        request = self.priced(adjuster(self._pricings, accounts))
+        owners = np.sort(nodes)
+        lists = Lists.empty(len(owners), places_of(self._live, self._side, request))
+        spans = threads.spans(len(owners), block_size(self._live, self._side))
         for block in threads.stream(
-            lambda span: [*self._serve(nodes[slice(*span)], prices)], spans
+            lambda span: [*self._serve(owners[slice(*span)], request)], spans
         ):
             for served in block:
+                lists.put(owners.searchsorted(served.source.owners.nodes), served.lists)
                 for pricing, account in zip(self._pricings, sums, strict=True):
                     pricing.count(account, served, pricing.due(served))
         reached = (each.reached(own) for each, own in zip(self._pricings, sums, strict=True))
         shortfalls = (each.shortfall(name) for found in reached for name, each in found.items())
-        return max(shortfalls, default=0)
+        return max(shortfalls, default=0), MadeLists(owners, lists)
 
     def mean_prices(self, nodes: Ints) -> list[Account]:
         """Go on with the loop over these nodes, and give its mean prices in the second half."""
@@ -137,7 +138,8 @@ class _Fit:
         seen = []
         for start, stop in threads.spans(len(nodes), self._block_size):
             seen.append(ledger.accounts("lists", pricings))
-            for served in self._serve(nodes[start:stop], adjuster(pricings, seen[-1])):
+            request = self.priced(adjuster(pricings, seen[-1]))
+            for served in self._serve(nodes[start:stop], request):
                 ledger.count("lists", pricings, served, moves=True)
         return [
             replace(
@@ -148,7 +150,6 @@ class _Fit:
             for own in zip(*seen[len(seen) // 2 :], strict=True)
         ]
 
-    def _serve(self, nodes: Ints, prices: Adjuster) -> Iterator[Served]:
-        request = self.priced(prices)
+    def _serve(self, nodes: Ints, request: ListRequest) -> Iterator[Served]:
         for _, source in for_nodes(self._live, self._side, nodes, request):
             yield serve(source, request)

@@ -14,7 +14,7 @@ from evenlink.graph.ids import text_array
 from evenlink.graph.live_side import LiveSide
 from evenlink.options import Scoring
 from evenlink.readers.frames import Frame, python_ids
-from evenlink.serving.bulk import list_rows
+from evenlink.serving.bulk import NONE_MADE, list_rows
 from evenlink.serving.exporting import with_fitted_prices
 from evenlink.serving.live_model import LiveModel
 from evenlink.serving.request import ListRequest, Repeating, checked_repeats
@@ -47,9 +47,10 @@ def list_batches(
     request = ListRequest(
         k, scoring, filters=filters, shares=shares, repeats=checked_repeats(repeats)
     )
+    made = NONE_MADE
     if nodes is None and not scoring.reads_attributes:
-        request = with_fitted_prices(Surface(live), side, indices, request)
-    for rows in list_rows(live, side, indices, request, fields):
+        request, made = with_fitted_prices(Surface(live), side, indices, request)
+    for rows in list_rows(live, side, indices, request, fields, made):
         properties = {name: rows["properties"].field(name) for name in fields}
         yield pa.record_batch({name: rows[name] for name in _COLUMNS} | properties)
 

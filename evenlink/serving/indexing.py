@@ -18,8 +18,9 @@ from evenlink.serving.index import Index
 from evenlink.serving.live_model import LiveModel
 from evenlink.serving.request import ListRequest
 
-LEAST_INDEXED = 200_000
-"""A side with fewer nodes is scanned."""
+LEAST_INDEXED = 600_000
+"""A side with fewer nodes is scanned. On generated shops an index saved a list 0.1 ms at 400,000
+nodes, and 1 ms at a million, whose vectors no longer fit the processor's cache."""
 _AGREEMENT = 0.996
 _GROUP_AGREEMENT = 0.985
 """These leave a margin over 99% and 98% for the lists that were not sampled."""

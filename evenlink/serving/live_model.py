@@ -33,7 +33,7 @@ from evenlink.sharing import shared
 
 _FOLD_IN_AT_ONCE = 20_000
 """It bounds the memory that folding in takes."""
-_IDS_PER_SEARCH = 50
+_IDS_PER_SEARCH = 25
 """A pass over so many of a side's ids takes about as long as the search for one."""
 
 

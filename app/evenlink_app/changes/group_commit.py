@@ -5,15 +5,16 @@ cannot use up the threads that serve lists.
 """
 
 import asyncio
+import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 
 from evenlink_app.changes.batches import Committed, Write, commit
 from evenlink_app.replica import Replica
 
-# Together these bound how long a write waits for others to share its transaction: 24 ms.
 _PAUSE_SECONDS = 0.004
-_MOST_PAUSES = 6
+_GATHER_SECONDS = 0.024
+"""How long a write may wait for others to share its transaction."""
 _committers = ThreadPoolExecutor(8, "commit")
 _queues: dict[tuple[Replica, str], "_Queue"] = {}
 
@@ -66,8 +67,12 @@ class _Queue:
         return len(outcomes), len(writes) - len(outcomes)
 
     async def _gather(self) -> None:
-        """Wait a little, for as long as more keep arriving."""
-        for _ in range(_MOST_PAUSES):
+        """Wait a little, for as long as more keep arriving.
+
+        It goes by the clock, since a pause lasts far longer on a loop that is busy with lists.
+        """
+        deadline = time.monotonic() + _GATHER_SECONDS - _PAUSE_SECONDS
+        while time.monotonic() <= deadline:
             before = len(self.waiting)
             await asyncio.sleep(_PAUSE_SECONDS)
             if len(self.waiting) == before:

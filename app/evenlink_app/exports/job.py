@@ -9,7 +9,7 @@ from evenlink.graph.graph import Kind
 from evenlink.options import Scoring
 from evenlink.progress import Progress
 from evenlink.serving import Recommender, Surface, SurfaceOptions
-from evenlink.serving.bulk import list_rows
+from evenlink.serving.bulk import NONE_MADE, list_rows
 from evenlink.serving.exporting import with_fitted_prices
 from evenlink_app.exports.files import EXPORTS
 from evenlink_app.exports.quota import quota_columns
@@ -45,10 +45,11 @@ def export(attempt: Attempt, request: ExportRequest) -> None:
     surface = Surface(recommender, options, policy=stated_policy(contents.record))
     side, lists, *_ = resolve(surface, request, Scoring())
     everyone = np.flatnonzero(contents.graph.sides[side].degrees)
+    made = NONE_MADE
     if attempt.params.get("fits_prices"):
         attempt.progress("fitting prices", 0)
-        lists = with_fitted_prices(surface, side, everyone, lists)
-    parts = list_rows(recommender, side, everyone, lists, request.fields)
+        lists, made = with_fitted_prices(surface, side, everyone, lists)
+    parts = list_rows(recommender, side, everyone, lists, request.fields, made)
     parts = _with_progress(parts, len(everyone) * request.k, attempt.progress)
     facts = request.model_dump(include={"model", "surface", "k", "format"}) | {
         "sides": [side, contents.graph.other_side(side)],

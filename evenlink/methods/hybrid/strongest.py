@@ -3,14 +3,19 @@
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from evenlink.arrays import Floats, Ints
+from evenlink.compute.coarse import reaching
 from evenlink.compute.kernels import inline, kernel
+from evenlink.compute.simd import LANES
 
 _BANDS = 256
 _BAND_BITS = np.uint32(19)
 """A band is a sixteenth of a power of two, so the bands span a factor of 65,536 below the top."""
-_SAMPLE_STRIDE = 8
+_FIRST_STEP = 2 << 23
+_LEAST_STEP = 1 << 19
+"""In bits of a float. The bar for thinning falls fourfold at most, and is found to a band."""
 _LEAST_THINNED = 5
 """Values are first thinned out if there are this many for each that is kept."""
 
@@ -26,11 +31,13 @@ def keep_strongest(nodes: Ints, values: Floats, most: int, salt: Any = 0) -> int
     if len(values) <= most:
         return len(values)
     bits = values.view(np.uint32)
-    top = bits.max()
+    top = np.uint32(0)
+    for i in range(len(bits)):
+        top = max(top, bits[i])
     if len(values) > _LEAST_THINNED * most:
-        left = _thin(nodes, bits, top, most)
+        left = _thin(nodes, values.reshape(1, -1), bits, top, most)
         values, bits = values[:left], bits[:left]
-    cut, in_cut = _cut_band(bits, 1, top, most)
+    cut, in_cut = _cut_band(bits, top, most)
 
     tied_nodes = np.empty(in_cut, np.int32)
     tied_values = np.empty(in_cut, np.float32)
@@ -55,31 +62,39 @@ def keep_strongest(nodes: Ints, values: Floats, most: int, salt: Any = 0) -> int
     return most
 
 
-@kernel
-def _thin(nodes: Ints, bits: Ints, top: Any, most: int) -> int:
-    """Move to the front those that a sample says could be kept. Gives their number."""
-    cut, _ = _cut_band(bits, _SAMPLE_STRIDE, top, most * 3 // (2 * _SAMPLE_STRIDE))
-    passing = 0
-    for i in range(len(bits)):
-        passing += _band(top, bits[i]) <= cut
-    if passing < most:
-        return len(bits)
+@inline
+def _thin(nodes: Ints, values: Floats, bits: Ints, top: Any, most: int) -> Any:
+    """Move to the front, in order, the `most` greatest and a few more. Gives their number."""
+    # Enough reach `low`, and too few reach `high`. Each count is a few vector instructions.
+    low, high = np.int64(0), np.int64(top) + 1
+    bar = max(high - _FIRST_STEP, 0)
+    while high - low > _LEAST_STEP:
+        passing = np.uint32(0)
+        for i in range(len(bits)):
+            passing = np.uint32(passing + np.uint32(bits[i] >= np.uint32(bar)))
+        low, high = (bar, high) if passing >= most else (low, bar)
+        if most <= passing < 2 * most:
+            break
+        bar = max((low + high) // 2, high - _FIRST_STEP)
+    least = np.uint32(low).view(np.float32)
     left = np.uint64(0)
-    for i in range(len(bits)):
-        own = bits[i]
-        # Each is always written, but counted only if it passes. A branch would be slower.
-        nodes[left] = nodes[i]
-        bits[left] = own
-        left += np.uint64(_band(top, own) <= cut)
-    return passing
+    for first in range(0, len(bits), LANES):
+        lanes = reaching(values, first, len(bits) - first, least)
+        while lanes:
+            i = np.uint64(first + np.int64(trailing_zeros(lanes)))
+            lanes &= lanes - 1
+            nodes[left] = nodes[i]
+            bits[left] = bits[i]
+            left += np.uint64(1)
+    return np.int64(left)
 
 
 @kernel
-def _cut_band(bits: Ints, stride: int, top: Any, most: int) -> tuple[Any, int]:
-    """Of every `stride`-th value: the band of the `most`-th greatest, and how many it holds."""
+def _cut_band(bits: Ints, top: Any, most: int) -> tuple[Any, int]:
+    """The band of the `most`-th greatest value, and how many it holds."""
     counts = np.zeros(_BANDS, np.int32)
-    for i in range(0, len(bits), stride):
-        counts[_band(top, bits[np.uint64(i)])] += 1
+    for i in range(len(bits)):
+        counts[_band(top, bits[i])] += 1
     above = 0
     cut = 0
     while above + counts[cut] < most:

@@ -79,9 +79,12 @@ class GapPricing:
 
     def count(self, served: Served, moves: bool) -> None:
         """Count lists that were served. Prices answer to them only if it `moves`."""
-        owners = served.source.owners.nodes
+        self.count_lists(served.source.owners.nodes, served.lists.nodes, moves)
+
+    def count_lists(self, owners: Ints, nodes: Ints, moves: bool) -> None:
+        """The same for lists of shape (owners, places). An unknown owner is -1."""
         is_known = owners >= 0
-        lists = RecentLists(owners[is_known], served.lists.nodes[is_known, :_KEPT_PLACES])
+        lists = RecentLists(owners[is_known], nodes[is_known, :_KEPT_PLACES])
         if not lists.nodes.size:
             return
         with self._lock:
