@@ -24,7 +24,7 @@ from evenlink.serving.scores import ModelScores
 from evenlink.serving.selection import Lists
 from evenlink.serving.source import Source
 
-_BLOCKS_PER_PIECE = 8
+_BLOCKS_PER_PIECE = 4
 """A piece is a few hundred lists, which is worth sending to another machine."""
 _ENTRIES_PER_BATCH = 250_000
 """About 10 MB of rows."""

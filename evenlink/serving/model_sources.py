@@ -21,10 +21,10 @@ from evenlink.serving.rules import NOBODY
 from evenlink.serving.scores import FixedScores, ModelScores
 from evenlink.serving.source import Owners, Source, SourceName
 
-_LISTS_PER_BLOCK = 64
-"""Past this many lists, a product of matrices gains no more speed."""
-_SCORES_PER_BLOCK = 8_000_000
-"""It holds a block's table to 32 MB."""
+_LISTS_PER_BLOCK = 128
+"""With so many lists, threads seldom wait for each other's turn at the interpreter."""
+_SCORES_PER_BLOCK = 4_000_000
+"""It holds a block's table to 16 MB, which stays in the cache and in the heap."""
 
 
 def block_size(live: LiveModel, side: int) -> int:

@@ -176,13 +176,15 @@ def test_the_strongest_are_kept(values, most):
     assert (values[nodes[:count]] == moved[:count]).all() and len(set(nodes[:count])) == count
 
 
-@pytest.mark.parametrize("sampled_are_greatest", [False, True])
-def test_the_strongest_of_many_are_kept_whatever_a_sample_says(sampled_are_greatest):
-    values = np.random.default_rng(0).lognormal(size=3000).astype(np.float32)
-    values[::8] *= 1000 if sampled_are_greatest else 1
+@pytest.mark.parametrize("levels", [1, 3, 200, 10**6])
+@pytest.mark.parametrize("spread", [0.01, 1, 10])
+def test_the_strongest_of_many_are_kept_whatever_their_spread_and_ties(levels, spread):
+    rng = np.random.default_rng(0)
+    values = rng.choice(rng.lognormal(0, spread, levels).astype(np.float32), 3001)
+    values[rng.integers(len(values), size=1000)] = 0
     nodes = np.arange(len(values), dtype=np.int32)
     count = keep_strongest(nodes, values.copy(), 100)
-    assert sorted(nodes[:count]) == sorted(np.argsort(values)[-100:])
+    assert sorted(nodes[:count]) == sorted(np.argsort(values, kind="stable")[-100:])
 
 
 def test_a_large_graphs_parts_are_built_once_and_rank_as_well(monkeypatch):

@@ -16,6 +16,7 @@ _BAND_BITS = np.uint32(19)
 _FIRST_STEP = 2 << 23
 _LEAST_STEP = 1 << 19
 """In bits of a float. The bar for thinning falls fourfold at most, and is found to a band."""
+_MOST_COUNTED = 128
 _LEAST_THINNED = 5
 """Values are first thinned out if there are this many for each that is kept."""
 
@@ -55,11 +56,25 @@ def keep_strongest(nodes: Ints, values: Floats, most: int, salt: Any = 0) -> int
             tied_values[tied] = values[i]
             tied_keys[tied] = strength_key(nodes[i], bits[i], salt)
             tied += 1
-    for i in np.argsort(~tied_keys)[: most - kept]:
+    for i in _greatest_first(tied_keys)[: most - kept]:
         nodes[kept] = tied_nodes[i]
         values[kept] = tied_values[i]
         kept += 1
     return most
+
+
+@kernel
+def _greatest_first(keys: Ints) -> Ints:
+    """The order of the keys. For a few, counting the greater ones spares a sort's branches."""
+    if len(keys) > _MOST_COUNTED:
+        return np.argsort(~keys)
+    order = np.empty(len(keys), np.int64)
+    for i in range(len(keys)):
+        greater = 0
+        for j in range(len(keys)):
+            greater += (keys[j] > keys[i]) | ((keys[j] == keys[i]) & (j < i))
+        order[greater] = i
+    return order
 
 
 @inline
