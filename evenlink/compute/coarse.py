@@ -67,13 +67,15 @@ def factors_of(vectors: Floats, coarse_unit: float) -> Factors:
 
 
 @inline
-def block_scores(factors: Factors, row: Any, codes: Ints, block: Any, terms: Floats) -> Any:
-    """A vector of one row's products with a block's nodes, plus their `terms`, shape (1, nodes)."""
+def block_scores(
+    factors: Factors, row: Any, codes: Ints, block: Any, terms: Floats, group: Any
+) -> Any:
+    """A vector of one row's products with a block's nodes, plus their `terms[group]`."""
     products = _products(factors.codes, row, codes, block, 0)
     for column in range(LANES, factors.codes.shape[1], LANES):
         products = simd.add(products, _products(factors.codes, row, codes, block, column))
     unit = simd.splat(factors.units[row])
-    return simd.multiply_add(products, unit, simd.load(terms, 0, block * LANES))
+    return simd.multiply_add(products, unit, simd.load(terms, group, block * LANES))
 
 
 @inline

@@ -16,7 +16,7 @@ from evenlink.model.components.node_terms import NodeTerms
 from evenlink.model.estimated_groups import classes_in
 from evenlink.model.model import Model
 from evenlink.model.query import Pairs, Query, Rows
-from evenlink.model.score_table import ScoreTable
+from evenlink.model.score_table import PairTerm, ScoreTable
 
 
 class Prices(NamedTuple):
@@ -149,7 +149,8 @@ class GapTerms(Component, kind="gap_terms"):
             if len(terms) > count:
                 low, high = terms[count:].min(initial=low), terms[count:].max(initial=high)
             spread = weight * float(high - low) * groups.shape[1]
-            table.add_later(partial(_add_columns, terms, groups, weight), spread)
+            whole = PairTerm(partial(_add_columns, terms, groups, weight), spread)
+            table.add_by_group(terms, weight, self, groups, whole)
 
     def placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> Placer:
         if side != graph.other_side(self.side):

@@ -1,5 +1,6 @@
 """The log-odds of a few lists with all listed nodes, in full or roughly."""
 
+import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,6 +19,8 @@ _NODES_PER_PLACE = 100
 _MOST_LEFT_OUT = 2.0
 """On generated shops, each unit of slack lets about e² times as many nodes through, and one of
 those costs about as much as adding a term to a hundred. So the more nodes, the more is left out."""
+_MOST_KEPT_GROUPS = 4
+"""For so few groups of owners, each has its own kept sum of the listed nodes' terms."""
 _BLOCKS_PER_TILE = 32
 """So many blocks of coarse vectors stay in the nearest cache while all the lists read them."""
 
@@ -41,12 +44,12 @@ class RoughTable:
         self._left_out: list[PairTerm] = []
         self._spread = 0.0
         nodes = max(scores.shape[1] / (_NODES_PER_PLACE * places), 1)
-        self._most_spread = min(float(np.log(nodes)) / 2, _MOST_LEFT_OUT)
+        self._most_spread = min(math.log(nodes) / 2, _MOST_LEFT_OUT)
 
     @property
     def slack(self) -> Floats:
         """For each list, how far a node may lie below another here and still be the better."""
-        return self._errors * np.float32(2) + np.float32(self._spread)
+        return 2 * self._errors + float(self._spread)
 
     def add(self, term: PairTerm) -> None:
         """A mild term is left out, and only widens the slack."""
@@ -66,6 +69,7 @@ class RoughTable:
 
 class _NodeTerm(NamedTuple):
     terms: Floats
+    """Shape (nodes,), or (nodes, groups of owners)."""
     weight: float
     name: Hashable | None
 
@@ -83,12 +87,12 @@ class TrainedVectors:
         rows = np.arange(len(self.vectors) // simd.LANES * simd.LANES, dtype=np.int32)
         return shared(CoarseVectors.of(self.vectors, rows))
 
-    def summed(self, terms: list[_NodeTerm]) -> Floats:
-        """The sum of named terms over these nodes. The last one is kept, and may not be changed."""
+    def summed(self, terms: list[_NodeTerm], groups: int) -> Floats:
+        """The sum of named terms, shape (groups, nodes). It is kept, and may not be changed."""
         names: list[Hashable] = [each[1:] for each in terms]
         kept_names, kept = self._kept_sum
         if kept is None or kept_names != names:
-            kept = _added(terms, np.zeros(len(self.vectors), np.float32))
+            kept = _added(terms, np.zeros((groups, len(self.vectors)), np.float32))
             self._kept_sum = names, kept
         return kept
 
@@ -101,12 +105,19 @@ class ScoreTable:
     """
 
     def __init__(self, query: Query) -> None:
-        self.by_listing = np.zeros(len(query.nodes), np.float32)
+        self._nodes = query.nodes
+        self._own_terms: list[_NodeTerm] = []
         self._shape = len(query.nodes), query.listed_count
         self._node_terms: list[_NodeTerm] = []
         self._pair_terms: list[PairTerm] = []
         self._product: tuple[Floats, Floats, TrainedVectors] | None = None
+        self._by_group: tuple[_NodeTerm, Ints, PairTerm] | None = None
         self._by_pair: Floats | None = None
+
+    @cached_property
+    def by_listing(self) -> Floats:
+        """More terms of the query's nodes alone. It may be added to in place."""
+        return np.zeros(len(self._nodes), np.float32)
 
     @property
     def by_listed(self) -> Floats:
@@ -132,6 +143,10 @@ class ScoreTable:
         else:
             self._by_pair += by_pair
 
+    def add_by_listing(self, terms: Floats, weight: float) -> None:
+        """Add a multiple of a term for each row of the listing side."""
+        self._own_terms.append(_NodeTerm(terms, weight, None))
+
     def add_by_listed(self, terms: Floats, weight: float, name: Hashable | None = None) -> None:
         """Add a multiple of a term for each listed node.
 
@@ -144,6 +159,19 @@ class ScoreTable:
         """Add a `PairTerm`."""
         self._pair_terms.append(PairTerm(add_to, spread))
 
+    def add_by_group(
+        self, terms: Floats, weight: float, name: Hashable, groups: Ints, whole: PairTerm
+    ) -> None:
+        """As `add_by_listed`, with a column of terms for each of the owners' `groups`.
+
+        Those have shape (nodes, attributes). `whole` is the same thing as a term of pairs.
+        """
+        are_few = groups.shape[1] == 1 and terms.shape[1] <= _MOST_KEPT_GROUPS
+        if are_few and self._product and not self._by_group:
+            self._by_group = _NodeTerm(terms, weight, name), groups.reshape(-1), whole
+        else:
+            self._pair_terms.append(whole)
+
     def add_products(self, mine: Floats, theirs: Floats, trained: TrainedVectors | None) -> None:
         """Add those of two sets of padded rows. The first of `theirs` may be `trained`."""
         if trained and not self._product:
@@ -152,11 +180,11 @@ class ScoreTable:
             self.add(mine @ theirs.T)
 
     def rough(self, places: int) -> RoughTable:
-        """What finds lists of about so many places. It lacks `by_listing`, which changes none."""
+        """What finds lists of about so many places. It lacks the owners' own terms."""
         if self._product:
             mine, theirs, trained = self._product
             scores = np.empty(self._shape, np.float32)
-            errors = _fill(mine, theirs, *trained.coarse, self._summed(trained)[None], scores)
+            errors = _fill(mine, theirs, *trained.coarse, *self._summed(trained), scores)
             if self._by_pair is not None:
                 scores += self._by_pair
         else:
@@ -171,9 +199,10 @@ class ScoreTable:
         if self._product:
             self.add(self._product[0] @ self._product[1].T)
         scores = self._with_listed()
-        for term in self._pair_terms:
+        for term in [*self._pair_terms, *(self._by_group[2:] if self._by_group else ())]:
             term.add_to(scores)
-        scores += self.by_listing[:, None]
+        own = sum(weight * terms[self._nodes] for terms, weight, _ in self._own_terms)
+        scores += (self.by_listing + own)[:, None]
         return scores
 
     def _with_listed(self) -> Floats:
@@ -181,20 +210,32 @@ class ScoreTable:
         scores += self.by_listed
         return scores
 
-    def _summed(self, trained: TrainedVectors) -> Floats:
-        """As `by_listed`, with no pass over the nodes if all are trained and no term is live."""
+    def _summed(self, trained: TrainedVectors) -> tuple[Floats, Ints]:
+        """The listed nodes' terms for some groups of owners, and each owner's row of those.
+
+        It takes no pass over the nodes if all are trained and no term is live.
+        """
         named = [each for each in self._node_terms if each.name]
         live = [each for each in self._node_terms if not each.name]
-        sums = trained.summed(named)
-        if live or len(sums) < self._shape[1]:
-            of_newcomers = _added(named, np.zeros(self._shape[1] - len(sums), "f4"), len(sums))
-            sums = _added(live, np.concatenate((sums, of_newcomers)))
-        return sums
+        if self._by_group:
+            term, groups, _ = self._by_group
+            named.append(term)
+            sums = trained.summed(named, term.terms.shape[1])
+        else:
+            groups = np.zeros(self._shape[0], np.int32)
+            sums = trained.summed(named, 1)
+        if not (newcomers := self._shape[1] - sums.shape[1]) and not live:
+            return sums, groups
+        more = _added(named, np.zeros((len(sums), newcomers), np.float32), sums.shape[1])
+        if len(groups) == 1:
+            own = slice(groups[0], groups[0] + 1)
+            sums, more, groups = sums[own], more[own], np.zeros_like(groups)
+        return _added(live, np.concatenate((sums, more), axis=1)), groups
 
 
 def _added(terms: list[_NodeTerm], out: Floats, start: int = 0) -> Floats:
     for own, weight, _ in terms:
-        own = own[start : start + len(out)]
+        own = own[start : start + out.shape[-1]].T
         out += own if weight == 1 else weight * own
     return out
 
@@ -220,18 +261,19 @@ def _fill(
     unit: float,
     error: float,
     terms: Floats,
+    groups: Ints,
     out: Floats,
 ) -> Floats:
-    """Write the products plus `terms`, and give the most by which each row's are off."""
+    """Write the products plus each group's `terms`, and give how far off each row may be."""
     factors = factors_of(mine, unit)
     for first in range(0, len(codes), _BLOCKS_PER_TILE):
         for row in range(len(out)):
             for block in range(first, min(first + _BLOCKS_PER_TILE, len(codes))):
-                scores = block_scores(factors, row, codes, block, terms)
+                scores = block_scores(factors, row, codes, block, terms, groups[row])
                 simd.store(out, row, block * simd.LANES, scores)
     errors = np.empty(len(out), np.float32)
     for row in range(len(out)):
         for node in range(len(codes) * simd.LANES, out.shape[1]):
-            out[row, node] = product(mine, row, theirs, node) + terms[0, node]
+            out[row, node] = product(mine, row, theirs, node) + terms[groups[row], node]
         errors[row] = error * np.sqrt(product(mine, row, mine, row))
     return errors

@@ -157,7 +157,7 @@ def _read(
             skipped = first % simd.LANES
             for start in range(0, end - first + skipped, simd.LANES):
                 block = (first + start) // simd.LANES
-                simd.store(in_cell, 0, start, block_scores(factors, u, codes, block, terms))
+                simd.store(in_cell, 0, start, block_scores(factors, u, codes, block, terms, 0))
             own = cell_rows[first:end], in_cell[0, skipped:]
             at += _copy_passing(*own, node_of, passing, rows[at:stop], scores[at:stop])
             if at == stop:

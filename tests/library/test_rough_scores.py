@@ -25,7 +25,7 @@ OWNERS = np.arange(40, dtype=np.int32)
 
 @pytest.fixture(scope="module")
 def model():
-    """With every kind of price, and more items than fill whole blocks."""
+    """With prices on single items, of which there are more than fill whole blocks."""
     plain = fit(marketplace(20_000), Hybrid(), report=False)
     others = [each for each in plain.components if each.kind not in ("gap_terms", "pair_prices")]
     rng = np.random.default_rng(0)
@@ -52,7 +52,11 @@ def test_rough_products_are_within_their_slack(model, dimensions, outlier):
 
 @pytest.mark.parametrize("boost", [0.0, 0.3, 5.0])
 @pytest.mark.parametrize("scoring", [Scoring(), Scoring(blend=0.5), Scoring(prior="parity")])
-def test_lists_are_the_best_of_all_pairs_whatever_is_left_out(model, monkeypatch, boost, scoring):
+@pytest.mark.parametrize("kept_groups", [0, 4])
+def test_lists_are_the_best_of_all_pairs_whatever_is_left_out(
+    model, monkeypatch, boost, scoring, kept_groups
+):
+    monkeypatch.setattr(score_table, "_MOST_KEPT_GROUPS", kept_groups)
     monkeypatch.setattr(score_table, "_NODES_PER_PLACE", 0.1)
     monkeypatch.setattr(candidates, "_MOST_PASSING", 1)
     served = Recommender(model)
@@ -70,6 +74,8 @@ def test_lists_are_the_best_of_all_pairs_whatever_is_left_out(model, monkeypatch
     listed = lists_of(served, 0, OWNERS, request).nodes
     best = -np.sort(-keys)[:, :10]
     np.testing.assert_allclose(np.take_along_axis(keys, listed, 1), best, atol=1e-6)
+    alone = [lists_of(served, 0, OWNERS[[i]], request).nodes[0] for i in range(8)]
+    assert np.array_equal(alone, listed[:8])
 
 
 @pytest.mark.parametrize("places", [1, 10, 31, 32, 33, 100, 25_000])

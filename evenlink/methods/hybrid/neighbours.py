@@ -60,8 +60,7 @@ class Neighbours(Paths, kind="neighbours"):
     def reach(self, query: Query, starts: Ints, nodes: Ints, weights: Floats) -> Signals:
         shape = len(self.indptr) - 1, len(self.squared)
         sums = scratch(shape[0] * shape[1], np.float32).reshape(shape)
-        reached = scratch(shape[0], np.uint8)
-        return Signals(*_reach(starts, nodes, weights, *self._table, sums, reached))
+        return Signals(*_reach(starts, nodes, weights, *self._table, sums))
 
     def pair_signals(self, query: Query, pairs: Pairs) -> Floats:
         events = query.events
@@ -109,9 +108,8 @@ def _reach(
     values: Floats,
     squares: tuple[np.float32, ...],
     sums: Floats,
-    reached: Ints,
 ) -> tuple[Ints, Ints, Floats]:
-    """Sum the table's rows over each history. `sums` and `reached` are zeros, and end as zeros."""
+    """Sum the table's rows over each history. `sums` are zeros, and end as zeros."""
     channels = len(squares)
     room = 1
     for row in range(len(starts) - 1):
@@ -124,6 +122,9 @@ def _reach(
     signals = np.empty((room, channels), np.float32)
     flat = sums.reshape(-1)
 
+    for node in nodes[:_LOOK_AHEAD]:
+        prefetch_run(indices, indptr[node], indptr[node + 1])
+        prefetch_run(values, indptr[node], indptr[node + 1])
     count = np.uint64(0)
     for row in range(len(starts) - 1):
         for event in range(starts[row], starts[row + 1]):
@@ -137,12 +138,9 @@ def _reach(
                 v = np.uint64(np.uint32(indices[0, entry]))
                 # v is always written, but counted only if it is new. A branch would be slower.
                 listed[count] = v
-                count += np.uint64(reached[v] == 0)
-                reached[v] = 1
-                _add_entry(weights, event, squares, values[0, entry], flat, v)
+                count += np.uint64(_add_entry(weights, event, squares, values[0, entry], flat, v))
         for i in range(np.uint64(listed_starts[row]), count):
             v = np.uint64(np.uint32(listed[i]))
-            reached[v] = 0
             for channel in range(channels):
                 signals[i, channel] = sums[v, channel]
                 sums[v, channel] = 0
@@ -200,9 +198,17 @@ def _counts(weights: Floats, event: Any) -> Any:
 @inline
 def _add_entry(
     weights: Floats, event: Any, squares: Any, strength: Any, sums: Floats, place: Any
-) -> None:
-    """Add what an event gives through one entry to a node's channels, which lie side by side."""
+) -> Any:
+    """Add what an event gives through one entry to a node's channels, which lie side by side.
+
+    Gives whether that is the first that the node gets. No weight and no strength is negative.
+    """
+    before = after = np.float32(0)
     for channel in range(len(squares)):
         weight = weights[event, channel]
         factor = weight * strength if squares[channel] else weight
-        sums[place * np.uint64(len(squares)) + np.uint64(channel)] += factor * strength
+        at = place * np.uint64(len(squares)) + np.uint64(channel)
+        before += sums[at]
+        sums[at] += factor * strength
+        after += sums[at]
+    return (before <= 0) & (after > 0)

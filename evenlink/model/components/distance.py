@@ -46,10 +46,10 @@ class Distance(Component, kind="distance"):
 
     def add_all_scores(self, query: Query, table: ScoreTable) -> None:
         weight = self.weights[query.side]
-        mine = weight * query.mine["vectors"][query.nodes]
+        mine = weight * query.mine["vectors"].take(query.nodes, 0)
         trained = self._trained[query.graph.other_side(query.side)]
         table.add_products(mine, query.theirs["vectors"], trained)
-        table.by_listing -= weight * query.mine["half_squares"][query.nodes]
+        table.add_by_listing(query.mine["half_squares"], -weight)
         table.add_by_listed(query.theirs["half_squares"], -weight, "half_squares")
 
     def placer(self, graph: Graph, rows: Sequence[Rows], side: int) -> Placer:

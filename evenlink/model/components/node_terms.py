@@ -38,7 +38,7 @@ class NodeTerms(Component, kind="node_terms"):
     def add_all_scores(self, query: Query, table: ScoreTable) -> None:
         weight = self.weight(query)
         if self.listing in query.mine:
-            table.by_listing += weight * query.mine[self.listing][query.nodes]
+            table.add_by_listing(query.mine[self.listing], weight)
         if self.listed in query.theirs:
             table.add_by_listed(query.theirs[self.listed], weight, self if self.is_fixed else None)
 

@@ -60,7 +60,7 @@ class Priors(Component, kind="priors"):
 
     def add_all_scores(self, query: Query, table: ScoreTable) -> None:
         bias = self._bias(query)
-        table.by_listing += (1 - bias) * listing_prior(query.mine)[query.nodes]
+        table.add_by_listing(listing_prior(query.mine), 1 - bias)
         table.add_by_listed(listed_prior(query.theirs), 1 - bias, self)
         if bias:
             table.add_later(

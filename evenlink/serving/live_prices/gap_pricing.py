@@ -83,8 +83,9 @@ class GapPricing:
 
     def count_lists(self, owners: Ints, nodes: Ints, moves: bool) -> None:
         """The same for lists of shape (owners, places). An unknown owner is -1."""
-        is_known = owners >= 0
-        lists = RecentLists(owners[is_known], nodes[is_known, :_KEPT_PLACES])
+        if -1 in owners.tolist():
+            owners, nodes = owners[owners >= 0], nodes[owners >= 0]
+        lists = RecentLists(owners, nodes[:, :_KEPT_PLACES].copy())
         if not lists.nodes.size:
             return
         with self._lock:
