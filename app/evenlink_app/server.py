@@ -14,7 +14,7 @@ from evenlink.compute.threads import serial_blas
 from evenlink.errors import Conflict
 from evenlink_app.backends import Backends
 
-_SWITCH_SECONDS = 0.0001
+_SWITCH_SECONDS = 0.0005
 """A list gives up the interpreter several times. Each time, an upload or a batch on another
 thread could keep it for Python's default of 5 ms. This is a tenth of that."""
 

@@ -140,7 +140,7 @@ class Ids:
         The modulus comes from all the ids, so nobody can choose some that will share a bucket.
         """
         starts, text = self.utf8()
-        digest = int.from_bytes(hashlib.sha256(text).digest())
+        digest = int.from_bytes(hashlib.sha256(text.data).digest())
         modulus = digest % 2**_MODULUS_BITS | 2 ** (_MODULUS_BITS - 1) | 1
         count = max(len(self), 1)
         keys = (_remainders(starts, text, modulus) % count).astype(np.int32)

@@ -81,7 +81,7 @@ def _greatest_first(keys: Ints) -> Ints:
 def _thin(nodes: Ints, values: Floats, bits: Ints, top: Any, most: int) -> Any:
     """Move to the front, in order, the `most` greatest and a few more. Gives their number."""
     # Enough reach `low`, and too few reach `high`. Each count is a few vector instructions.
-    low, high = np.int64(0), np.int64(top) + 1
+    low, high = 0, int(np.int64(top)) + 1
     bar = max(high - _FIRST_STEP, 0)
     while high - low > _LEAST_STEP:
         passing = np.uint32(0)
@@ -96,10 +96,10 @@ def _thin(nodes: Ints, values: Floats, bits: Ints, top: Any, most: int) -> Any:
     for first in range(0, len(bits), LANES):
         lanes = reaching(values, first, len(bits) - first, least)
         while lanes:
-            i = np.uint64(first + np.int64(trailing_zeros(lanes)))
+            place = np.uint64(first + np.int64(trailing_zeros(lanes)))
             lanes &= lanes - 1
-            nodes[left] = nodes[i]
-            bits[left] = bits[i]
+            nodes[left] = nodes[place]
+            bits[left] = bits[place]
             left += np.uint64(1)
     return np.int64(left)
 
