@@ -87,11 +87,15 @@ class Neighbours(Paths, kind="neighbours"):
         ends = {"leads_to": matrix[[node]], "reached_from": matrix[:, [node]].T.tocsr()}
         return {self.name: {direction: named(row) for direction, row in ends.items()}}
 
-    @cached_property
+    @property
     def _table(self) -> tuple[Ints, Ints, Floats, tuple[np.float32, ...]]:
-        """For the kernels. `squared` is a tuple, whose length they know when they are compiled."""
-        squares = tuple(map(np.float32, self.squared))
-        return self.indptr, self.indices[None], self.values[None], squares
+        """For the kernels. It is not kept, since Ray would be sent a copy of each view."""
+        return self.indptr, self.indices[None], self.values[None], self._squares
+
+    @cached_property
+    def _squares(self) -> tuple[np.float32, ...]:
+        """`squared` as a tuple, whose length the kernels know when they are compiled."""
+        return tuple(map(np.float32, self.squared))
 
     def _matrix(self) -> sparse.csr_array:
         count = len(self.indptr) - 1
