@@ -78,3 +78,4 @@ def _serve(model: Model) -> None:
     for targets in Targets(), None:
         Surface(recommender, SurfaceOptions(targets=targets)).recommend("0")
     recommender.scores(np.arange(1), np.arange(1))
+    recommender.score_table(0, np.arange(1), np.arange(len(graph.sides[-1])))
