@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from threading import Event
 
+import pytest
 from sqlalchemy import func, select
 
 from evenlink_app.replica import Replica
@@ -82,6 +83,16 @@ def test_a_reported_success_is_seen_by_the_next_request(trained, replica, person
     there.top(person)
     model = replica.finished(trained.start("models", seed=1, promote=True))["result"]
     assert answer(there.get("recommendations", node=person))["model"] == model
+
+
+@pytest.mark.parametrize("kind", ["audits", "exports"])
+def test_a_job_takes_the_model_that_is_live_when_it_is_asked_for(trained, replica, person, kind):
+    there = Remote(replica, trained.name)
+    model = trained.train(seed=1)
+    there.top(person)
+    answer(trained.put("live", model=model))
+    replica.finished(there.start(kind))
+    assert [each["model"] for each in answer(there.get(kind))["items"]] == [model]
 
 
 def test_a_key_works_everywhere_at_once_until_it_is_revoked(service, replica):

@@ -57,6 +57,8 @@ def start_audit(
     model = None
     live_prices = False
     if body.judges_a_model:
+        # Another process may just have promoted a model, and the job would outlast that lag.
+        call.replica.refresh(name)
         chosen = choose(call.replica, name, body.model, body.surface or BUILT_IN["lists"])
         # As for a list, choosing the model or the scoring brings the prices of the training.
         is_trial = body.model != "live" or (body.prior, body.blend, body.balance) != (None,) * 3

@@ -29,6 +29,8 @@ routes = router("Exports", GRAPH)
 def start_export(call: Call, name: GraphName, body: ExportRequest) -> Job:
     """The list of every node on one side. The job's `result` is the export's id."""
     permit(call.key, body)
+    # Another process may just have promoted a model, and the job would outlast that lag.
+    call.replica.refresh(name)
     chosen = choose(call.replica, name, body.model, body.surface or BUILT_IN["lists"])
     recommender = chosen.recommender
     # A filter, a field or an attribute that the job would refuse is refused now.
