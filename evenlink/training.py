@@ -137,6 +137,7 @@ def fit(
             if validation:
                 validation = validation._replace(components=[*validation.components, *estimates])
             model = meet_targets(model, validation, report=report)
+            del validation
         del fitted
         progress("calibrating", 0.9)
         return indexed(calibrated(model))

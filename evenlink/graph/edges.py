@@ -347,7 +347,7 @@ def ranges(starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
 
 def narrow(indptr: Ints) -> Ints:
     """`indptr` in 32 bits if it fits. With 64, SciPy would copy the indices into 64 bits too."""
-    return indptr.astype(_index_type(indptr[-1]), copy=False)
+    return indptr.astype(index_type(indptr[-1]), copy=False)
 
 
 def _deleted(values: Array, entries: Ints) -> Array:
@@ -408,7 +408,7 @@ def _merge_repeats(firsts: Columns, repeats: Ints, later: Columns, greatest: boo
     """
     # The i-th repeat belongs to the pair before it, which has moved up by the i repeats removed.
     pairs = repeats - np.arange(1, len(repeats) + 1)
-    pairs = pairs.astype(_index_type(max(map(len, firsts.values()))))
+    pairs = pairs.astype(index_type(max(map(len, firsts.values()))))
     earlier = NO_EARLIER_TIMES
     weights = later.get("weight")
     if "time" in firsts:
@@ -444,8 +444,9 @@ def any_known(values: Floats) -> bool:
 
 
 def _row_numbers(count: int) -> Ints:
-    return np.arange(count, dtype=_index_type(count))
+    return np.arange(count, dtype=index_type(count))
 
 
-def _index_type(count: int) -> type[np.signedinteger[Any]]:
+def index_type(count: int) -> type[np.signedinteger[Any]]:
+    """The narrower type that can number so many entries."""
     return np.int32 if count < 2**31 else np.int64

@@ -7,8 +7,10 @@ from weakref import WeakSet
 import numpy as np
 
 from evenlink.arrays import Floats, Ints, Mask
+from evenlink.compute import threads
 from evenlink.graph.earlier_times import NO_EARLIER_TIMES, EarlierTimes, GrowingTimes
 from evenlink.graph.edges import COLUMN_TYPES, EdgeTable, EventTimes, Values
+from evenlink.graph.tables import joined
 
 
 class _Entry(NamedTuple):
@@ -99,10 +101,9 @@ class LiveEdges:
 
     def table(self, count: int) -> EdgeTable:
         """A table with a row for each of the side's `count` nodes."""
-        base = self.base
-        indptr = np.pad(base.indptr, (0, count + 1 - len(base.indptr)), "edge")
-        rows = EdgeTable(indptr, base.indices, base.edge_columns, base.earlier)
-        return self._patched(rows, [(node, node) for node in sorted(self._changes)], True)
+        indptr = np.pad(self.base.indptr, (0, count + 1 - len(self.base.indptr)), "edge")
+        blocks = (self.rows(np.arange(*span), True) for span in threads.weighted_spans(indptr))
+        return joined(blocks, len(self.base.indices) + sum(map(len, self._changes.values())))
 
     def _entry(self, node: int, other: int) -> _Entry:
         if node in self._changes and (entry := self._changes[node].get(other)):

@@ -3,15 +3,26 @@
 Each function takes the nodes of one side or two.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow.compute as pc
 
-from evenlink.arrays import Ints, Mask
+from evenlink.arrays import Floats, Ints, Mask
+from evenlink.compute import spilling, threads
 from evenlink.errors import InvalidInput
 from evenlink.graph.attributes import NodeTable
-from evenlink.graph.edges import COLUMN_TYPES, Columns, EdgeTable, any_known, edge_table, taken
+from evenlink.graph.earlier_times import NO_EARLIER_TIMES, EarlierTimes
+from evenlink.graph.edges import (
+    COLUMN_TYPES,
+    Columns,
+    EdgeTable,
+    any_known,
+    edge_table,
+    index_type,
+    taken,
+)
 
 Nodes = Sequence[NodeTable]
 
@@ -51,24 +62,50 @@ def mutual_pairs(sources: Ints, targets: Ints) -> int:
 
 def among(nodes: Nodes, table: EdgeTable, kept: Sequence[Ints]) -> tuple[Nodes, EdgeTable]:
     """These nodes of each side, numbered in the order given, and the edges between them."""
-    places = [np.full(len(side.ids), -1, np.int32) for side in nodes]
-    for place, rows in zip(places, kept, strict=True):
-        place[rows] = np.arange(len(rows))
-    table = EdgeTable(table.indptr, places[-1][table.indices], table.edge_columns, table.earlier)
-    stays = np.repeat(places[0] >= 0, table.degrees) & (table.indices >= 0)
-    if not stays.all():
-        table = table.where(stays)
-    del stays
-    if all((np.diff(rows) > 0).all() for rows in kept):
-        indptr = np.append(table.indptr[kept[0]], table.indptr[-1])
-        columns = {name: values for name, values in table.edge_columns.items() if any_known(values)}
-        table = EdgeTable(indptr, table.indices, columns, table.earlier)
-    else:
-        entries, columns = table.event_rows()
-        sources = np.repeat(places[0], table.degrees)[entries]
-        shape = len(kept[0]), len(kept[-1])
-        table = edge_table(sources, table.indices[entries], shape, columns)
-    return [NodeTable.take(side, rows) for side, rows in zip(nodes, kept, strict=True)], table
+    places = np.full(len(nodes[-1].ids), -1, np.int32)
+    places[kept[-1]] = np.arange(len(kept[-1]))
+    is_in_order = bool((np.diff(kept[-1]) > 0).all())
+
+    def renumbered(span: threads.Span) -> EdgeTable:
+        rows = table.rows(kept[0][slice(*span)])
+        rows = replace(rows, indices=places[rows.indices])
+        rows = rows.where(rows.indices >= 0)
+        if is_in_order:
+            return rows
+        entries, columns = rows.event_rows()
+        shape = len(rows.degrees), len(kept[-1])
+        return edge_table(rows.owners()[entries], rows.indices[entries], shape, columns)
+
+    offsets = np.append(0, table.degrees[kept[0]].cumsum())
+    spans = threads.weighted_spans(offsets)
+    found = joined(threads.stream(renumbered, spans), int(offsets[-1]))
+    return [NodeTable.take(side, rows) for side, rows in zip(nodes, kept, strict=True)], found
+
+
+def joined(blocks: Iterable[EdgeTable], room: int) -> EdgeTable:
+    """The rows of one block after another, which have at most `room` entries together.
+
+    It holds one block at a time. A column that has no known value is left out.
+    """
+    indptrs = [np.zeros(1, np.int64)]
+    indices = spilling.zeros(room, np.int32)
+    columns: dict[str, Floats] = {}
+    earlier = [NO_EARLIER_TIMES]
+    end = 0
+    for block in blocks:
+        start, end = end, end + len(block.indices)
+        indptrs.append(start + block.indptr[1:])
+        indices[start:end] = block.indices
+        for name, values in block.edge_columns.items():
+            if name not in columns and any_known(values):
+                columns[name] = spilling.zeros(room, values.dtype)
+                columns[name][:start] = np.nan
+        for name, column in columns.items():
+            column[start:end] = block.edge_columns.get(name, np.nan)
+        entries = block.earlier.entries.astype(index_type(room)) + start
+        earlier.append(block.earlier._replace(entries=entries))
+    times = EarlierTimes(*map(np.concatenate, zip(*earlier, strict=True)))
+    return EdgeTable(np.concatenate(indptrs), indices[:end], taken(columns, slice(end)), times)
 
 
 def linked(nodes: Nodes, table: EdgeTable) -> tuple[Nodes, EdgeTable]:
