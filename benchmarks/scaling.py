@@ -1,131 +1,109 @@
-"""Training on two local Ray nodes beside two threads: time, each node's memory, bytes moved.
+"""The default training through the service, on two local Ray nodes beside two threads.
 
 It runs itself on a loopback network of its own, which needs Linux's `unshare` and `ip`.
 """
 
 import argparse
+import json
 import os
 import sys
-import threading
+import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
 
-import numpy as np
 import psutil
 
-from benchmarks.harness import print_row, timed
-from evenlink import Graph, fit
-from evenlink.compute import engines, threads
+from benchmarks.harness import print_row, upload
 from evenlink.generators import marketplace, social_network
-from evenlink.methods.debayes.fit import embed
-from evenlink.model.packing import pack_model
-from evenlink.priors import fit_prior
-from evenlink.warming import warm_up
 from tests.support.ray_nodes import Nodes, family, is_isolated, isolated
+from tests.support.service import Remote, Service, until
 
 _NODES = 2
+_STORE_BYTES = 2_000_000_000
 
 
-class Sweep(NamedTuple):
-    """The median of an embedding's sweeps."""
+@dataclass
+class Usage:
+    """What some processes take while they are watched."""
 
-    seconds: float
-    cpu_seconds: float
-    network_bytes: float
+    private: int = 0
+    """The most bytes that one of them held, less the pages of files and of Ray's object store."""
+    resident: int = 0
+    """The same with those."""
+    _cpu: dict[int, tuple[float, float]] = field(default_factory=dict)
 
+    @property
+    def cpu_seconds(self) -> float:
+        return sum(last - first for first, last in self._cpu.values())
 
-def median_sweep(graph: Graph, processes: list[psutil.Process]) -> Sweep:
-    readings = []
-
-    def read(done: float) -> None:
-        everyone = [each for process in processes for each in family(process)]
-        cpu = time.process_time() + sum(sum(each.cpu_times()[:2]) for each in everyone)
-        readings.append((time.perf_counter(), cpu, psutil.net_io_counters().bytes_sent))
-
-    with threads.using(_NODES):
-        embed(graph, fit_prior(graph, 2), 32, 0, read, effort=0.3)
-    return Sweep(*np.median(np.diff(readings, axis=0), axis=0))
-
-
-@contextmanager
-def peak_memory(nodes: list[psutil.Process]) -> Iterator[list[float]]:
-    """For each node, the most GB that its processes held together, its object store included."""
-    peaks = [0.0] * len(nodes)
-    done = threading.Event()
-
-    def watch() -> None:
-        while not done.wait(0.5):
-            for number, node in enumerate(nodes):
-                with suppress(psutil.Error):
-                    held = sum(each.memory_full_info().pss for each in family(node)) / 1e9
-                    peaks[number] = max(peaks[number], held)
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
-        yield peaks
-    finally:
-        done.set()
-        watcher.join()
+    def look_at(self, processes: list[psutil.Process]) -> None:
+        for process in processes:
+            with suppress(psutil.Error):
+                memory, cpu = process.memory_info(), sum(process.cpu_times()[:2])
+                self.private = max(self.private, memory.rss - memory.shared)
+                self.resident = max(self.resident, memory.rss)
+                self._cpu[process.pid] = self._cpu.get(process.pid, (cpu,))[0], cpu
 
 
-def shards(graph: Graph) -> None:
-    """The sweeps alone. Memory has a run of its own, since watching it takes time."""
-    local = median_sweep(graph, [])
-    with Nodes(_NODES, store_bytes=2_000_000_000) as nodes:
-        everyone = [nodes.head, *nodes.workers]
-        with engines.using_ray(nodes.address, 0), peak_memory(everyone) as idle:
-            median_sweep(marketplace(100_000), [])
-        with engines.using_ray(nodes.address, 0), peak_memory(everyone) as busy:
-            median_sweep(graph, [])
-        with engines.using_ray(nodes.address, 0):
-            remote = median_sweep(graph, everyone)
-    print_row("A sweep", "Seconds", "CPU seconds", "MB moved")
-    for name, sweep in ("Threads", local), ("Ray", remote):
-        seconds = f"{sweep.seconds:.2f}", f"{sweep.cpu_seconds:.2f}"
-        print_row(name, *seconds, f"{sweep.network_bytes / 1e6:.0f}")
-    print_row("Peak GB", "Head", *(f"Node {number + 1}" for number in range(_NODES)))
-    print_row("A tiny graph", *(f"{each:.2f}" for each in idle))
-    print_row("This graph", *(f"{each:.2f}" for each in busy))
+def train(folder: Path, graph: str, nodes: Nodes | None, cap: float | None) -> str | None:
+    """Prints a row. Gives the stored model's checksum, or None if the job failed."""
+    settings = {"EVENLINK_THREADS": str(_NODES)}
+    settings |= {"EVENLINK_RAY_ADDRESS": nodes.address} if nodes else {}
+    roots = [nodes.head, *nodes.workers] if nodes else []
+    worker, cluster = Usage(), Usage()
+    with Service(folder, **settings) as service:
+        remote = Remote(service, graph)
+        warm = service.process.children()
+        for process in [*warm, *(each for root in roots for each in family(root))] if cap else []:
+            # A job's process and its hosts inherit the limit.
+            process.rlimit(psutil.RLIMIT_DATA, (int(cap * 1e9), psutil.RLIM_INFINITY))
+        sent, start = psutil.net_io_counters().bytes_sent, time.perf_counter()
+        job = remote.start("models", promote=False)
 
+        def finished() -> bool:
+            worker.look_at(service.job_processes())
+            cluster.look_at([each for root in roots for each in family(root)])
+            return bool(service.job(job, 0.2)["finished_at"])
 
-def training(graph: Graph) -> None:
-    """All of the default training, with joining the cluster and starting its processes."""
-    expected, local = timed(lambda: fit(graph, threads=_NODES))
-    with Nodes(_NODES, store_bytes=2_000_000_000) as nodes, engines.using_ray(nodes.address, 0):
-        found, remote = timed(lambda: fit(graph, threads=_NODES))
-    arrays = pack_model(found).arrays
-    same = all(np.array_equal(arrays[name], a) for name, a in pack_model(expected).arrays.items())
-    print_row("Threads, s", "Ray, s", "Ratio", "The same model")
-    print_row(f"{local:.1f}", f"{remote:.1f}", f"{remote / local:.2f}", "yes" if same else "NO")
-
-
-def memory(graph: Graph) -> None:
-    """All of the default training."""
-    with Nodes(_NODES, store_bytes=2_000_000_000) as nodes, engines.using_ray(nodes.address, 0):
-        sent = psutil.net_io_counters().bytes_sent
-        with peak_memory([nodes.head, *nodes.workers]) as peaks:
-            fit(graph, threads=_NODES)
-        sent = psutil.net_io_counters().bytes_sent - sent
-    print_row("GB moved", "Head, GB", *(f"Node {number + 1}, GB" for number in range(_NODES)))
-    print_row(*(f"{each:.2f}" for each in (sent / 1e9, *peaks)))
+        until(finished, 3600)
+        seconds, sent = time.perf_counter() - start, psutil.net_io_counters().bytes_sent - sent
+        ended = service.job(job)
+    name = ("Ray" if nodes else "Threads") + (f", under {cap} GB" if cap else "")
+    if ended["status"] != "succeeded":
+        print_row(name, ended["error"])
+        return None
+    share = worker.cpu_seconds / (worker.cpu_seconds + cluster.cpu_seconds)
+    sizes = (
+        f"{each / 1e9:.2f}" for each in (worker.private, worker.resident, cluster.private, sent)
+    )
+    print_row(name, f"{seconds:.1f}", f"{worker.cpu_seconds:.1f}", f"{share:.0%}", *sizes)
+    manifest = max(folder.rglob("model*/manifest.json"), key=lambda path: path.stat().st_mtime)
+    return str(json.loads(manifest.read_text())["checksum"])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["training", "shards", "memory"])
-    parser.add_argument("--edges", type=int, default=30_000_000)
+    parser.add_argument("--edges", type=int, default=40_000_000)
     parser.add_argument("--people", action="store_true", help="a social network, not a marketplace")
+    parser.add_argument("--cap", type=float, help="train again with so many GB for each process")
     arguments = parser.parse_args()
     if not is_isolated():
         command = isolated(sys.executable, "-m", "benchmarks.scaling", *sys.argv[1:])
         os.execvp(command[0], command)
-    warm_up()
     graph = (social_network if arguments.people else marketplace)(arguments.edges)
     print(f"{graph.edge_count:,} edges, {graph.node_count:,} nodes")
-    {"training": training, "shards": shards, "memory": memory}[arguments.what](graph)
+    with tempfile.TemporaryDirectory() as name, Nodes(_NODES, _STORE_BYTES) as nodes:
+        folder = Path(name)
+        with Service(folder) as service:
+            stored = upload(service, graph)[0].name
+        del graph
+        memory = "Worker's private GB", "With files", "A node's private GB"
+        print_row("On", "Seconds", "Worker's CPU, s", "Its share", *memory, "GB sent")
+        caps = [None, arguments.cap] if arguments.cap else [None]
+        models = {train(folder, stored, each, cap) for cap in caps for each in (None, nodes)}
+    print("The models are", "the same" if len(models - {None}) == 1 else "DIFFERENT")
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from evenlink.arrays import Array
+from evenlink.compute import spilling
 from evenlink.errors import EvenlinkError
 from evenlink.graph.packing import Packed
 
@@ -137,7 +138,8 @@ class Bundles:
         contents = {}
         tasks = []
         for name, pieces in files.items():
-            contents[name] = rest = _aligned_memory(sum(size for size, _ in pieces))
+            # An `.npy` header is padded, so its array starts on a cache line as this memory does.
+            contents[name] = rest = spilling.zeros(sum(size for size, _ in pieces), np.uint8).data
             for number, (size, checksum) in enumerate(pieces):
                 tasks.append((_piece_path(path, name, number), rest[:size], checksum))
                 rest = rest[size:]
@@ -159,13 +161,6 @@ def _missing_is_corrupt(place: str) -> Iterator[None]:
 
 def _piece_path(path: str, name: str, number: int) -> str:
     return f"{path}/{name}.{number}" if number else f"{path}/{name}"
-
-
-def _aligned_memory(size: int) -> memoryview:
-    """It starts on a cache line. An `.npy` header is padded, so the array then does too."""
-    memory = np.empty(size + npy.ARRAY_ALIGN, np.uint8)
-    start = -memory.ctypes.data % npy.ARRAY_ALIGN
-    return memory[start : start + size].data
 
 
 def _pieces(header: bytes, data: memoryview) -> Iterator[Content]:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Generic, Protocol, TypeVar
 
-from evenlink.compute import threads
+from evenlink.compute import spilling, threads
 
 Piece = TypeVar("Piece")
 Shard = TypeVar("Shard")
@@ -36,9 +36,6 @@ class Engine(Protocol):
     remote: bool
     """Whether pieces are copied to other machines, which must not be sent ids."""
 
-    def machines(self) -> int:
-        """How many machines there are to share the work."""
-
     def map(
         self, step: Callable[[Piece, Shared], Result], pieces: Iterable[Piece], shared: Shared
     ) -> Iterator[Result]:
@@ -58,9 +55,6 @@ class ThreadEngine:
     """Runs steps on the threads of `threads.using`, and copies nothing."""
 
     remote = False
-
-    def machines(self) -> int:
-        return 1
 
     def map(
         self, step: Callable[[Piece, Shared], Result], pieces: Iterable[Piece], shared: Shared
@@ -115,7 +109,8 @@ def using_ray(address: str | None, least_edges: int = LARGE_EDGES) -> Iterator[N
     engine = RayEngine(address)
     token = _cluster.set((engine, least_edges))
     try:
-        yield
+        with spilling.to_files():
+            yield
     finally:
         _cluster.reset(token)
         engine.close()

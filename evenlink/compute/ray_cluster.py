@@ -55,6 +55,7 @@ class RayCluster:
     def result(self, host: RemoteHost, call: Any) -> Any:
         """Wait for a call to a host. Raises what the step raised, or `HostLost`."""
         try:
+            self.ray.wait([call])
             return self.ray.get(call)
         except self.ray.exceptions.RayTaskError as error:
             if not isinstance(error.cause, self.ray.exceptions.RayError):

@@ -25,9 +25,6 @@ class RayEngine:
         self._address = address
         self._cluster: RayCluster | None = None
 
-    def machines(self) -> int:
-        return len(self._connected().hosts())
-
     def map(self, step: Step, pieces: Iterable[Any], shared: Any) -> Iterator[Any]:
         work = _Stream(self._connected(), shared)
         try:

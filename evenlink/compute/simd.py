@@ -19,6 +19,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 from evenlink.arrays import Array, Floats, Ints
+from evenlink.compute import spilling
 from evenlink.compute.kernels import inline, kernel
 
 LANES = 32
@@ -34,17 +35,13 @@ _ROW_TYPES = types.float32, types.int16
 
 
 def aligned_zeros(size: int) -> Ints:
-    """This many zero bytes, starting on a cache line."""
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    skip = -memory.ctypes.data % _CACHE_LINE
-    return memory[skip : skip + size]
+    return spilling.zeros(size, np.uint8)
 
 
 def zero_rows(count: int, dimensions: int, dtype: type = np.float32) -> Array:
     """Zeros of shape (count, dimensions rounded up to `LANES`). Each row starts on a cache line."""
     width = -(-dimensions // LANES) * LANES
-    memory = aligned_zeros(count * width * np.dtype(dtype).itemsize)
-    return memory.view(dtype).reshape(count, width)
+    return spilling.zeros((count, width), dtype)
 
 
 @kernel

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks.harness import upload
-from evenlink import Recommender, fit
-from evenlink.compute import engines
+from evenlink import Graph, Recommender, fit
+from evenlink.compute import engines, spilling
 from evenlink.compute.ray_cluster import ClusterError
 from evenlink.errors import InvalidInput
 from evenlink.generators import marketplace, social_network
@@ -65,7 +65,9 @@ def test_a_piece_whose_process_dies_is_done_again_but_not_for_ever(engine, tmp_p
         list(engine.map(steps.die, range(2), None))
 
 
-def test_models_and_lists_are_those_of_threads_bit_for_bit(nodes):
+def test_models_and_lists_are_those_of_threads_bit_for_bit(nodes, monkeypatch):
+    monkeypatch.setattr(spilling, "LEAST_BYTES", 100_000)
+
     def results(graph):
         model = fit(graph, report=False)
         packed = pack_model(model)
@@ -74,7 +76,9 @@ def test_models_and_lists_are_those_of_threads_bit_for_bit(nodes):
         lists = Lists.joined([each for _, each in batches])
         return packed.facts, dict(packed.arrays), tuple(lists)
 
-    graphs = with_times(marketplace(100_000, group_sizes=(2, 3))), social_network(50_000)
+    people = social_network(50_000)
+    follows = Graph.from_indices(people.sides, *people.edges(), directed=True)
+    graphs = with_times(marketplace(100_000, group_sizes=(2, 3))), people, follows
     expected = list(map(results, graphs))
     with engines.using_ray(nodes.address, least_edges=0):
         found = list(map(results, graphs))
