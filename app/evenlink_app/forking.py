@@ -12,7 +12,6 @@ from contextlib import suppress
 from importlib import import_module
 from multiprocessing import forkserver, resource_tracker, util
 from pathlib import Path
-from unittest import mock
 
 FORKED = multiprocessing.get_context("forkserver")
 
@@ -32,8 +31,12 @@ def start_fork_server(modules: Sequence[str]) -> None:
     FORKED.set_forkserver_preload(list(modules))
     resource_tracker.ensure_running()
     # Python has no option to fork the server, and would start it as a new interpreter.
-    with mock.patch.object(util, "spawnv_passfds", _fork_instead):
+    spawn = util.spawnv_passfds
+    util.spawnv_passfds = _fork_instead  # type: ignore[assignment]
+    try:
         forkserver.ensure_running()
+    finally:
+        util.spawnv_passfds = spawn
 
 
 def _fork_instead(_: str, command: list[str], passed: list[int]) -> int:

@@ -41,8 +41,9 @@ so would the absent if everyone were."""
 _MOST_IN_WINDOW = 0.1
 """Of a small graph's events. With an audit's fifth, the parts were too stale to weigh the trend:
 MovieLens-100k's next 30 days fell from .21 to .19."""
-_MOST_LEFT_OUT = 0.01
-"""The share of a large graph's edges that its vectors and tables may be built without."""
+_MOST_LEFT_OUT = 0.005
+"""The share of a large graph's edges that its vectors and tables may be built without. Gowalla lost
+.001 of nDCG without 1.2%, and two generated graphs nothing without 0.4%."""
 _REPLAY_STEPS = 8
 """The window is replayed in so many steps, each with the trend as it stood at its start."""
 
