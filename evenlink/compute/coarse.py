@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from evenlink.arrays import Floats, Ints
-from evenlink.compute import simd
+from evenlink.compute import simd, spilling
 from evenlink.compute.kernels import inline, kernel
 from evenlink.compute.simd import LANES
 
@@ -36,7 +36,7 @@ class CoarseVectors(NamedTuple):
     def of(cls, vectors: Floats, rows: Ints) -> "CoarseVectors":
         """These rows of padded vectors, in this order. They must fill whole blocks."""
         width = vectors.shape[1]
-        codes = simd.aligned_zeros(len(rows) * width).view(np.int8).reshape(-1, LANES * width)
+        codes = spilling.zeros((len(rows) // LANES, LANES * width), np.int8)
         unit = float(max(vectors.max(initial=1e-9), -vectors.min(initial=0))) / _MOST_CODE
         error = _encode(vectors, rows.astype(np.int32, copy=False), unit, codes)
         # The other factor is rounded too, by at most half a step in each dimension.

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evenlink.arrays import Ints
-from evenlink.compute import simd, threads
+from evenlink.compute import spilling, threads
 
 Step = Callable[[Any, Any], Any]
 
@@ -31,7 +31,7 @@ class Parcel(NamedTuple):
         return cls(pickled, [np.frombuffer(each.raw(), np.uint8) for each in buffers])
 
     def open(self) -> Any:
-        copies = [simd.aligned_zeros(len(each)) for each in self.buffers]
+        copies = [spilling.zeros(len(each), np.uint8) for each in self.buffers]
         for copy, original in zip(copies, self.buffers, strict=True):
             copy[:] = original
         return pickle.loads(self.pickled, buffers=[each.data for each in copies])

@@ -18,7 +18,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from evenlink.arrays import Array, Floats, Ints
+from evenlink.arrays import Array, Floats
 from evenlink.compute import spilling
 from evenlink.compute.kernels import inline, kernel
 
@@ -32,10 +32,6 @@ _FIXED_ONE = 2048.0
 """Fixed-point numbers reach ±16, far past the coordinates of any trained vector."""
 _FIXED_LIMIT = 32767.0
 _ROW_TYPES = types.float32, types.int16
-
-
-def aligned_zeros(size: int) -> Ints:
-    return spilling.zeros(size, np.uint8)
 
 
 def zero_rows(count: int, dimensions: int, dtype: type = np.float32) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from evenlink.arrays import Floats, Ints, sums_by
-from evenlink.compute import simd, threads
+from evenlink.compute import simd, spilling, threads
 from evenlink.compute.kernels import kernel
 from evenlink.graph.graph import Graph
 from evenlink.methods.spectral import nodes
@@ -61,7 +61,7 @@ class Laplacian:
     def apply(self, block: Floats, out: Floats) -> None:
         """out ← M^−½ L M^−½ block, both of shape (a multiple of `STRIDE`, nodes)."""
         # h has an aligned row for each node, so that an edge touches as few cache lines as it can.
-        h = simd.aligned_zeros(block.nbytes).view(np.float64).reshape(self.size, len(block))
+        h = spilling.zeros((self.size, len(block)), np.float64)
         totals = threads.each(lambda a, b: _unscale(block, self.scale, h, a, b), self.pieces)
         background = self._background * np.sum(totals, axis=0)
         problem = self._indptr, self._indices, self.scale, self._damping, background
