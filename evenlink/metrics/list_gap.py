@@ -109,19 +109,20 @@ def _distances(
     """
     found = np.zeros((2, len(starts) - 1))
     counts = np.zeros_like(totals)
-    seen = np.empty(len(totals), np.int32)
+    seen = np.empty(len(totals) + 1, np.uint32)
     favoured = np.zeros(len(totals), np.bool_)
     everyone = totals.sum()
     for group in range(len(starts) - 1):
         members = rows[starts[group] : starts[group + 1]]
         places = 0
-        distinct = 0
+        distinct = np.uint64(0)
         for row in members:
             places += indptr[row + 1] - indptr[row]
-            for node in shown[indptr[row] : indptr[row + 1]]:
-                if counts[node] == 0:
-                    seen[distinct] = node
-                    distinct += 1
+            for place in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+                node = np.uint32(shown[place])
+                # The node is always written, but counted only if it is new. A branch is slower.
+                seen[distinct] = node
+                distinct += np.uint64(counts[node] == 0)
                 counts[node] += 1
         rest = everyone - places
 
@@ -130,9 +131,8 @@ def _distances(
         others = 0
         for node in seen[:distinct]:
             favoured[node] = counts[node] * rest > (totals[node] - counts[node]) * places
-            if favoured[node]:
-                own += counts[node]
-                others += totals[node] - counts[node]
+            own += favoured[node] * counts[node]
+            others += favoured[node] * (totals[node] - counts[node])
             counts[node] = 0
         if places == 0 or rest == 0:
             found[0, group] = 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -138,7 +139,7 @@ class _SideFit:
     def trade_offs(self, held_out: HeldOutLists) -> dict[TargetName, list[TradeOff]]:
         """For each measure that needed prices: what shares of those reach, and what they cost."""
         return {
-            measure: [self._trade_off(measure, strength, held_out) for strength in _STRENGTHS]
+            measure: threads.each_of(partial(self._trade_off, measure, held_out), _STRENGTHS)
             for measure in dict.fromkeys(each.name for each in self._priced())
         }
 
@@ -173,7 +174,7 @@ class _SideFit:
         """The targets that needed prices. The floors of small groups are no targets."""
         return [each for each in self._constraints if self._prices[each].any()]
 
-    def _trade_off(self, measure: TargetName, strength: float, held_out: HeldOutLists) -> TradeOff:
+    def _trade_off(self, measure: TargetName, held_out: HeldOutLists, strength: float) -> TradeOff:
         own = self._of(measure)
         prices = total_of(_scaled(self._prices, own, strength), self._zeros)
         values = _measured(own, self._shortlists.nodes, self._shortlists.top(prices))

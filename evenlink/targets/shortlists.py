@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenlink.arrays import Floats, Ints
-from evenlink.compute import threads
-from evenlink.compute.kernels import kernel
+from evenlink.compute import simd, threads
+from evenlink.compute.kernels import inline, kernel
+from evenlink.compute.simd import LANES
 from evenlink.graph.attributes import first_columns
 from evenlink.metrics import LARGE_GROUP
 from evenlink.model.component import pair_scores
@@ -152,23 +153,53 @@ def _fill_top(
     by_node: Floats,
     lists: Ints,
 ) -> None:
-    scores = np.empty(PLACES, np.float32)
+    room = np.diff(starts[start : stop + 1]).max() + LANES
+    scores = np.empty((2, room), np.float32)
+    passed = np.empty(room, np.int32)
     for row in range(start, stop):
-        own = lists[row]
-        scores[:] = -np.inf
-        for i in range(starts[row], starts[row + 1]):
-            score = logits[i]
-            for attribute in range(groups.shape[1]):
-                score += amounts[row, groups[listed[i], attribute]]
-            for attribute in range(leanings.shape[1]):
-                score -= taken_off[row, attribute] * leanings[i, attribute]
-                score += by_node[own_groups[row, attribute], places[listed[i]]]
-            place = PLACES - 1
-            if score <= scores[place]:
-                continue
-            while place and score > scores[place - 1]:
-                scores[place] = scores[place - 1]
-                own[place] = own[place - 1]
-                place -= 1
-            scores[place] = score
-            own[place] = listed[i]
+        own = listed[starts[row] : starts[row + 1]]
+        own_leanings = leanings[starts[row] : starts[row + 1]]
+        own_logits = logits[starts[row] : starts[row + 1]]
+        for i in range(len(own)):
+            scores[0, i] = own_logits[i]
+        for attribute in range(groups.shape[1]):
+            for i in range(len(own)):
+                scores[0, i] += amounts[row, np.uint32(groups[np.uint32(own[i]), attribute])]
+        for attribute in range(leanings.shape[1]):
+            share = taken_off[row, attribute]
+            group = np.uint32(own_groups[row, attribute])
+            for i in range(len(own)):
+                scores[0, i] -= share * own_leanings[i, attribute]
+                scores[0, i] += by_node[group, np.uint32(places[np.uint32(own[i])])]
+        _write_top(scores, own, passed, lists[row])
+
+
+@inline
+def _write_top(scores: Floats, nodes: Ints, passed: Ints, top: Ints) -> None:
+    """The best of `nodes` by `scores[0]`, with the earlier of equals first. `scores[1]` is room.
+
+    It counts where a sort would branch, which takes under half the time.
+    """
+    simd.store(scores, 0, len(nodes), simd.splat(-np.inf))
+    highest = simd.splat(-np.inf)
+    for first in range(0, len(nodes), LANES):
+        highest = simd.greater(simd.load(scores, 0, first), highest)
+    simd.store(scores, 1, 0, highest)
+    # The tenth of the lanes' highest scores is no higher than the tenth of all.
+    bar = np.float32(-np.inf)
+    for lane in range(LANES):
+        higher = np.int32(0)
+        for other in range(LANES):
+            higher = np.int32(higher + np.int32(scores[1, other] >= scores[1, lane]))
+        bar = max(bar, scores[1, lane] if higher >= PLACES else np.float32(-np.inf))
+    count = np.uint64(0)
+    for i in range(len(nodes)):
+        passed[count] = nodes[i]
+        scores[1, count] = scores[0, i]
+        count += np.uint64(scores[0, i] >= bar)
+    for i in range(count):
+        place = 0
+        for j in range(count):
+            place += (scores[1, j] > scores[1, i]) | ((scores[1, j] == scores[1, i]) & (j < i))
+        if place < PLACES:
+            top[place] = passed[i]

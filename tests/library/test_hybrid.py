@@ -222,7 +222,7 @@ def test_the_weights_are_the_softmaxs_optimum_and_a_useless_signal_is_left_out()
     degrees, none = np.zeros((len(case), 3)), np.zeros((len(case), 0))
     roles = np.zeros_like(case)
     examples = Examples(case, roles, truth, *[zeros] * 3, affinity, degrees, none, signals, none)
-    found = mixing.fit_mixture(examples, [1, 1])
+    found = mixing.fit_mixture(examples, [1, 1], [1, 1])
     (scales, coefficients), dropped = found.responses
     features = np.column_stack([affinity, np.arcsinh(signals[:, :1] / scales)])
 

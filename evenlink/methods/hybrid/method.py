@@ -42,6 +42,9 @@ _EFFORT = 0.6
 """The embedding is only one of the signals, so it gets this share of DeBayes' sweeps."""
 _FADING = [Channel(decay=0.85), Channel(decay=0.6)]
 _RECENT = [Channel(decay=0.3), Channel(decay=0.75)]
+_LONG_HISTORY = 75
+"""From this mean length on, plain co-occurrences added nothing to EASE on MovieLens or groceries.
+Their time grows with its square."""
 
 
 class Hybrid(Training):
@@ -93,6 +96,7 @@ class Hybrid(Training):
                 fit_mixture,
                 examples(tried, side, paths[side], trial.batches(side, rng), trial.scale),
                 [len(each.decays) for each in paths[side]],
+                [each.request_cost for each in paths[side]],
                 sum(isinstance(each, FollowBacks) for each in paths[side]),
                 trial.absent_share(),
             )
@@ -159,7 +163,9 @@ def _builders(graph: Graph, side: int) -> list[Builder]:
         builders.append(partial(Ease.fit, side=0, nodes=nodes, decays=decays))
         if graph.kind == "bipartite":
             # Between users and items, walks have nothing to add to EASE.
-            return builders
+            is_bare = not has_times and graph.sides[0].weights is None
+            is_dense = graph.edge_count >= _LONG_HISTORY * len(graph.sides[0])
+            return builders[1:] if is_bare and is_dense else builders
     return [*builders, partial(Walks.of, side=0)]
 
 

@@ -27,7 +27,7 @@ _LEAST_AFFINITY = 0.1
 _LEAST_LIFT = 0.2
 """A hit always rises, even in a graph that has had none."""
 _LEAST_GAIN = 0.003
-"""In nats for each case. A path component that gains less is not worth its time at a request."""
+"""In nats for each case. A table of paths that gains less is not worth its time at a request."""
 _LAST_VISITS = 1.5
 """What the last visits of the absent count for beside the window, if everyone were absent. More
 favours the very next event, and less the coming weeks."""
@@ -52,9 +52,13 @@ class Mixture(NamedTuple):
 
 
 def fit_mixture(
-    examples: Examples, channels: Sequence[int], kept: int = 0, absent_share: float = 0
+    examples: Examples,
+    channels: Sequence[int],
+    costs: Sequence[float],
+    kept: int = 0,
+    absent_share: float = 0,
 ) -> Mixture:
-    """`channels` has the number of channels of each path component. The first `kept` all stay.
+    """Each path component has so many `channels`, and its `request_cost`. The first `kept` stay.
 
     `absent_share` is the share of the listing nodes that the cases of `CaseRole.LAST` stand for.
     """
@@ -79,7 +83,7 @@ def fit_mixture(
     problem = Softmax(features[rows], examples.listed_prior[rows], case, is_held_out, bounds)
     roles = examples.role[rows][case.searchsorted(problem.cases)]
     weights, loss = _fit_roles(problem, bounds.usual, roles, absent_share)
-    weights, used = _without_those_that_gain_little(problem, weights, loss, component, kept)
+    weights, used = _without_those_that_gain_little(problem, weights, loss, component, costs, kept)
     logits = features @ weights + examples.listed_prior + examples.own_prior
     listing = _listing_weight(logits[rows], examples.own_prior[rows], is_held_out)
     repeats = None
@@ -136,7 +140,12 @@ def _fit_roles(
 
 
 def _without_those_that_gain_little(
-    problem: Softmax, weights: Floats, loss: float, component: Ints, kept: int
+    problem: Softmax,
+    weights: Floats,
+    loss: float,
+    component: Ints,
+    costs: Sequence[float],
+    kept: int,
 ) -> tuple[Floats, set[int]]:
     """The weights, and the path components that keep theirs. One does besides the `kept`.
 
@@ -151,7 +160,7 @@ def _without_those_that_gain_little(
         without, loss_without = problem.fit(weights * free, free)
         # Each weight gains about one nat by chance (Akaike), which does not count.
         gain = loss_without - loss - np.count_nonzero(component == dropped)
-        if len(used) > kept + 1 and gain < _LEAST_GAIN * problem.importance.sum():
+        if len(used) > kept + 1 and gain < _LEAST_GAIN * costs[dropped] * problem.importance.sum():
             used.remove(dropped)
             weights = without
             loss = loss_without

@@ -6,7 +6,7 @@ each, where f is a fitted sum of asinh(s / scale), rises with s, and is 0 at 0.
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -46,6 +46,8 @@ class Paths(Component):
     """A subclass says how a history reaches nodes, in `reach`."""
 
     is_symmetric = False
+    request_cost: ClassVar[float] = 1
+    """Its time at a request, over that of a table's paths."""
 
     side: int
     """The side whose lists it serves."""

@@ -38,6 +38,8 @@ class Walks(Paths, kind="walks"):
     likeness(x) = d_x^−.5 · Σ d_i^−.7 over the events i that x links to as well.
     """
 
+    request_cost = 3
+
     @classmethod
     def of(cls, graph: Graph, side: int) -> "Walks":
         """For the lists of one side."""
