@@ -87,7 +87,7 @@ def joined(blocks: Iterable[EdgeTable], room: int) -> EdgeTable:
 
     It holds one block at a time. A column that has no known value is left out.
     """
-    indptrs = [np.zeros(1, np.int64)]
+    indptrs: list[Ints] = [np.zeros(1, np.int64)]
     indices = spilling.zeros(room, np.int32)
     columns: dict[str, Floats] = {}
     earlier = [NO_EARLIER_TIMES]

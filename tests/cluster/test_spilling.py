@@ -40,7 +40,7 @@ def test_a_full_disk_is_named(monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(os, "posix_fallocate", refuse)
-    with spilling.to_files(), pytest.raises(EvenlinkError, match="no room for 40 MB.*TMPDIR"):
+    with spilling.to_files(), pytest.raises(EvenlinkError, match=r"no room for 40 MB.*TMPDIR"):
         spilling.zeros(10**7, np.float32)
 
 

@@ -10,7 +10,7 @@ from scipy.special import logsumexp
 from evenlink import Embedding, Graph, Hybrid, Recommender, Scoring, fit, metrics
 from evenlink.generators import marketplace, social_network
 from evenlink.graph.holdout import split
-from evenlink.methods.hybrid import ease, mixing, tables, trials, walks
+from evenlink.methods.hybrid import ease, method, mixing, tables, trials, walks
 from evenlink.methods.hybrid.examples import Examples
 from evenlink.methods.hybrid.neighbours import Channel, Neighbours
 from evenlink.methods.hybrid.strongest import keep_strongest
@@ -209,19 +209,44 @@ def test_a_large_graphs_parts_are_built_once_and_rank_as_well(monkeypatch):
     assert len(built) == 1
 
 
-def test_the_weights_are_the_softmaxs_optimum_and_a_useless_signal_is_left_out():
+@pytest.mark.parametrize("long_history", [1, 10_000])
+def test_long_histories_are_left_to_ease_alone(monkeypatch, long_history):
+    built = []
+    co_occurrences = tables.co_occurrences
+    monkeypatch.setattr(method, "_LONG_HISTORY", long_history)
+    monkeypatch.setattr(
+        tables, "co_occurrences", lambda graph, side: built.append(1) or co_occurrences(graph, side)
+    )
+    model = fit(marketplace(20_000), PLAIN)
+    assert built or model.find(ease.Ease)
+    assert bool(built) == (long_history > 1)
+
+
+def choices(weights, cases=1500, size=12):
+    """Cases whose chosen candidate follows an affinity, and signals with these weights."""
     rng = np.random.default_rng(0)
-    cases, size = 1500, 12
-    affinity, useful, noise = rng.normal(size=(3, cases * size))
-    signals = np.exp([useful, noise]).T
-    logits = 0.7 * affinity + 1.2 * np.arcsinh(signals[:, 0]) + rng.gumbel(size=cases * size)
+    affinity, *logs = rng.normal(size=(3, cases * size))
+    signals = np.exp(logs).T
+    logits = 0.7 * affinity + np.arcsinh(signals) @ weights + rng.gumbel(size=cases * size)
     chosen = logits.reshape(cases, size)
     truth = (chosen == chosen.max(axis=1, keepdims=True)).ravel()
     zeros = np.zeros(cases * size)
     case = np.arange(cases).repeat(size)
     degrees, none = np.zeros((len(case), 3)), np.zeros((len(case), 0))
     roles = np.zeros_like(case)
-    examples = Examples(case, roles, truth, *[zeros] * 3, affinity, degrees, none, signals, none)
+    return Examples(case, roles, truth, *[zeros] * 3, affinity, degrees, none, signals, none)
+
+
+def test_a_weak_signal_stays_only_if_it_is_cheap_at_a_request():
+    examples = choices([1.2, 0.3])
+    assert mixing.fit_mixture(examples, [1, 1], [1, 1]).responses[1]
+    assert mixing.fit_mixture(examples, [1, 1], [1, 30]).responses[1] is None
+
+
+def test_the_weights_are_the_softmaxs_optimum_and_a_useless_signal_is_left_out():
+    cases, size = 1500, 12
+    examples = choices([1.2, 0], cases, size)
+    affinity, signals, truth = examples.affinity, examples.signals, examples.is_held_out
     found = mixing.fit_mixture(examples, [1, 1], [1, 1])
     (scales, coefficients), dropped = found.responses
     features = np.column_stack([affinity, np.arcsinh(signals[:, :1] / scales)])
