@@ -91,7 +91,7 @@ def time_filter() -> None:
     ids = [str(item) for item in range(_ITEMS)]
     tags = pa.array(rng.integers(30, size=3 * _ITEMS).astype(str))
     properties = {
-        "tags": pa.FixedSizeListArray.from_arrays(tags, 3),
+        "tags": pa.ListArray.from_arrays(np.arange(0, len(tags) + 1, 3), tags),
         "stock": rng.integers(100, size=_ITEMS),
     }
     graph = Graph.from_edges([("u", item) for item in ids], "bipartite")
