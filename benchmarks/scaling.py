@@ -9,6 +9,7 @@ import os
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -38,13 +39,34 @@ class Usage:
     def cpu_seconds(self) -> float:
         return sum(last - first for first, last in self._cpu.values())
 
-    def look_at(self, processes: list[psutil.Process]) -> None:
+    def look_at(self, processes: list[psutil.Process]) -> int:
+        """Gives the most private bytes that one of them holds now."""
+        private = 0
         for process in processes:
             with suppress(psutil.Error):
                 memory, cpu = process.memory_info(), sum(process.cpu_times()[:2])
-                self.private = max(self.private, memory.rss - memory.shared)
+                private = max(private, memory.rss - memory.shared)
                 self.resident = max(self.resident, memory.rss)
                 self._cpu[process.pid] = self._cpu.get(process.pid, (cpu,))[0], cpu
+        self.private = max(self.private, private)
+        return private
+
+
+@dataclass
+class Stage:
+    """What the worker takes while its job shows one stage, which it does up to a second late."""
+
+    seconds: float = 0
+    cpu_seconds: float = 0
+    private: int = 0
+
+
+def print_stages(stages: dict[str, Stage]) -> None:
+    seconds = sum(each.seconds for each in stages.values())
+    cpu_seconds = sum(each.cpu_seconds for each in stages.values())
+    for name, each in stages.items():
+        shares = f"{each.seconds / seconds:.0%}", f"{each.cpu_seconds / cpu_seconds:.0%}"
+        print_row(f"- {name}", *shares, "", f"{each.private / 1e9:.2f}")
 
 
 def train(folder: Path, graph: str, nodes: Nodes | None, cap: float | None) -> str | None:
@@ -53,6 +75,7 @@ def train(folder: Path, graph: str, nodes: Nodes | None, cap: float | None) -> s
     settings |= {"EVENLINK_RAY_ADDRESS": nodes.address} if nodes else {}
     roots = [nodes.head, *nodes.workers] if nodes else []
     worker, cluster = Usage(), Usage()
+    stages: defaultdict[str, Stage] = defaultdict(Stage)
     with Service(folder, **settings) as service:
         remote = Remote(service, graph)
         warm = service.process.children()
@@ -63,9 +86,15 @@ def train(folder: Path, graph: str, nodes: Nodes | None, cap: float | None) -> s
         job = remote.start("models", promote=False)
 
         def finished() -> bool:
-            worker.look_at(service.job_processes())
+            began, cpu_before = time.perf_counter(), worker.cpu_seconds
+            state = service.job(job, 0.2)
+            private = worker.look_at(service.job_processes())
             cluster.look_at([each for root in roots for each in family(root)])
-            return bool(service.job(job, 0.2)["finished_at"])
+            stage = stages[state["stage"]]
+            stage.seconds += time.perf_counter() - began
+            stage.cpu_seconds += worker.cpu_seconds - cpu_before
+            stage.private = max(stage.private, private)
+            return bool(state["finished_at"])
 
         until(finished, 3600)
         seconds, sent = time.perf_counter() - start, psutil.net_io_counters().bytes_sent - sent
@@ -78,8 +107,12 @@ def train(folder: Path, graph: str, nodes: Nodes | None, cap: float | None) -> s
     sizes = (
         f"{each / 1e9:.2f}" for each in (worker.private, worker.resident, cluster.private, sent)
     )
-    print_row(name, f"{seconds:.1f}", f"{worker.cpu_seconds:.1f}", f"{share:.0%}", *sizes)
     manifest = max(folder.rglob("model*/manifest.json"), key=lambda path: path.stat().st_mtime)
+    stored = sum(path.stat().st_size for path in manifest.parent.rglob("*"))
+    times = f"{seconds:.1f}", f"{worker.cpu_seconds:.1f}", f"{share:.0%}"
+    print_row(name, *times, *sizes, f"{stored / 1e9:.2f}")
+    if nodes and not cap:
+        print_stages(stages)
     return str(json.loads(manifest.read_text())["checksum"])
 
 
@@ -100,7 +133,7 @@ def main() -> None:
             stored = upload(service, graph)[0].name
         del graph
         memory = "Worker's private GB", "With files", "A node's private GB"
-        print_row("On", "Seconds", "Worker's CPU, s", "Its share", *memory, "GB sent")
+        print_row("On", "Seconds", "Worker's CPU, s", "Its share", *memory, "GB sent", "Stored GB")
         caps = [None, arguments.cap] if arguments.cap else [None]
         models = {train(folder, stored, each, cap) for cap in caps for each in (None, nodes)}
     print("The models are", "the same" if len(models - {None}) == 1 else "DIFFERENT")
