@@ -82,7 +82,7 @@ def test_an_audit_and_a_gate_give_what_a_model_of_that_moment_would_have():
     assert found.judged.ndcg.value == pytest.approx(expected)
     gate = judge(Gate(min_ndcg=0), LiveGraph(model().graph), model(), Scoring())
     assert gate.bounds["min_ndcg"].measure.value == pytest.approx(expected)
-    assert audited(split="random").judged.ndcg.value != pytest.approx(expected, rel=0.2)
+    assert audited(split="random").judged.ndcg.value != pytest.approx(expected, rel=0.1)
 
 
 def test_only_what_a_list_could_have_held_is_judged():

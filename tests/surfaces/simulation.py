@@ -7,6 +7,7 @@ import numpy as np
 from evenlink import Graph, Ledger, Surface, SurfaceOptions
 from evenlink.graph.live import LiveGraph
 from evenlink.metrics import place_weights
+from evenlink.model.score_table import RoughTable
 from evenlink.serving import ListRequest
 from evenlink.serving.live_prices.ledger import Book
 from evenlink.serving.pool import Pool
@@ -26,8 +27,8 @@ class TableScores:
 
     row_of = node_of
 
-    def table(self):
-        return self.values.copy()
+    def table(self, places):
+        return RoughTable(self.values.astype(np.float32), None, places)
 
     def logits(self, candidates):
         rows = np.repeat(np.arange(len(self.values)), np.diff(candidates.starts))

@@ -51,12 +51,11 @@ def train(attempt: Attempt, request: TrainRequest) -> None:
         progress = step_of(attempt.progress, trained, 0.9, "gate: ")
         gate = judge(request.gate, contents.graph, model, scoring, progress, policy)
 
-    attempt.progress("checking a sample of lists", 0.9)
+    attempt.progress("storing the model", 0.9)
     # Storing mostly waits for the disk, so the check runs meanwhile.
     with ThreadPoolExecutor(1) as beside:
         stored = beside.submit(attempt.store, MODELS, model)
         facts = _facts(model, contents.graph) | {"gate": gate and gate.model_dump()}
-        attempt.progress("storing the model", 0.95)
     record = ModelRecord(
         id=new_id(),
         graph_id=contents.record.id,
