@@ -25,6 +25,7 @@ from evenlink.graph.live import LiveGraph
 from evenlink.model.aims import Aims
 from evenlink.model.method import parse_training
 from evenlink.model.targets import MEASURES
+from evenlink.targets.costs import HeldOutLists
 
 PLAIN = Hybrid(fair=False)
 WITH_TRIALS = {"systems": ["biased"], "splits": 1}
@@ -52,6 +53,12 @@ GRAPHS = {
     "tastes": cache(lambda: marketplace(20_000)),
     "makers": cache(makers),
 }
+
+
+@pytest.fixture
+def uneased(monkeypatch):
+    """On so small a graph, chance decides whether a default target is eased."""
+    monkeypatch.setattr(HeldOutLists, "is_below_floor", lambda *_: False)
 
 
 def judged(graph, training, policy=None, **options):
@@ -177,7 +184,7 @@ def test_without_trials_a_training_is_still_offered_but_promises_nothing():
 
 
 @pytest.mark.slow
-def test_a_model_is_trained_again_as_it_was_only_if_the_groups_have_changed():
+def test_a_model_is_trained_again_as_it_was_only_if_the_groups_have_changed(uneased):
     graph = GRAPHS["makers"]()
     model = fit(graph)
     items = graph.sides[1]
@@ -296,7 +303,7 @@ def test_a_surfaces_own_impressions_get_the_setting_that_cures_them():
 
 
 @pytest.mark.slow
-def test_the_impressions_of_a_plain_model_ask_for_a_fair_one_and_then_for_live_settings():
+def test_the_impressions_of_a_plain_model_ask_for_a_fair_one_and_then_for_live_settings(uneased):
     graph = GRAPHS["makers"]()
     plain = Surface(Recommender(fit(graph, PLAIN), LiveGraph(graph)))
     setup = LiveSetup({"home": plain.live.model.options}, Scoring(blend=0.25), frozen=["home"])

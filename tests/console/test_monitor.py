@@ -24,7 +24,8 @@ def test_from_a_log_of_shown_lists_to_the_series(visit, expect, service):
     visitor.button("Store the lists").click()
     visitor.button("Take this file back").click()
     expect(visitor.page.locator(".notice")).to_have_count(0)
-    assert answer(remote.get("impressions"))["rows"] == 0
+    until(lambda: answer(remote.get("impressions"))["rows"] == 0)
+    expect(visitor.page.get_by_text("Kept for")).to_have_count(0)
 
     visitor.preview("shown lists", [("request", "target", "node", "rank", "time"), *shown])
     visitor.field("What target holds").select_option("Who saw it")

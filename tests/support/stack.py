@@ -46,16 +46,26 @@ def compose_config(folder, *options):
     return subprocess.check_output(["docker-compose", *options, "config", "--format=json"]).decode()
 
 
+_given_ports = set()
+
+
 def unused_port():
-    """SeaweedFS also takes the one 10,000 above. Both stay below the ephemeral range."""
+    """SeaweedFS also takes the one 10,000 above. Both stay below the ephemeral range.
+
+    A server binds its port only later, so none is given twice, nor by two of pytest's workers.
+    """
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
     while True:
-        port = random.SystemRandom().randrange(12_000, 22_000)
+        port = random.SystemRandom().randrange(12_000 + worker, 22_000, workers)
         try:
             with (
                 socket.create_server(("127.0.0.1", port)),
                 socket.create_server(("127.0.0.1", port + GRPC)),
             ):
-                return port
+                if port not in _given_ports:
+                    _given_ports.add(port)
+                    return port
         except OSError:
             continue
 
@@ -176,6 +186,8 @@ class Stack:
         """The server keeps its connections open, and answers nothing."""
         server = psutil.Process(self.running[name].pid)
         server.suspend()
+        # Until the signal takes effect, it can still start a child.
+        until(lambda: server.status() == psutil.STATUS_STOPPED)
         children = server.children(recursive=True)
         try:
             signal_all(children, signal.SIGSTOP)
