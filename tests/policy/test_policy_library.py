@@ -177,7 +177,9 @@ def test_an_audit_points_out_an_intersection_and_the_policy_cures_it(usual):
 
     model = fit(SHOP, policy=JOINT)
     after = joint_ratio(lists_of(Recommender(model)))
-    assert model.report.targets["brand+origin"]["exposure_ratio"].reached == pytest.approx(after)
+    reported = model.report.targets["brand+origin"]["exposure_ratio"].reached
+    # Two items whose scores differ by a rounding may swap places, on some processors.
+    assert reported == pytest.approx(after, abs=0.001)
     found = audit(model, SHOP, QUICK)
     assert after >= 0.9 and found.verdict == "no_disparity_found" and not found.intersections
     assert "brand+origin" in found.judged.attributes
