@@ -45,16 +45,17 @@ def read_delimited(upload: Upload) -> Table:
 def parse_text(upload: Upload, separator: str, skip: int) -> Iterator[Batch]:
     """The rows after `skip` lines, with null for the cells that a short row lacks."""
     width = 1
-    with ThreadPoolExecutor(THREADS) as pool:
-        # Each block starts with the width that was usual in the last one to end.
-        blocks = _whole_rows(upload, separator, skip)
-        jobs = (pool.submit(_parse_rows, *block, separator, width) for block in blocks)
-        running = deque(islice(jobs, 1))
-        while running:
-            batch = running.popleft().result()
-            width = sum(2 * cells.null_count <= len(cells) for cells in batch.columns)
-            running.extend(islice(jobs, 2 * THREADS - len(running)))
-            yield batch
+    # A refusal abandons this generator, and a pool that the garbage collector ends can deadlock.
+    pool = upload.resources.enter_context(ThreadPoolExecutor(THREADS))
+    # Each block starts with the width that was usual in the last one to end.
+    blocks = _whole_rows(upload, separator, skip)
+    jobs = (pool.submit(_parse_rows, *block, separator, width) for block in blocks)
+    running = deque(islice(jobs, 1))
+    while running:
+        batch = running.popleft().result()
+        width = sum(2 * cells.null_count <= len(cells) for cells in batch.columns)
+        running.extend(islice(jobs, 2 * THREADS - len(running)))
+        yield batch
 
 
 def _whole_rows(upload: Upload, separator: str, skip: int) -> Iterator[tuple[bytes, range, bool]]:

@@ -1,7 +1,7 @@
 """Open a source as a table: a frame as it is, and a file with the reader for its format."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from itertools import chain
@@ -88,7 +88,8 @@ def open_table(
                 raise InvalidInput("the file is empty: fill it")
             reading.format = options.format or _format_of(first)
             table = READERS[reading.format](first)
-            table.batches = chain(table.batches, _other_parts(parts, list(table.names)))
+            others = resources.enter_context(closing(_other_parts(parts, list(table.names))))
+            table.batches = chain(table.batches, others)
             yield table
     except UnicodeError as error:
         raise InvalidInput(
@@ -118,7 +119,7 @@ def _format_of(upload: Upload) -> FileFormat:
     return SUFFIXES.get(Path(upload.filename).suffix.lower(), "csv")
 
 
-def _other_parts(parts: Iterator[Upload], names: list[str]) -> Iterator[Batch]:
+def _other_parts(parts: Iterator[Upload], names: list[str]) -> Generator[Batch]:
     """The rows of a table's later parts, each numbered within its own part."""
     for part in parts:
         with ExitStack() as resources:

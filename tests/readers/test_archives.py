@@ -4,6 +4,7 @@ import gzip
 import io
 import tarfile
 import tempfile
+import threading
 import zipfile
 from pathlib import Path
 
@@ -116,3 +117,12 @@ def test_a_full_temporary_folder_is_not_blamed_on_the_file(pairs, monkeypatch):
     monkeypatch.setattr(Path, "open", open_on_a_full_disk)
     with pytest.raises(TooLarge, match="temporary folder is full"):
         pairs(gzip.compress(CSV))
+
+
+@pytest.mark.parametrize("earlier_parts", [{}, {"e/part-00000.csv": b"source,target\n1,2\n"}])
+def test_a_refusal_leaves_no_thread_to_the_garbage_collector(pairs, refusal, earlier_parts):
+    """Ending one from there can deadlock the process."""
+    faulty = b"source,target\n" + b"a,b\n,c\n" * 3000
+    before = set(threading.enumerate())
+    error = refusal(pairs, zipped(earlier_parts | {"e/part-00001.csv": faulty}))
+    assert error.field == "skip_incomplete" and set(threading.enumerate()) <= before
