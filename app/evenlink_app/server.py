@@ -17,6 +17,9 @@ from evenlink_app.backends import Backends
 _SWITCH_SECONDS = 0.0005
 """A list gives up the interpreter several times. Each time, an upload or a batch on another
 thread could keep it for Python's default of 5 ms. This is a tenth of that."""
+_KEEP_ALIVE_SECONDS = 620
+"""A request is lost if it is sent just as its connection is closed, so the caller must close first.
+httpx reuses an idle connection for 5 s, and load balancers for up to 600."""
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -64,6 +67,7 @@ def configuration(app: FastAPI | Callable[[], FastAPI], **options: Any) -> uvico
         server_header=False,
         proxy_headers=False,
         ws="none",
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=10,
         **options,
     )

@@ -2,8 +2,12 @@
 
 import re
 import subprocess
+import time
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
+import httpx
 import psutil
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -49,6 +53,16 @@ def test_a_fork_server_holds_no_port_and_is_replaced_if_killed(tmp_path, people)
         server.kill()
         until(lambda: server.status() == psutil.STATUS_ZOMBIE)
         assert service.load(people).train()
+
+
+@pytest.mark.slow
+def test_an_idle_connection_outlasts_the_clients_reuse_of_it(service):
+    with closing(HTTPConnection("127.0.0.1", service.port)) as connection:
+        connection.request("GET", "/readyz")
+        connection.getresponse().read()
+        time.sleep(httpx.Limits().keepalive_expiry + 1)
+        connection.request("GET", "/readyz")
+        assert connection.getresponse().status == 200
 
 
 @pytest.mark.slow
