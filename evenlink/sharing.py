@@ -10,7 +10,6 @@ import hashlib
 import mmap
 import os
 import pickle
-import resource
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, TypeVar, cast
@@ -28,8 +27,6 @@ def join(folder: Path) -> None:
     if hasattr(os, "memfd_create"):
         (folder / f"{os.getpid()}.member").touch()
         _meeting_place = folder
-        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def shared(value: Value) -> Value:

@@ -1,10 +1,12 @@
 """Run the API on a socket."""
 
 import gc
+import resource
 import signal
 import socket
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import uvicorn
@@ -52,6 +54,7 @@ def warm_app(backends: Backends) -> FastAPI:
     from evenlink_app.main import create_app
 
     serial_blas()
+    _allow_most_open_files()
     sys.setswitchinterval(_SWITCH_SECONDS)
     app = create_app(backends)
     gc.freeze()
@@ -71,3 +74,11 @@ def configuration(app: FastAPI | Callable[[], FastAPI], **options: Any) -> uvico
         timeout_graceful_shutdown=10,
         **options,
     )
+
+
+def _allow_most_open_files() -> None:
+    """Each idle connection holds one, and so does each array that processes share."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    # macOS can refuse its own hard limit.
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

@@ -1,9 +1,10 @@
 """The command itself."""
 
 import re
+import socket
 import subprocess
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -63,6 +64,18 @@ def test_an_idle_connection_outlasts_the_clients_reuse_of_it(service):
         time.sleep(httpx.Limits().keepalive_expiry + 1)
         connection.request("GET", "/readyz")
         assert connection.getresponse().status == 200
+
+
+@pytest.mark.slow
+def test_idle_connections_past_a_low_limit_of_open_files_lock_nobody_out(tmp_path):
+    with Service(tmp_path, "--no-worker", fresh=True, wait=False) as service, ExitStack() as idle:
+        _, most = service.process.rlimit(psutil.RLIMIT_NOFILE)
+        service.process.rlimit(psutil.RLIMIT_NOFILE, (256, most))
+        service.wait_until_ready()
+        for _ in range(300):
+            idle.enter_context(socket.create_connection(("127.0.0.1", service.port)))
+        with service.client(None) as newcomer:
+            answer(newcomer.get("/readyz", timeout=30))
 
 
 @pytest.mark.slow
