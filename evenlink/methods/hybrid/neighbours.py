@@ -60,7 +60,8 @@ class Neighbours(Paths, kind="neighbours"):
     def reach(self, query: Query, starts: Ints, nodes: Ints, weights: Floats) -> Signals:
         shape = len(self.indptr) - 1, len(self.squared)
         sums = scratch(shape[0] * shape[1], np.float32).reshape(shape)
-        return Signals(*_reach(starts, nodes, weights, *self._table, sums))
+        marks = scratch(shape[0], np.uint8)
+        return Signals(*_reach(starts, nodes, weights, *self._table, sums, marks))
 
     def pair_signals(self, query: Query, pairs: Pairs) -> Floats:
         events = query.events
@@ -112,8 +113,9 @@ def _reach(
     values: Floats,
     squares: tuple[np.float32, ...],
     sums: Floats,
+    marks: Ints,
 ) -> tuple[Ints, Ints, Floats]:
-    """Sum the table's rows over each history. `sums` are zeros, and end as zeros."""
+    """Sum the table's rows over each history. `sums` and `marks` are zeros, and end as zeros."""
     channels = len(squares)
     room = 1
     for row in range(len(starts) - 1):
@@ -142,9 +144,12 @@ def _reach(
                 v = np.uint64(np.uint32(indices[0, entry]))
                 # v is always written, but counted only if it is new. A branch would be slower.
                 listed[count] = v
-                count += np.uint64(_add_entry(weights, event, squares, values[0, entry], flat, v))
+                count += np.uint64(marks[v] == 0)
+                marks[v] = 1
+                _add_entry(weights, event, squares, values[0, entry], flat, v)
         for i in range(np.uint64(listed_starts[row]), count):
             v = np.uint64(np.uint32(listed[i]))
+            marks[v] = 0
             for channel in range(channels):
                 signals[i, channel] = sums[v, channel]
                 sums[v, channel] = 0
@@ -202,17 +207,10 @@ def _counts(weights: Floats, event: Any) -> Any:
 @inline
 def _add_entry(
     weights: Floats, event: Any, squares: Any, strength: Any, sums: Floats, place: Any
-) -> Any:
-    """Add what an event gives through one entry to a node's channels, which lie side by side.
-
-    Gives whether that is the first that the node gets. No weight and no strength is negative.
-    """
-    before = after = np.float32(0)
+) -> None:
+    """Add what an event gives through one entry to a node's channels, which lie side by side."""
     for channel in range(len(squares)):
         weight = weights[event, channel]
         factor = weight * strength if squares[channel] else weight
         at = place * np.uint64(len(squares)) + np.uint64(channel)
-        before += sums[at]
         sums[at] += factor * strength
-        after += sums[at]
-    return (before <= 0) & (after > 0)
