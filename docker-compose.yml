@@ -145,6 +145,8 @@ services:
       - -ip=127.0.0.1
       - -ip.bind=127.0.0.1
       - -master.port=9333
+      # Without it the filer connects twice, can then miss new volumes, and deletes nothing in them.
+      - -master.port.grpc=19333
       # Deleted objects stay readable until their volume is compacted, so any garbage is enough.
       - -master.garbageThreshold=1e-12
       - -master.telemetry=false

@@ -35,3 +35,9 @@ def test_seaweedfs_compacts_a_volume_however_little_was_deleted():
         bucket.delete("erased")
         until(is_compacted, 150)
         assert all(bucket.get(path).bytes() == content for path, content in kept.items())
+
+
+def test_seaweedfs_filer_connects_to_its_master_only_once():
+    """A second connection can be dropped with the first, and deletions then miss new volumes."""
+    with Stack("s3") as stack:
+        assert (stack.folder / "s3.log").read_text().count("+ client .filer@") == 1

@@ -123,6 +123,7 @@ class Stack:
         self.folder = Path(tempfile.mkdtemp(prefix="evenlink-stack-"))
         self.running = {}
         self.ports = {port: str(unused_port()) for port in PORTS}
+        self.ports["19333"] = str(int(self.ports["9333"]) + GRPC)
         text = re.sub(
             r"(?<=[@/])(postgres|redis|s3-relay)(?=:\d)", "127.0.0.1", compose_config(self.folder)
         )
@@ -156,7 +157,7 @@ class Stack:
 
     def localised(self, text):
         """What a container would have to itself, moved to this machine's loopback."""
-        text = re.sub(rf"\b({'|'.join(PORTS)})\b", lambda port: self.ports[port[0]], text)
+        text = re.sub(rf"\b({'|'.join(self.ports)})\b", lambda port: self.ports[port[0]], text)
         text = text.replace("/sockets/", f"{self.folder}/")
         return text.replace("0.0.0.0", "127.0.0.1").replace("-dir=/data", f"-dir={self.folder}/s3")
 
